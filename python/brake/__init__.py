@@ -1,0 +1,1 @@
+"""A local dollar-budget brake for Claude Code. The supported Python API is `brake.api`."""

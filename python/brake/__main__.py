@@ -1,0 +1,32 @@
+"""Send `hook` and `status` down the fast path, and everything else to the command line."""
+
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from brake.hooks.main import run_hook
+
+        run_hook(arguments[1:])
+    elif arguments == ["status"]:
+        from brake.hooks.status_line import run_status_line
+
+        run_status_line()
+    else:
+        from brake.cli import run_cli
+
+        run_cli()
+
+
+if __name__ == "__main__":
+    if not __package__ and not getattr(sys, "frozen", False):
+        # Run as `python path/to/brake`: the package's parent belongs on the path, not the package.
+        import os
+
+        package = os.path.dirname(os.path.abspath(__file__))
+        sys.path[:] = [
+            os.path.dirname(package),
+            *(p for p in sys.path if os.path.abspath(p) != package),
+        ]
+    main()

@@ -1,0 +1,295 @@
+"""The whole boundary to Rust. Money is in picodollars; times are Unix milliseconds."""
+
+from collections.abc import Callable, Sequence
+from types import TracebackType
+from typing import Any, final
+
+VERSION: str
+BUILT_IN_PRICES: str
+"""The price table that ships with brake, as JSON."""
+
+class LedgerError(Exception):
+    """The ledger cannot be used now: busy, read-only, or the disk is full."""
+
+class LedgerDamaged(LedgerError):
+    """The file is not a sound ledger."""
+
+class LedgerTooNew(LedgerError):
+    """A newer brake wrote the ledger and does not let this one write to it."""
+
+def parse_json(data: bytes) -> Any:
+    """Parse one JSON value. A BOM is skipped; bad UTF-8 and lone surrogates become U+FFFD.
+
+    Raises ValueError.
+    """
+
+def dump_json(value: object) -> bytes:
+    """Compact JSON of dicts, lists, tuples, strings, numbers, booleans and None."""
+
+def digest(text: str) -> str:
+    """Sixteen hex digits that stand for `text` for good. Not cryptographic."""
+
+@final
+class Rates:
+    """What one token of each kind costs."""
+
+    model: str
+    """The price table's key, or the id as written when the table lacks it."""
+    estimated: bool
+    input: int
+    output: int
+    cache_read: int
+    cache_write_5m: int
+    cache_write_1h: int
+
+@final
+class Prices:
+    source: str
+    as_of: str
+    def __new__(cls, table: bytes | None = None, overrides: bytes | None = None) -> Prices:
+        """Both are JSON: a table shaped like BUILT_IN_PRICES, and the config's `prices`.
+
+        Raises ValueError, naming the cause, if either is unusable.
+        """
+    def rates(
+        self, model: str, at_ms: int, *, fast: bool = False, region: str = "", prompt: int = 0
+    ) -> Rates:
+        """`model` is any id or alias; `prompt` is the request's context in tokens."""
+
+@final
+class Usage:
+    """Requests added up. A field that the query does not group by is "" or 0."""
+
+    model: str
+    """The price table's key, or the id as written when the table lacks it."""
+    estimated: bool
+    """The table lacks the model, so the cost is a guess. Say so wherever it shows."""
+    overridden: bool
+    """Priced by the config's `prices`."""
+    project: str
+    """The folder that the session was launched in."""
+    session_id: str
+    agent_id: str
+    """Empty for the main agent."""
+    start_ms: int
+    first_ms: int
+    last_ms: int
+    requests: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write_5m: int
+    cache_write_1h: int
+    web_searches: int
+    cost: int
+    cache_read_cost: int
+    """The part of `cost` that paid for cache reads."""
+
+@final
+class Request:
+    at_ms: int
+    agent_id: str
+    model: str
+    fast: bool
+    region: str
+    aside: bool
+    """Outside the agent's conversation, as compaction is."""
+    input: int
+    output: int
+    cache_read: int
+    cache_write_5m: int
+    cache_write_1h: int
+    cost: int
+
+@final
+class Thread:
+    """One agent's conversation, as far as the ledger has read it."""
+
+    agent_id: str
+    path: str
+    requests: int
+    latest: Request
+    settled: bool
+    """The latest request has its final output count."""
+    wrote_1h: bool
+    cache_ttl_ms: int
+    """The lifetime of its latest cache write; 0 before any."""
+    previous_ms: int
+    """When the request before the latest was answered; 0 if there was none."""
+    has_missed: bool
+    """Its cache has missed before with no visible cause."""
+    def called(self, tool_use_id: str) -> bool:
+        """Whether this is among its latest tool calls."""
+
+@final
+class Session:
+    id: str
+    project: str
+    root: str
+    """The project root that its hooks ran under; "" if no hook has seen it."""
+    transcript: str
+    """The main transcript, which may be gone."""
+    seen_ms: int
+    """When a hook last saw it, to the second; 0 if none has."""
+    ended: bool
+    reported: int
+    """The highest total that the status line gave for the session's own requests."""
+    recorded: int
+    """The total in the transcript's last `cost-state` line, parents included; 0 if none."""
+    inherited: int
+    """The part of Claude Code's totals that belongs to a fork's parent; -1 if not yet known."""
+
+@final
+class Agent:
+    """A subagent, as hooks have seen it."""
+
+    id: str
+    kind: str
+    started_ms: int
+    seen_ms: int
+    state: str
+    """`running`, `finished` or `stopped` (by brake)."""
+
+@final
+class Hold:
+    session_id: str
+    agent_id: str
+    root: str
+    checkpoint: str
+    amount: int
+    pid: int
+
+@final
+class Scan:
+    files: int
+    """How many files had to be opened."""
+    bytes: int
+    broken_lines: int
+    complete: bool
+    """False if the time ran out first; a later call goes on from there."""
+    unreadable: list[str]
+    """One message for each file that exists but could not be read."""
+
+def total(
+    paths: Sequence[str], prices: Prices, session_id: str | None = None
+) -> tuple[list[Usage], Scan]:
+    """Total transcript files, each with its subagents, or folders, with no ledger.
+
+    Rows are by model, and by agent too when `session_id` is given.
+    """
+
+@final
+class Transaction:
+    def __enter__(self) -> None: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None: ...
+
+@final
+class Ledger:
+    """Every method may raise LedgerError."""
+
+    def __new__(cls, path: str | None, wait_ms: int = 30_000) -> Ledger:
+        """Open or create the ledger; None keeps it in memory. `wait_ms` bounds lock waits."""
+    def transaction(self) -> Transaction:
+        """Hold the write lock for a `with` block. Blocks may nest."""
+    def finish(self) -> None:
+        """Keep the write-ahead log short. Call it last, after answering."""
+    def problems(self) -> list[str]:
+        """What SQLite's integrity check finds."""
+
+    # Catching up with transcripts.
+    def read_session(self, transcript: str, session_id: str, within_ms: int | None = None) -> Scan:
+        """Read what a session's files have gained."""
+    def read_paths(
+        self,
+        paths: Sequence[str],
+        *,
+        since_ms: int = 0,
+        within_ms: int | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Scan:
+        """Read what was gained by files, or by those under folders, modified since `since_ms`.
+
+        `progress` is told the bytes done and the bytes to do.
+        """
+    def read_recent(self, folder: str, since_ms: int, now_ms: int, within_ms: int) -> Scan:
+        """Like `read_paths` on Claude Code's `projects` folder, but cheap enough for every call.
+
+        It walks the folder when a project gains a file or a minute has passed; in between it
+        looks only at files that changed lately.
+        """
+
+    # Spend.
+    def session_usage(self, session_id: str, prices: Prices) -> list[Usage]:
+        """A session's own requests, by agent and model. Reads rolled-up totals."""
+    def session_spend(self, session_id: str, prices: Prices) -> dict[str, int]:
+        """The cost of `session_usage` by agent."""
+    def inherited_spend(self, session_id: str, prices: Prices) -> tuple[int, list[str]]:
+        """What the requests that a fork copied had cost, and the sessions they came from."""
+    def usage_since(
+        self, since_ms: int, prices: Prices, roots: Sequence[str] | None = None
+    ) -> list[Usage]:
+        """By model, on the whole machine or in projects at or under `roots`. Rolled up."""
+    def usage_by_period(
+        self, prices: Prices, since_ms: int = 0, until_ms: int | None = None
+    ) -> list[Usage]:
+        """By quarter hour (`start_ms`), project and model, oldest first. Rolled up."""
+    def usage_by_session(
+        self, prices: Prices, since_ms: int = 0, until_ms: int | None = None
+    ) -> list[Usage]:
+        """By session, agent, project and model. A request in several sessions counts in one."""
+    def requests(self, session_id: str, prices: Prices, last: int | None = None) -> list[Request]:
+        """A session's own requests, all or the `last` few, oldest first."""
+    def thread(self, session_id: str, agent_id: str, prices: Prices) -> Thread | None: ...
+    def thread_files(self, session_id: str) -> dict[str, str]:
+        """The transcript of each agent that has made a request."""
+    def broken_lines(self, session_id: str) -> int: ...
+
+    # What hooks have seen.
+    def session(self, session_id: str) -> Session | None: ...
+    def sessions(self, seen_since_ms: int = 0) -> list[Session]:
+        """Most lately seen first."""
+    def see_session(
+        self, session_id: str, transcript: str, root: str, now_ms: int, *, ended: bool = False
+    ) -> None: ...
+    def report_total(self, session_id: str, own: int, inherited: int) -> None:
+        """Raise `Session.reported` to `own`, and set `Session.inherited`."""
+    def agent(self, session_id: str, agent_id: str) -> Agent | None: ...
+    def agents(self, session_id: str, state: str | None = None) -> list[Agent]:
+        """Oldest first."""
+    def see_agent(
+        self, session_id: str, agent_id: str, kind: str, state: str, now_ms: int
+    ) -> None: ...
+    def count_attempt(self, session_id: str, tool_use_id: str, tool: str) -> None:
+        """Count a tool call once, however many hooks see it."""
+    def attempts(self, session_id: str) -> dict[str, int]: ...
+
+    # Holds.
+    def holds(self, now_ms: int) -> list[Hold]:
+        """Those on the machine whose request has not been read yet and whose time is not up."""
+    def take_hold(
+        self,
+        session_id: str,
+        agent_id: str,
+        *,
+        checkpoint: str,
+        amount: int,
+        until_requests: int,
+        expires_ms: int,
+        pid: int,
+    ) -> None:
+        """Replace the agent's hold. It ends once its thread has `until_requests` requests."""
+    def release_holds(self, session_id: str, agent_id: str | None = None) -> None: ...
+
+    # Small JSON values that features keep for a session, or under "" for the machine.
+    def note(self, session_id: str, key: str) -> Any:
+        """None if there is none."""
+    def notes(self, session_id: str, prefix: str = "") -> dict[str, Any]: ...
+    def set_note(self, session_id: str, key: str, value: object) -> None:
+        """None deletes it."""
+    def once(self, session_id: str, key: str) -> bool:
+        """Set the note, and return whether it was not set before."""

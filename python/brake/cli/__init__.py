@@ -1,0 +1,94 @@
+"""The command line. Each command is one module, loaded only when it runs."""
+
+import importlib
+import sys
+
+import click
+
+from brake import _core
+from brake.errors import BrakeError
+
+# Command name: "module" or "module:attribute" under brake.cli. The attribute defaults to `command`.
+COMMANDS: dict[str, dict[str, str]] = {
+    "Set up": {
+        "init": "init",
+        "set": "set_",
+        "doctor": "doctor",
+        "demo": "demo",
+        "off": "off",
+    },
+    "Budgets": {
+        "show": "show",
+        "raise": "raise_",
+        "pause": "pause:pause",
+        "resume": "pause:resume",
+        "run": "run",
+        "team": "team",
+    },
+    "Spend": {
+        "cost": "cost",
+        "daily": "periods:daily",
+        "weekly": "periods:weekly",
+        "monthly": "periods:monthly",
+        "session": "session",
+        "blocks": "blocks",
+        "top": "top",
+        "report": "report",
+        "prices": "prices",
+    },
+    "Advice": {
+        "thermostat": "thermostat",
+        "cooldown": "cooldown",
+        "trend": "trend",
+        "suggest": "suggest",
+        "replay": "replay",
+    },
+    "For Claude Code and shells": {
+        "hook": "hook:hook",
+        "status": "hook:status",
+        "mcp": "mcp",
+        "completion": "completion",
+    },
+}
+_TARGETS = {name: target for group in COMMANDS.values() for name, target in group.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_TARGETS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _TARGETS:
+            return None
+        module, _, attribute = _TARGETS[cmd_name].partition(":")
+        command: click.Command = getattr(
+            importlib.import_module(f"brake.cli.{module}"), attribute or "command"
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in COMMANDS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(n, c.get_short_help_str(64)) for n, c in commands if c])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(_core.VERSION, prog_name="brake", message="%(prog)s %(version)s")
+def brake() -> None:
+    """A local dollar-budget brake for Claude Code.
+
+    \b
+    Examples:
+      brake init --session 4 --fanout 2 --per-subagent 0.75
+      brake show
+    """
+
+
+def run_cli() -> None:
+    try:
+        brake(prog_name="brake")
+    except (BrakeError, _core.LedgerError, OSError) as error:
+        advice = " Run `brake doctor`." if isinstance(error, _core.LedgerError) else ""
+        click.echo(f"brake: {error}{advice}", err=True)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Layered settings: validation, the snapshot that hooks read, and the price table."""

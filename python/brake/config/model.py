@@ -1,0 +1,50 @@
+"""A validated config, as the rest of brake sees it. Amounts are picodollars; None is no limit."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+class Config:
+    root: str = ""
+    """The project's folder, which holds `.brake/`."""
+    problems: tuple[str, ...] | list[str] = ()
+    """Why the files cannot be used as they are; the values are then the last good ones."""
+    warnings: tuple[str, ...] | list[str] = ()
+    """What was ignored, such as an unknown key."""
+
+    session: int | None = None
+    fanout: int | None = None
+    per_subagent: int | None = None
+    # For this project alone, so only a project's config or the environment sets them.
+    hour: int | None = None
+    day: int | None = None
+    week: int | None = None
+    month: int | None = None
+    subagents_at_once: int | None = None
+    subagents_per_session: int | None = None
+    plan_5h: float | None = None
+    plan_7d: float | None = None
+
+    strict: bool = False
+    mode: str = "enforce"
+    lookahead: str = "safe"
+    warn_at: float = 80
+    transcript_wait_ms: int = 1500
+    prices: Mapping[str, Mapping[str, float]] | None = None
+    notify: str | None = None
+    desktop_notify: bool = True
+
+    thermostat: Mapping[str, Any] | None = None
+    team: Mapping[str, Any] | None = None
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.__dict__.update(values)
+
+    @property
+    def machine(self) -> Config:
+        """The user's config alone. Its periods and plan limits bind every project."""
+        return Config(self.__dict__.get("user") or {})

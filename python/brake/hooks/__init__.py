@@ -1,0 +1,1 @@
+"""Claude Code's events in, its replies out."""

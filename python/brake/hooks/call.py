@@ -1,0 +1,39 @@
+"""Everything that the steps of one hook call share."""
+
+from __future__ import annotations
+
+import os
+
+from brake.clock import now_ms
+from brake.hooks.reply import Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake._core import Ledger, Prices
+    from brake.config.model import Config
+    from brake.hooks.event import Event
+
+
+class Call:
+    def __init__(
+        self, event: Event, config: Config, ledger: Ledger, prices: Prices, deadline_ms: int
+    ) -> None:
+        self.event = event
+        self.config = config
+        self.ledger = ledger
+        self.prices = prices
+        self.deadline_ms = deadline_ms
+        self.reply = Reply()
+
+    @property
+    def interactive(self) -> bool:
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+
+    def left_ms(self) -> int:
+        """How long all remaining waits may take together."""
+        return max(0, self.deadline_ms - now_ms())
+
+    def warn_once(self, key: str, text: str) -> None:
+        """Tell the user, once in a session."""
+        if self.ledger.once(self.event.session_id, f"warned:{key}"):
+            self.reply.tell_user(text)

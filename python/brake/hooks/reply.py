@@ -1,0 +1,57 @@
+"""What a hook answers, gathered from every step and rendered once."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+GATES = ("PreToolUse", "PostToolBatch", "UserPromptSubmit")
+_MOST_CHARACTERS = 9_000  # Claude Code cuts strings at 10,000.
+
+
+class Reply:
+    def __init__(self) -> None:
+        self.for_user: list[str] = []
+        self.for_model: list[str] = []
+        self.refusal = ""
+        self.stops = False
+        self.question = ""
+
+    def tell_user(self, text: str) -> None:
+        """Costs nothing."""
+        self.for_user.append(text)
+
+    def tell_model(self, text: str) -> None:
+        """Reaches the agent with its next request."""
+        self.for_model.append(text)
+
+    def deny(self, reason: str) -> None:
+        """Refuse this tool call and let the agent go on."""
+        self.refusal = self.refusal or reason
+
+    def stop(self, reason: str) -> None:
+        """Refuse the tool, the next request or the prompt, and end the agent."""
+        if not self.stops:
+            self.refusal, self.stops = reason, True
+
+    def ask(self, text: str) -> None:
+        """Make the model answer `text` at Stop, which buys a request."""
+        self.question = text
+
+    def render(self, event: str) -> dict[str, Any]:
+        """Never an `allow`, which would skip the user's permission prompt."""
+        output: dict[str, Any] = {}
+        specific: dict[str, str] = {}
+        reason = self.refusal[:_MOST_CHARACTERS]
+        if self.stops and event in GATES:
+            output |= {"continue": False, "stopReason": reason}
+        if reason and event == "PreToolUse":
+            specific |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        if self.for_model and not self.stops:
+            specific["additionalContext"] = "\n\n".join(self.for_model)[:_MOST_CHARACTERS]
+        if specific:
+            output["hookSpecificOutput"] = {"hookEventName": event, **specific}
+        if self.for_user:
+            output["systemMessage"] = "\n".join(self.for_user)[:_MOST_CHARACTERS]
+        return output

@@ -1,0 +1,1 @@
+//! The measuring half of brake: transcripts in, exact spend out.

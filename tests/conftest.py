@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.machine import Machine
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path_factory, monkeypatch):
+    """Every test, and every process it starts, lives in a scratch HOME and project."""
+    scratch = Machine(tmp_path_factory.mktemp("machine"))
+    for name in list(os.environ):
+        if name != "PYTEST_CURRENT_TEST":
+            monkeypatch.delenv(name)
+    for name, value in scratch.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(scratch.project)
+    return scratch

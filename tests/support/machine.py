@@ -1,0 +1,61 @@
+"""A scratch HOME with one git project, and ways to run brake in it."""
+
+import json
+import os
+import subprocess
+import uuid
+from pathlib import Path
+
+from support.places import FROM_SOURCE, OUTER_ENVIRONMENT
+from support.transcripts import Transcript, folder_name
+
+_KEPT_ON_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
+
+
+class Machine:
+    def __init__(self, root: Path):
+        self.root = root.resolve()
+        self.home = self.root / "home"
+        self.project = self.home / "project"
+        self.projects = self.home / ".claude" / "projects"
+        (self.project / ".git").mkdir(parents=True)
+        self.env = {"HOME": str(self.home), "PATH": os.defpath, "LANG": "C.UTF-8", "TZ": "UTC"}
+        if os.name == "nt":
+            self.env |= {name: OUTER_ENVIRONMENT[name] for name in (*_KEPT_ON_WINDOWS, "PATH")}
+            self.env["USERPROFILE"] = str(self.home)
+
+    def configure(self, **values):
+        """Write the project's config."""
+        path = self.project / ".brake" / "config.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(values))
+
+    def transcript(self, session_id=None, project=None) -> Transcript:
+        session_id = session_id or str(uuid.uuid4())
+        project = project or self.project
+        path = self.projects / folder_name(project) / f"{session_id}.jsonl"
+        return Transcript(path, session_id, project)
+
+    def run(self, *arguments, stdin="", env=None, cwd=None, command=FROM_SOURCE):
+        return subprocess.run(
+            [*command, *map(str, arguments)],
+            input=stdin,
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=150,
+            check=False,
+        )
+
+    def json(self, *arguments, **options):
+        done = self.run(*arguments, "--json", **options)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def hook(self, event, transcript: Transcript, env=None, flags=(), **fields):
+        """Send one event and return the reply, {} for silence."""
+        stdin = json.dumps(transcript.event(event, **fields))
+        done = self.run("hook", *flags, stdin=stdin, env=env)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout or "{}")

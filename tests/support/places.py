@@ -1,0 +1,16 @@
+"""What tests need from outside, read before the environment is emptied."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SHARED = Path(os.environ.get("BRAKE_TEST_SHARED", REPOSITORY.parent / "shared"))
+BINARY = os.environ.get("BRAKE_TEST_BINARY")
+"""The frozen binary to test, if one was built."""
+FROM_SOURCE = [sys.executable, str(REPOSITORY / "python" / "brake")]
+OUTER_ENVIRONMENT = dict(os.environ)
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is absent")
