@@ -1,0 +1,1 @@
+"""Queries of the ledger, and their table, JSON, CSV and HTML views."""
