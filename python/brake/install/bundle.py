@@ -1,0 +1,95 @@
+"""Write a runtime: a copy of this very brake that needs nothing from where it was started.
+
+A frozen runtime is PyInstaller's one-folder build. A source runtime is the package and its
+dependencies in `lib/`, run on the base interpreter. Both hold `brake` and `BUILD` at the top.
+"""
+
+import compileall
+import hashlib
+import os
+import shutil
+import sys
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+_EXECUTABLE = "brake.exe" if sys.platform == "win32" else "brake"
+_LAUNCHER = """\
+import os, sys
+sys.path.insert(0, os.path.join(os.path.dirname(os.path.realpath(__file__)), "lib"))
+from brake.__main__ import main
+main()
+"""
+
+
+def write_runtime(destination: str) -> list[str]:
+    """Fill an empty folder, which may be moved afterwards. Returns the command that runs it."""
+    folder = Path(destination)
+    if frozen := _frozen_runtime():
+        shutil.copytree(frozen, folder, symlinks=True, dirs_exist_ok=True)
+        # Not every wheel installer keeps the run bit.
+        (folder / _EXECUTABLE).chmod(0o700)
+        command = [str(folder / _EXECUTABLE)]
+    else:
+        _write_source_runtime(folder)
+        command = [_base_interpreter(), "-I", "-S", str(folder / "brake")]
+    folder.chmod(0o700)
+    return command
+
+
+def build_id() -> str:
+    """Twelve hex digits that differ whenever the runtime that we would write differs."""
+    if runtime := _frozen_runtime() or _source_runtime():
+        return (runtime / "BUILD").read_text(encoding="ascii").strip()
+    digest = hashlib.sha256(os.fsencode(_base_interpreter()) + sys.version.encode())
+    for path in sorted(_PACKAGE.rglob("*")):
+        if path.is_file() and path.parent.name != "__pycache__":
+            digest.update(os.fsencode(path.relative_to(_PACKAGE)) + b"\0" + path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _frozen_runtime() -> Path | None:
+    """The one-folder build that we are running from, or that our wheel carries."""
+    if getattr(sys, "frozen", False):
+        return Path(sys.executable).resolve().parent
+    carried = _PACKAGE / "_runtime"
+    return carried if carried.is_dir() else None
+
+
+def _source_runtime() -> Path | None:
+    """The source runtime that we are running from."""
+    library = _PACKAGE.parent
+    return library.parent if library.name == "lib" and (library.parent / "BUILD").exists() else None
+
+
+def _write_source_runtime(folder: Path) -> None:
+    from brake.install.dependencies import installed_dependencies
+
+    if running := _source_runtime():
+        shutil.copytree(running, folder, copy_function=_link, dirs_exist_ok=True)
+        return
+    library = folder / "lib"
+    shutil.copytree(_PACKAGE, library / "brake")
+    compileall.compile_dir(library / "brake", quiet=2)
+    for path in installed_dependencies(_PACKAGE):
+        if path.is_dir():
+            shutil.copytree(path, library / path.name, copy_function=_link, dirs_exist_ok=True)
+        else:
+            _link(str(path), str(library / path.name))
+    (folder / "brake").write_text(_LAUNCHER, encoding="ascii")
+    (folder / "BUILD").write_text(build_id() + "\n", encoding="ascii")
+
+
+def _link(source: str, target: str) -> None:
+    """Installers replace files and never edit them, so a hard link is as good as a copy."""
+    try:
+        os.link(os.path.realpath(source), target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def _base_interpreter() -> str:
+    """The Python that stays when our virtual environment is deleted."""
+    base: str = getattr(sys, "_base_executable", sys.executable)
+    # Other links stay unresolved: they are what survives an upgrade of Python itself.
+    in_venv = sys.prefix != sys.base_prefix and Path(base).is_relative_to(sys.prefix)
+    return os.path.realpath(base) if in_venv else base
