@@ -1,0 +1,17 @@
+"""The config as commands read it: a mistake in it is an error."""
+
+from __future__ import annotations
+
+import os
+
+from brake.config.merge import merged_values
+from brake.config.model import Config
+from brake.config.roots import find_root
+from brake.errors import BrakeError
+
+
+def checked_config(launch_dir: str | None = None) -> Config:
+    values, unknown = merged_values(find_root(launch_dir or os.getcwd()))
+    if mistakes := values["problems"] + unknown:
+        raise BrakeError("\n".join(mistakes))
+    return Config(values)

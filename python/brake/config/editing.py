@@ -1,0 +1,50 @@
+"""Changing some keys of a config file and keeping the rest."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from brake.config.document import Unreadable, read_document
+from brake.config.keys import FORMAT_VERSION
+from brake.config.layers import Layer, file_layer
+from brake.errors import BrakeError
+from brake.files import write_atomic
+
+
+def update_config(path: str, changes: Mapping[str, Any]) -> None:
+    """Values are as the file holds them, so amounts are in dollars. None removes a key.
+
+    An object is merged into the one that is there. Raises BrakeError, and writes nothing, if the
+    file does not parse or would be invalid.
+    """
+    before = current_document(path)
+    after = changed({"version": FORMAT_VERSION} | before, changes)
+    layer = Layer(path).take(after, {})
+    if mistakes := layer.problems + layer.unknown:
+        raise BrakeError("\n".join([*mistakes, "Nothing was changed."]))
+    after |= {name: value for name, value in layer.values.items() if name in changes}
+    if json.dumps(after) != json.dumps(before):
+        text = json.dumps(after, indent=2, ensure_ascii=False) + "\n"
+        write_atomic(path, text.encode(errors="backslashreplace"))
+    file_layer(path)  # These are now the last good values.
+
+
+def current_document(path: str) -> dict[str, Any]:
+    try:
+        return read_document(path) or {}
+    except Unreadable as error:
+        raise BrakeError(f"{Layer(path).message(str(error))}\nNothing was changed.") from None
+
+
+def changed(document: object, changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(document) if isinstance(document, dict) else {}
+    for name, value in changes.items():
+        if value is None:
+            result.pop(name, None)
+        elif isinstance(value, Mapping):
+            result[name] = changed(result.get(name), value)
+        else:
+            result[name] = value
+    return result

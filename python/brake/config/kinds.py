@@ -1,0 +1,155 @@
+"""The kinds of value that a setting can have, read as people save and type them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from brake.config.spelling import did_you_mean, shown
+
+MOST_USD = 1_000_000_000
+RATES = ("input", "output", "cache_read", "cache_write")
+_OPTIONAL_RATES = ("cache_write_1h",)
+_MOST_RATE = 1_000_000
+_MOST_COUNT = 1_000_000
+_SWITCH = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+
+
+class Kind(NamedTuple):
+    name: str
+    parse: Callable[[object], Any]
+    """Gives the value as a clean file holds it, or raises ValueError with the cause and fix."""
+    schema: dict[str, Any]
+
+
+def number(value: object, most: float, example: str, unit: str = "") -> int | float:
+    """`unit` is a pattern for what may stand before or after the digits."""
+    found = value
+    if isinstance(value, str):
+        text = value.strip().lower()
+        found = _from_digits(re.sub(f"^(?:{unit})|(?:{unit})$", "", text).strip())
+    if isinstance(found, bool) or not isinstance(found, int | float) or found != found:
+        raise ValueError(f"{shown(value)} is not a number; write it like {example}")
+    if found < 0:
+        raise ValueError(f"{shown(value)} is negative; use 0 or more")
+    if found > most:
+        raise ValueError(f"{shown(value)} is too large; the most is {most:,}")
+    return int(found) if found == int(found) else found
+
+
+def _from_digits(text: str) -> float | None:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(
+            f"{text} could mean {text.replace(',', '')} or {text.replace(',', '.')}; "
+            "write it without the comma"
+        )
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        text = text.replace(",", "")
+    text = text.replace(",", ".")
+    return float(text) if re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", text) else None
+
+
+def usd(value: object, most: float = MOST_USD) -> int | float:
+    if value == "":
+        raise ValueError("the amount is empty; a shell expands $4, so write 4")
+    return number(value, most, "4 or 0.75, in US dollars", r"us\$|\$|usd|dollars?")
+
+
+def _count(value: object) -> int:
+    found = number(value, _MOST_COUNT, "5")
+    if not isinstance(found, int):
+        raise ValueError(f"{shown(value)} is not a whole number; write it like 5")
+    return found
+
+
+def _percent(value: object) -> int | float:
+    found = number(value, 100, "80, in percent", "%")
+    if 0 < found < 1:
+        raise ValueError(f"{shown(value)} looks like a fraction; write {found * 100:g}, in percent")
+    return found
+
+
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in _SWITCH:
+        raise ValueError(f"{shown(value)} is neither true nor false; write one of those")
+    return _SWITCH[word]
+
+
+def _command(value: object) -> str:
+    if not isinstance(value, str) or "\0" in value or not value.strip():
+        raise ValueError(f'{shown(value)} is not a shell command; write it like "./notify.sh"')
+    return value
+
+
+def _prices(value: object) -> dict[str, dict[str, float]]:
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    if not isinstance(value, dict) or not all(isinstance(v, dict) for v in value.values()):
+        example = json.dumps({"MODEL": dict(zip(RATES, (3, 15, 0.3, 3.75), strict=True))})
+        raise ValueError(f"{shown(value)} is not a table of models; write it like {example}")
+    return {model.strip(): _rates(model, rates) for model, rates in value.items()}
+
+
+def _rates(model: str, written: dict[str, object]) -> dict[str, float]:
+    rates = {}
+    for spelled, rate in written.items():
+        name = spelled.strip().lower()
+        if name not in RATES + _OPTIONAL_RATES:
+            hint = did_you_mean(name, RATES + _OPTIONAL_RATES)
+            raise ValueError(f"{shown(model)} has an unknown rate {shown(spelled)}; {hint}")
+        try:
+            rates[name] = usd(rate, _MOST_RATE)
+        except ValueError as error:
+            raise ValueError(f"the {name} rate of {shown(model)}: {error}") from None
+    if missing := [name for name in RATES if name not in rates]:
+        raise ValueError(
+            f"{shown(model)} lacks {', '.join(missing)}; give each in US dollars per million tokens"
+        )
+    return rates
+
+
+def choice(*words: str) -> Kind:
+    def parse(value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in words:
+            raise ValueError(f"{shown(value)} is not a choice; use {' or '.join(words)}")
+        return word
+
+    return Kind(f"[{'|'.join(words)}]", parse, {"enum": list(words)})
+
+
+def _up_to(most: int, kind: str = "number") -> dict[str, Any]:
+    return {"type": kind, "minimum": 0, "maximum": most}
+
+
+USD = Kind("USD", usd, _up_to(MOST_USD))
+COUNT = Kind("N", _count, _up_to(_MOST_COUNT, "integer"))
+PERCENT = Kind(
+    "PERCENT",
+    _percent,
+    _up_to(100) | {"not": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}},
+)
+SWITCH = Kind("BOOLEAN", _switch, {"type": "boolean"})
+COMMAND = Kind("COMMAND", _command, {"type": "string", "minLength": 1})
+PRICES = Kind(
+    "JSON",
+    _prices,
+    {
+        "type": "object",
+        "additionalProperties": {
+            "type": "object",
+            "properties": dict.fromkeys(RATES + _OPTIONAL_RATES, _up_to(_MOST_RATE)),
+            "required": list(RATES),
+            "additionalProperties": False,
+        },
+    },
+)

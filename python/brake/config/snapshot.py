@@ -1,0 +1,50 @@
+"""Validating the config afresh, and storing the result for later hook calls."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from brake import paths
+from brake.config.keys import SECTIONS
+from brake.config.load import SNAPSHOT_VERSION, stamp
+from brake.config.merge import merged_values
+from brake.config.model import Config
+from brake.config.roots import search_root
+from brake.files import write_json
+
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def take_snapshot(launch_dir: str, path: str) -> Config:
+    root, absent = search_root(launch_dir)
+    files = [paths.user_config(), paths.project_config(root)]
+    files += [file for section in SECTIONS.values() for file in section.watched(os.environ)]
+    # Stamped before they are read, so that an edit in between shows at the next call.
+    sources = dict.fromkeys(absent, "") | {file: stamp(file) for file in files}
+    settled = not any(map(_just_written, files))
+    values, _ = merged_values(root)
+    if settled:
+        snapshot = {"version": SNAPSHOT_VERSION, "sources": sources, "values": values}
+        try:
+            write_json(path, snapshot, durable=False)
+            _prune(os.path.dirname(path))
+        except (OSError, ValueError, OverflowError):
+            pass  # Without a snapshot every call validates, which is only slower.
+    return Config(values)
+
+
+def _just_written(path: str) -> bool:
+    """A second edit within one tick of the file system's clock could leave the stamp the same."""
+    try:
+        written = os.stat(path).st_mtime
+    except OSError:
+        return False
+    tick = 2 if written.is_integer() else 0.016
+    return abs(time.time() - written) < tick
+
+
+def _prune(folder: str) -> None:
+    for entry in list(os.scandir(folder)):
+        if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            os.unlink(entry.path)
