@@ -18,7 +18,7 @@ class Machine:
         self.home = self.root / "home"
         self.project = self.home / "project"
         self.projects = self.home / ".claude" / "projects"
-        (self.project / ".git").mkdir(parents=True)
+        (self.project / ".git").mkdir(parents=True, exist_ok=True)
         self.env = {"HOME": str(self.home), "PATH": os.defpath, "LANG": "C.UTF-8", "TZ": "UTC"}
         if os.name == "nt":
             self.env |= {name: OUTER_ENVIRONMENT[name] for name in (*_KEPT_ON_WINDOWS, "PATH")}

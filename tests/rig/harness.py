@@ -1,0 +1,145 @@
+"""Run brake and the real Claude Code CLI in one scratch HOME."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rig import scenarios
+from rig.billing import MODEL
+from rig.mock_api import MockApi
+from rig.outcome import Outcome
+from rig.scenarios import SCENARIOS, Model
+from rig.session import Launch, Session
+from rig.terminal import Terminal
+from support.machine import Machine
+from support.places import BINARY, FROM_SOURCE
+
+BRAKE = [BINARY] if BINARY else FROM_SOURCE
+PROMPT = "Run the checks."
+_API_KEY = "dummy-key-for-the-loopback-mock"
+_STREAM = ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
+_OFFLINE = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "DISABLE_TELEMETRY": "1",
+}
+
+
+def find_claude() -> Path | None:
+    """The CLI in claude-agent-sdk's wheel. One on PATH is never used."""
+    sdk = importlib.util.find_spec("claude_agent_sdk")
+    path = Path(sdk.origin).parent / "_bundled" / "claude" if sdk else None
+    return path if path and path.is_file() else None
+
+
+class Rig:
+    """Sessions started from one rig share its HOME; each has its own mock API and bill."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.bin = machine.root / "bin"
+        """First on PATH. It holds `claude`, and `brake` only if a test puts it there."""
+        self.env = machine.env | _OFFLINE
+        self.env |= {
+            "PATH": f"{self.bin}{os.pathsep}{os.defpath}",
+            "TMPDIR": str(machine.root / "tmp"),
+            "TERM": "xterm-256color",
+            "ANTHROPIC_API_KEY": _API_KEY,
+            "ANTHROPIC_BASE_URL": "http://127.0.0.1:0",  # until a session brings its mock
+        }
+        self._sessions: list[Session] = []
+        if not self.bin.exists():
+            self._furnish()
+
+    def brake(self, *arguments, check=True, env=None, **options):
+        """Run the frozen binary if there is one, else the source."""
+        env = self.env | (env or {})
+        done = self.machine.run(*arguments, command=BRAKE, env=env, **options)
+        assert done.returncode == 0 or not check, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.brake(*arguments, "--json", **options).stdout)
+
+    def claude(self, *arguments, env=None):
+        """Run a subcommand that needs no model, such as `plugin validate`."""
+        return self.machine.run(*arguments, command=["claude"], env=self.env | (env or {}))
+
+    def run(self, model: str | Model = "runaway", **options) -> Outcome:
+        """One `-p` run, to its end. Takes the options of `start`."""
+        return self.start(model, **options).finish()
+
+    def start(
+        self, model: str | Model = "runaway", *, prompt=PROMPT, args=(), **options
+    ) -> Session:
+        """Start a `-p` run and return at once. Takes the options of `_launch`."""
+        launch = self._launch(model, args=[prompt, "--print", *_STREAM, *args], **options)
+        self._sessions.append(Session(launch))
+        return self._sessions[-1]
+
+    def interact(self, model: str | Model = "runaway", lines=(PROMPT,), **options) -> Outcome:
+        """Type each line in the TUI once the last is dealt with, then leave."""
+        terminal = self.terminal(model, **options)
+        for line in lines:
+            terminal.enter(line)
+        return terminal.finish()
+
+    def terminal(self, model: str | Model = "runaway", **options) -> Terminal:
+        """Open the TUI. Takes the options of `_launch`."""
+        terminal = Terminal(self._launch(model, **options))
+        self._sessions.append(terminal)
+        return terminal
+
+    def close(self) -> None:
+        for session in self._sessions:
+            session.close()
+
+    def _launch(
+        self,
+        model: str | Model,  # a name in SCENARIOS, or a function
+        *,
+        lifelike: bool = False,  # token counts of real size
+        resume: str | None = None,  # a session id
+        fork: bool = False,  # with `resume`
+        wrap: Sequence[str] = (),  # a command put before the CLI's
+        args: Sequence[str] = (),
+        settings: Mapping[str, object] | None = None,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        max_requests: int | None = None,  # then the mock answers 400: 40, or 400 if lifelike
+        response_seconds: float = 0.1,
+    ) -> Launch:
+        model = SCENARIOS[model] if isinstance(model, str) else model
+        api = MockApi(
+            scenarios.lifelike(model) if lifelike else model,
+            max_requests or (400 if lifelike else 40),
+            response_seconds,
+        )
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.machine.root))
+        (folder / "markers").mkdir()
+        argv = [*wrap, "claude", *args, "--model", MODEL, "--permission-mode", "manual"]
+        argv += ["--allowedTools", "Bash,Agent"]
+        argv += ["--resume", resume] if resume else []
+        argv += ["--fork-session"] if fork else []
+        argv += ["--settings", json.dumps(settings)] if settings else []
+        own = {"ANTHROPIC_BASE_URL": api.url, "RIG_MARKERS": str(folder / "markers")}
+        cwd = cwd or self.machine.project
+        return Launch(list(map(str, argv)), cwd, {**self.env, **own, **(env or {})}, api, folder)
+
+    def _furnish(self) -> None:
+        self.bin.mkdir()
+        (self.bin / "claude").symlink_to(find_claude())
+        (self.machine.root / "tmp").mkdir(exist_ok=True)
+        subprocess.run(["git", "init", "-q"], cwd=self.machine.project, env=self.env, check=True)
+        accepted = {
+            "hasCompletedOnboarding": True,
+            "theme": "dark",
+            "customApiKeyResponses": {"approved": [_API_KEY[-20:]], "rejected": []},
+            "projects": {str(self.machine.project): {"hasTrustDialogAccepted": True}},
+        }
+        (self.machine.home / ".claude.json").write_text(json.dumps(accepted), encoding="utf-8")
