@@ -1,0 +1,69 @@
+"""API keys for team servers: where they are saved, and which server may be sent one."""
+
+from __future__ import annotations
+
+import os
+
+from brake import paths
+from brake.errors import BrakeError
+from brake.files import read_json, write_json
+
+
+def keys_file() -> str:
+    return paths.state("team", "keys.json")
+
+
+def saved_keys() -> dict[str, str]:
+    """By server URL. Raises BrakeError."""
+    try:
+        stored = read_json(keys_file())
+        return {url: str(key) for url, key in stored["keys"].items()} if stored else {}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BrakeError(
+            f"{keys_file()} cannot be read. Delete it and run `brake team connect` again."
+        ) from error
+
+
+def save_key(url: str, key: str | None) -> None:
+    """None forgets it."""
+    keys = {other: saved for other, saved in saved_keys().items() if other != url}
+    write_json(keys_file(), {"version": 1, "keys": keys if key is None else keys | {url: key}})
+
+
+def api_key(url: str, root: str) -> str:
+    """The key to send to `url`, or "" if there is none. Raises BrakeError."""
+    key = os.environ.get("CYCLES_API_KEY", "").strip()
+    if not key:
+        return saved_keys().get(url, "")
+    check_key(key, "CYCLES_API_KEY")
+    settings = _project_settings_naming(url, key, root)
+    if settings and url not in saved_keys():
+        raise BrakeError(
+            f"{settings} names the team server {url}, and brake sends CYCLES_API_KEY to no server "
+            f"on a project's word alone. If you trust it, run `brake team connect {url}`."
+        )
+    return key
+
+
+def check_key(key: str, source: str) -> None:
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise BrakeError(f"{source} holds a space or another character that no API key has.")
+
+
+def _project_settings_naming(url: str, key: str, root: str) -> str | None:
+    """A settings file whose `env` block gave the URL but not the key."""
+    found = None
+    for folder in {root, os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()}:
+        for name in ("settings.json", "settings.local.json"):
+            path = os.path.join(folder, ".claude", name)
+            try:
+                # Windows ignores the case of variable names.
+                env = {name.upper(): value for name, value in read_json(path)["env"].items()}
+            except (OSError, ValueError, LookupError, TypeError, AttributeError):
+                continue
+            if env.get("CYCLES_API_KEY") == key:
+                return None
+            names_it = url in str(env.get("CYCLES_BASE_URL"))
+            if names_it and path != paths.claude("settings.json"):
+                found = path
+    return found
