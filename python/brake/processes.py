@@ -23,7 +23,7 @@ def child_environment() -> dict[str, str]:
     return env
 
 
-def start_detached(command: list[str] | str, stdin: bytes = b"") -> None:
+def start_detached(command: list[str] | str, stdin: bytes = b"", cwd: str | None = None) -> None:
     """Start a program, or a shell line, that outlives us and holds none of our pipes."""
     import subprocess
     import tempfile
@@ -41,6 +41,7 @@ def start_detached(command: list[str] | str, stdin: bytes = b"") -> None:
             stdin=source,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            cwd=cwd,
             env=child_environment(),
             start_new_session=True,
             creationflags=flags,

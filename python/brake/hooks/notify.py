@@ -1,0 +1,44 @@
+"""Telling the user outside the session: their `notify` command, and the desktop."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from brake._core import dump_json
+from brake.hooks.desktop import desktop_command
+from brake.processes import start_detached
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from brake.hooks.call import Call
+
+
+def notify(call: Call, kind: str, message: str, details: Mapping[str, object]) -> None:
+    """Start both and wait for neither. The caller sees to it that one event notifies once."""
+    config = call.config
+    payload = {
+        **details,
+        "version": 1,
+        "event": kind,
+        "message": message,
+        "session_id": call.event.session_id,
+        "agent_id": call.event.agent_id or None,
+        "project": config.root,
+    }
+    if config.notify:
+        _start(config.notify, dump_json(payload) + b"\n", config.root or None)
+    if config.desktop_notify:
+        title = f"brake {kind}: {os.path.basename(config.root)}"
+        if shown := desktop_command(title, message, sys.platform, os.environ):
+            _start(*shown, None)
+
+
+def _start(command: list[str] | str, stdin: bytes, folder: str | None) -> None:
+    try:
+        start_detached(command, stdin, folder)
+    except (OSError, ValueError) as error:
+        # The verdict matters more than the news of it.
+        print(f"brake: could not notify: {error}", file=sys.stderr)
