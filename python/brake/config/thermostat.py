@@ -1,0 +1,173 @@
+"""The thermostat's settings: our config, then claude-thermostat's variables, then config.env.
+
+Only what was given is resolved; `brake.thermostat.settings` has the defaults.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from brake import paths
+from brake.config.kinds import COUNT, MOST_USD, PERCENT, SWITCH, USD, Kind, choice, number
+from brake.config.spelling import did_you_mean, shown, spelled_as
+from brake.money import from_usd
+from brake.text import printable
+
+_PREFIX = "CLAUDE_THERMOSTAT_"
+_MOST_TOKENS = 10**12
+_MOST_FILE_BYTES = 1 << 20
+_ALIASES = ("sonnet", "opus", "haiku", "fable")
+
+
+def _alias(value: object) -> str:
+    """The Agent tool takes a family's alias, never a full model id."""
+    for alias in _ALIASES:
+        if alias in str(value).lower():
+            return alias
+    raise ValueError(f"{shown(value)} is no model for a subagent; use {' or '.join(_ALIASES)}")
+
+
+_LARGE_COUNT = Kind(
+    "N",
+    lambda value: int(number(value, _MOST_TOKENS, "1500000")),
+    {"type": "integer", "minimum": 0, "maximum": _MOST_TOKENS},
+)
+_ALERT = choice("message", "ask")
+_SETTINGS: dict[str, tuple[Kind, str]] = {
+    "cost": (USD, "Alert at this session cost; 0 is off."),
+    "time_sec": (_LARGE_COUNT, "Alert at this session age, in seconds."),
+    "turns": (COUNT, "Alert at this many turns."),
+    "context_k": (COUNT, "Alert at this context, in thousands of tokens."),
+    "cache_hit_min": (PERCENT, "Alert under this cache-hit rate."),
+    "window_tokens": (_LARGE_COUNT, "Alert at this many tokens in the rolling window."),
+    "window_sec": (_LARGE_COUNT, "Length of the rolling window, in seconds."),
+    "window_count_cached": (SWITCH, "Count cache reads in the rolling window."),
+    "cooldown_turns": (COUNT, "Turns from one alert to the earliest next."),
+    "antipatterns": (SWITCH, "Look for waste in the latest tool calls."),
+    "min_waste": (USD, "The least waste that is worth an interruption."),
+    "hold_prompt": (SWITCH, "Hold a prompt once if it would rewrite a costly expired cache."),
+    "cost_mode": (choice("api", "subscription", "claude-code"), "Whether cache reads are priced."),
+    "autodelegate_k": (COUNT, "Context, in thousands, at which an alert orders delegation."),
+    "subagent_model": (Kind("MODEL", _alias, {"type": "string"}), "The model in that order."),
+    "disable": (SWITCH, "Give no alerts or cache warnings."),
+}
+# Variable: the setting, and what reads its value.
+_VARIABLES = {
+    **{_PREFIX + n.upper(): (n, kind.parse) for n, (kind, _) in _SETTINGS.items() if n != "cost"},
+    _PREFIX + "COST_CENTS": ("cost", lambda v: number(v, MOST_USD, "2000, in cents") / 100),
+    _PREFIX + "ALERT": ("alert", _ALERT.parse),
+    # Not config keys: a cloned repository must not choose a file for brake to overwrite.
+    "CLAUDE_COOLDOWN_FILE": ("report_file", lambda v: os.path.expanduser(os.path.expandvars(v))),
+    "CLAUDE_COOLDOWN_MAX_AGE": ("report_max_age", _LARGE_COUNT.parse),
+}
+
+KEYS = ("thermostat", "alert")
+SCHEMA: dict[str, Any] = {
+    "thermostat": {
+        "description": "Setpoints for alerts, and how advice is priced.",
+        "type": "object",
+        "properties": {n: k.schema | {"description": text} for n, (k, text) in _SETTINGS.items()},
+        "additionalProperties": False,
+    },
+    "alert": _ALERT.schema | {"description": "Show an alert for free, or have Claude ask."},
+}
+
+
+def watched(env: Mapping[str, str]) -> list[str]:
+    """Where config.env may be; the first that exists is read."""
+    if named := env.get(_PREFIX + "CONFIG"):
+        return [] if named == "/dev/null" else [os.path.expanduser(named)]
+    usual = os.path.join(os.path.expanduser("~"), ".claude", "thermostat", "config.env")
+    return list(dict.fromkeys((paths.claude("thermostat", "config.env"), usual)))
+
+
+def resolve(
+    user: dict[str, Any], project: dict[str, Any], env: Mapping[str, str]
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """A bad value is left out and named in a warning."""
+    values: dict[str, Any] = {}
+    warnings: list[str] = []
+    given = [
+        *_from_config(user, "the user's config", warnings),
+        *_from_config(project, "the project's config", warnings),
+        *_from_variables(env, "the environment", warnings),
+    ]
+    if path := next(filter(os.path.exists, watched(env)), None):
+        given += _from_variables(_read_file(path, warnings), printable(path), warnings)
+    for label, name, parse, value in given:
+        if value is None or value == "":
+            values.pop(name, None)
+            continue
+        try:
+            values[name] = parse(value)
+        except ValueError as error:
+            warnings.append(f"{label} is ignored: {error}")
+    for name in values.keys() & {"cost", "min_waste"}:
+        values[name] = from_usd(values[name])
+    if values.get("cost_mode") == "claude-code":
+        values["cost_mode"] = "subscription"
+    return values or None, warnings
+
+
+_Given = Iterator[tuple[str, str, Any, object]]
+
+
+def _from_config(config: dict[str, Any], source: str, warnings: list[str]) -> _Given:
+    if "alert" in config:
+        yield f'"alert" in {source}', "alert", _ALERT.parse, config["alert"]
+    section = config.get("thermostat")
+    if section is None:
+        return
+    if not isinstance(section, dict):
+        warnings.append(f'"thermostat" in {source} is ignored: write it like {{"cost": 20}}')
+        return
+    for written, value in section.items():
+        label = f"{shown(f'thermostat.{written}')} in {source}"
+        if name := spelled_as(written, _SETTINGS):
+            yield label, name, _SETTINGS[name][0].parse, value
+        else:
+            warnings.append(f"{label} is unknown; {did_you_mean(written, _SETTINGS)}")
+
+
+def _from_variables(variables: Mapping[str, str], source: str, warnings: list[str]) -> _Given:
+    for written, value in variables.items():
+        variable = written.upper()
+        if variable in _VARIABLES:
+            yield f"{variable} in {source}", *_VARIABLES[variable], value.strip()
+        elif variable.startswith(_PREFIX) and variable != _PREFIX + "CONFIG":
+            known = [v.removeprefix(_PREFIX).lower() for v in _VARIABLES if v.startswith(_PREFIX)]
+            hint = did_you_mean(variable.removeprefix(_PREFIX), known)
+            warnings.append(f"{shown(written)} in {source} is unknown; {hint}")
+
+
+def _read_file(path: str, warnings: list[str]) -> dict[str, str]:
+    """Parsed, never executed: `$(...)` stays text, and is then a bad value."""
+    from dotenv.parser import parse_stream
+
+    name = printable(path)
+    try:
+        if os.path.getsize(path) > _MOST_FILE_BYTES or not os.path.isfile(path):
+            warnings.append(f"{name} is ignored: it must be a file of at most 1 MB")
+            return {}
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            text = file.read()
+    except OSError as error:
+        warnings.append(f"{name} is ignored: {error.strerror}")
+        return {}
+    if "\0" in text:
+        warnings.append(f"{name} is ignored: it is not UTF-8 text; save it as UTF-8")
+        return {}
+    variables, unread = {}, []
+    for line in parse_stream(io.StringIO(text)):
+        if line.key and line.value is not None:
+            variables[line.key] = line.value
+        elif line.error or line.key:
+            unread.append(line.original.string.strip())
+    if unread:
+        warnings.append(
+            f"{shown(unread[0])} in {name} is ignored: the file is not run, so write KEY=value"
+        )
+    return variables

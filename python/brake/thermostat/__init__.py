@@ -1,0 +1,1 @@
+"""Setpoints, waste detectors and priced advice."""
