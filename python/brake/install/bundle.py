@@ -1,7 +1,7 @@
 """Write a runtime: a copy of this very brake that needs nothing from where it was started.
 
-A frozen runtime is PyInstaller's one-folder build. A source runtime is the package and its
-dependencies in `lib/`, run on the base interpreter. Both hold `brake` and `BUILD` at the top.
+A frozen runtime is PyInstaller's one-folder build: `brake` and `_internal/`. A source runtime is
+a script, also named `brake`, that runs the package in `lib/` on the base interpreter.
 """
 
 import compileall
@@ -25,8 +25,8 @@ def write_runtime(destination: str) -> list[str]:
     """Fill an empty folder, which may be moved afterwards. Returns the command that runs it."""
     folder = Path(destination)
     if frozen := _frozen_runtime():
-        shutil.copytree(frozen, folder, symlinks=True, dirs_exist_ok=True)
-        # Not every wheel installer keeps the run bit.
+        shutil.copytree(frozen, folder / "_internal", symlinks=True)
+        shutil.copyfile(frozen / "launcher", folder / _EXECUTABLE)
         (folder / _EXECUTABLE).chmod(0o700)
         command = [str(folder / _EXECUTABLE)]
     else:
@@ -48,9 +48,9 @@ def build_id() -> str:
 
 
 def _frozen_runtime() -> Path | None:
-    """The one-folder build that we are running from, or that our wheel carries."""
-    if getattr(sys, "frozen", False):
-        return Path(sys.executable).resolve().parent
+    """The `_internal` folder that we are running from, or that our wheel carries."""
+    if running := getattr(sys, "_MEIPASS", None):
+        return Path(running)
     carried = _PACKAGE / "_runtime"
     return carried if carried.is_dir() else None
 
