@@ -87,7 +87,7 @@ def _read_text(path: str) -> str:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for name, value in pairs:
-        if name in members and shown(members[name]) != shown(value):
+        if name in members and repr(members[name]) != repr(value):
             both = f"{shown(members[name])} and {shown(value)}"
             raise ValueError(f"{shown(name)} is given twice, as {both}; keep one")
         members[name] = value

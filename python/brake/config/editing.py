@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from brake.config.document import Unreadable, read_document
-from brake.config.keys import FORMAT_VERSION
+from brake.config.keys import FORMAT_VERSION, SECTIONS
 from brake.config.layers import Layer, file_layer
 from brake.errors import BrakeError
 from brake.files import write_atomic
@@ -20,9 +20,9 @@ def update_config(path: str, changes: Mapping[str, Any]) -> None:
     file does not parse or would be invalid.
     """
     before = current_document(path)
-    after = changed({"version": FORMAT_VERSION} | before, changes)
+    after = _changed({"version": FORMAT_VERSION} | before, changes)
     layer = Layer(path).take(after, {})
-    if mistakes := layer.problems + layer.unknown:
+    if mistakes := layer.problems + layer.unknown + _new_section_mistakes(before, after):
         raise BrakeError("\n".join([*mistakes, "Nothing was changed."]))
     after |= {name: value for name, value in layer.values.items() if name in changes}
     if json.dumps(after) != json.dumps(before):
@@ -38,13 +38,28 @@ def current_document(path: str) -> dict[str, Any]:
         raise BrakeError(f"{Layer(path).message(str(error))}\nNothing was changed.") from None
 
 
-def changed(document: object, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _changed(document: object, changes: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(document) if isinstance(document, dict) else {}
     for name, value in changes.items():
         if value is None:
             result.pop(name, None)
         elif isinstance(value, Mapping):
-            result[name] = changed(result.get(name), value)
+            result[name] = _changed(result.get(name), value)
         else:
             result[name] = value
     return result
+
+
+def _new_section_mistakes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    def mistakes(document: dict[str, Any]) -> list[str]:
+        found = []
+        for section in SECTIONS.values():
+            resolved, warnings = section.resolve(document, {}, {})
+            found += [*warnings, (resolved or {}).get("problem")]
+        # The sections word these for a file that is in use.
+        return [
+            m.replace(" in the user's config", "").replace(" is ignored", "") for m in found if m
+        ]
+
+    known = mistakes(before)
+    return [mistake for mistake in mistakes(after) if mistake not in known]

@@ -1,0 +1,110 @@
+"""`brake set`"""
+
+import os
+from typing import Any
+
+import click
+
+from brake import paths
+from brake.cli.output import warn
+from brake.config.assignments import parse_assignment
+from brake.config.editing import current_document, update_config
+from brake.config.keys import KEYS
+from brake.config.kinds import USD
+from brake.config.load import load_config
+from brake.config.model import Config
+from brake.config.roots import find_root
+from brake.config.spelling import shown
+from brake.money import dollars, from_usd
+from brake.text import printable
+
+
+class _WithKeys(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Keys"):
+            formatter.write_dl([(name, key.help) for name, key in KEYS.items()])
+
+
+# Unknown options pass as words, so that `-1` gets its own message and `--day 30` works.
+@click.command("set", cls=_WithKeys, context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, required=True, metavar="KEY VALUE [KEY VALUE]...")
+@click.option("--user", is_flag=True, help="Change your own config, which covers every project.")
+def command(words: tuple[str, ...], user: bool) -> None:
+    """Change settings. Running sessions follow at once.
+
+    `none` removes a setting. With --user, hour, day, week and month are ceilings on the whole
+    machine.
+
+    \b
+    Examples:
+      brake set session 10 fanout 4
+      brake set day 30 --user
+      brake set per_subagent none
+      brake set thermostat.cost 20
+    """
+    root = find_root(os.getcwd())
+    path = paths.user_config() if user else paths.project_config(root)
+    assignments = _assignments(words, current_document(path))
+    changes: dict[str, Any] = {}
+    for (*parents, last), value in assignments:
+        section = changes
+        for name in parents:
+            section[name] = section.get(name) or {}
+            section = section[name]
+        section[last] = value
+    update_config(path, changes)
+
+    for names, value in assignments:
+        name = printable(".".join(names))
+        click.echo(f"Removed {name}." if value is None else f"Set {name} to {_said(name, value)}.")
+    click.echo(f"Saved in {printable(path)}.")
+    config = load_config(root)
+    for name in (name for name in KEYS if name in changes and name != "prices"):
+        _explain_if_overruled(name, changes[name], config, user=user)
+    if "strict" in changes:
+        from brake.install.refresh import refresh_hooks
+
+        refresh_hooks(root, user=user)
+
+
+def _assignments(words: tuple[str, ...], present: dict[str, Any]) -> list[tuple[list[str], Any]]:
+    found = []
+    remaining = iter(words)
+    for word in remaining:
+        key, joined, attached = word.partition("=")
+        text = attached if joined else next(remaining, None)
+        if text is None:
+            raise click.UsageError(f"{shown(key)} needs a value, as in `brake set session 4`.")
+        try:
+            found.append(parse_assignment(key, text, present))
+        except ValueError as error:
+            raise click.UsageError(f"{printable(key)}: {error}") from None
+    return found
+
+
+def _said(name: str, value: Any) -> str:
+    return dollars(from_usd(value)) if name in KEYS and KEYS[name].kind is USD else shown(value)
+
+
+def _explain_if_overruled(name: str, value: Any, config: Config, *, user: bool) -> None:
+    key = KEYS[name]
+    wanted = key.default if value is None else from_usd(value) if key.kind is USD else value
+    in_force, users = getattr(config, name), getattr(config.machine, name)
+    if key.in_user_config == "machine":
+        if not user and users is not None and (wanted is None or wanted > users):
+            warn(
+                f"the whole machine's {name} ceiling of {dollars(users)} still holds. "
+                f"`brake set {name} VALUE --user` changes that."
+            )
+        if user:
+            return
+    if in_force == wanted:
+        return
+    if os.environ.get(key.variable):
+        source = f"{key.variable} is set. Unset it"
+    elif user:
+        source = f"this project's config sets it. Run `brake set {name} none`"
+    else:
+        source = f"your user config sets it. Run `brake set {name} VALUE --user`"
+    said = dollars(in_force) if key.kind is USD and in_force is not None else shown(in_force)
+    warn(f"{name} is {said} here, because {source} to change that.")
