@@ -1,0 +1,50 @@
+"""The stable link that hooks name, and what the runtime behind it says of itself."""
+
+from __future__ import annotations
+
+import os
+
+from brake import paths
+from brake.files import read_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MANIFEST = "runtime.json"
+HERE = "{runtime}"
+"""Stands for the runtime's folder in a manifest's command."""
+
+
+def runtimes_folder() -> str:
+    return os.path.abspath(paths.state("runtime"))
+
+
+def stable_link() -> str:
+    return os.path.join(runtimes_folder(), "current")
+
+
+def is_stable_path(text: str) -> bool:
+    """Whether `text` names brake behind a stable link, under this state folder or a former one."""
+    return "/runtime/current/brake" in text.replace("\\", "/")
+
+
+def read_manifest(folder: str) -> dict[str, Any] | None:
+    """None if it is missing or damaged."""
+    try:
+        manifest = read_json(os.path.join(folder, MANIFEST))
+    except (OSError, ValueError):
+        return None
+    shape = {"brake": str, "build": str, "command": list, "files": dict}
+    if isinstance(manifest, dict) and all(isinstance(manifest.get(k), t) for k, t in shape.items()):
+        return manifest
+    return None
+
+
+def runtime_command(folder: str | None = None) -> list[str] | None:
+    """The command that runs the runtime in `folder`, by default through the stable link."""
+    folder = folder or stable_link()
+    manifest = read_manifest(folder)
+    if manifest is None:
+        return None
+    return [str(word).replace(HERE, folder) for word in manifest["command"]]

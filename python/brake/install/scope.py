@@ -1,0 +1,44 @@
+"""Where one install lives: in a project, or with the user for every project."""
+
+from __future__ import annotations
+
+import os
+
+from brake import paths
+from brake._core import digest
+
+
+class Scope:
+    def __init__(self, folder: str, root: str | None) -> None:
+        self.folder = os.path.abspath(folder)
+        """Claude Code's folder of settings and skills."""
+        self.root = root
+        """The project; None for the user."""
+        name = "settings.local.json" if root else "settings.json"
+        self.settings = os.path.join(self.folder, name)
+        self.skills = os.path.join(self.folder, "skills")
+        self.id = digest(ascii(os.path.join(os.path.realpath(folder), name)))
+
+    @staticmethod
+    def of_project(root: str) -> Scope:
+        return Scope(os.path.join(root, ".claude"), root)
+
+    @staticmethod
+    def of_user() -> Scope:
+        return Scope(paths.claude(), None)
+
+    @property
+    def config(self) -> str:
+        return paths.project_config(self.root) if self.root else paths.user_config()
+
+    @property
+    def record(self) -> str:
+        # A project's record moves with the project.
+        if self.root:
+            return os.path.join(self.root, ".brake", "install.json")
+        return paths.state("installs", f"{self.id}.record")
+
+    @property
+    def flag(self) -> str:
+        """What `init` and `off` need to mean this scope."""
+        return "" if self.root else " --user"

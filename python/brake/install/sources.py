@@ -1,0 +1,71 @@
+"""The settings files that Claude Code reads for a launch folder."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from brake.config.roots import find_root
+from brake.files import read_json
+from brake.install.scope import Scope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Source:
+    def __init__(self, path: str, level: str, scope: Scope | None = None) -> None:
+        self.path = path
+        self.level = level
+        """`managed`, `local`, `shared` or `user`."""
+        self.scope = scope
+        """The install that would write this file."""
+
+    def read(self) -> dict[str, Any]:
+        """Claude Code ignores a file that it cannot use, and so does this."""
+        try:
+            value = read_json(self.path)
+        except (OSError, ValueError):
+            return {}
+        return value if isinstance(value, dict) else {}
+
+
+def settings_sources(launch_dir: str) -> list[Source]:
+    """Strongest first."""
+    launch_dir = os.path.realpath(launch_dir)
+    projects = map(Scope.of_project, dict.fromkeys([find_root(launch_dir), launch_dir]))
+    user = Scope.of_user()
+    shared = os.path.join(launch_dir, ".claude", "settings.json")
+    sources = [Source(path, "managed") for path in _managed_files()]
+    sources += [Source(scope.settings, "local", scope) for scope in projects]
+    if os.path.realpath(shared) != os.path.realpath(user.settings):
+        sources.append(Source(shared, "shared"))
+    return [*sources, Source(user.settings, "user", user)]
+
+
+def enabled_plugins(launch_dir: str) -> list[str]:
+    """As `plugin@marketplace`."""
+    switches: dict[str, Any] = {}
+    for source in reversed(settings_sources(launch_dir)):
+        if isinstance(found := source.read().get("enabledPlugins"), dict):
+            switches |= found
+    return [name for name, enabled in switches.items() if enabled]
+
+
+def managed_folder() -> str:
+    if sys.platform == "win32":
+        return r"C:\Program Files\ClaudeCode"
+    if sys.platform == "darwin":
+        return "/Library/Application Support/ClaudeCode"
+    return "/etc/claude-code"
+
+
+def _managed_files() -> list[str]:
+    parts = os.path.join(managed_folder(), "managed-settings.d")
+    try:
+        names = sorted(os.listdir(parts), reverse=True)
+    except OSError:
+        names = []
+    files = [os.path.join(parts, n) for n in names if n.endswith(".json") and n[0] != "."]
+    return [*files, os.path.join(managed_folder(), "managed-settings.json")]

@@ -1,0 +1,41 @@
+"""How to write a brake command so that a shell runs it as printed."""
+
+import os
+import sys
+
+from brake.install.current import runtime_command
+from brake.processes import own_command
+
+
+def brake_command() -> str:
+    """`brake` if that is on PATH, else the installed runtime, which outlives the download."""
+    name = "brake.exe" if sys.platform == "win32" else "brake"
+    for folder in os.get_exec_path():
+        path = os.path.join(folder, name)
+        if os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK):
+            return "brake"
+    return shell_line(runtime_command() or own_command())
+
+
+def shell_line(command: list[str]) -> str:
+    return " ".join(_quote(_windows_word(w) if sys.platform == "win32" else w) for w in command)
+
+
+def _quote(word: str) -> str:
+    # shlex would bring `re` with it, and every refusal comes through here.
+    if word and all(c.isalnum() or c in "/._-+:@%=,~" for c in word) and word[0] != "~":
+        return word
+    return "'" + word.replace("'", "'\"'\"'") + "'"
+
+
+def _windows_word(word: str) -> str:
+    """Git Bash and PowerShell quote differently, but both run a plain path with forward slashes."""
+    if sys.platform == "win32" and " " in word:
+        import ctypes
+
+        head, space, tail = word.rpartition(" ")
+        folder, separator, rest = tail.partition("\\")
+        short = ctypes.create_unicode_buffer(32_768)
+        if ctypes.windll.kernel32.GetShortPathNameW(head + space + folder, short, len(short)):
+            word = short.value + separator + rest
+    return word.replace("\\", "/")
