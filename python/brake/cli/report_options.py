@@ -1,0 +1,116 @@
+"""The flags that spend reports share, and what they do."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from brake.cli.output import print_json, warn
+from brake.cli.report_output import print_lines, until_pipe_closes
+from brake.config.checked import checked_config
+from brake.errors import BrakeError
+from brake.reports.history import History, read_history
+from brake.reports.model import Report
+from brake.reports.span import Span, parse_span
+from brake.text import printable
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+_QUIET_SECONDS = 0.5
+
+_SCOPE = (
+    click.option("-s", "--since", metavar="DATE", help="The first day: 20261201 or 2026-12-01."),
+    click.option("-u", "--until", metavar="DATE", help="The last day, included."),
+    click.option("-z", "--timezone", metavar="ZONE", help="Such as UTC or Asia/Tokyo."),
+    click.option("-p", "--project", metavar="NAME", help="One project: its name or path."),
+)
+_VIEW = (
+    click.option("-b", "--breakdown", is_flag=True, help="Add a line for each model."),
+    click.option(
+        "-o",
+        "--order",
+        type=click.Choice(["asc", "desc"], case_sensitive=False),
+        help="Oldest first (asc) or newest first (desc).",
+    ),
+    click.option("-j", "--json", "as_json", is_flag=True, help="Print JSON."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+    # Reports are always offline; scripts written for ccusage pass this.
+    click.option("-O", "--offline", is_flag=True, hidden=True, expose_value=False),
+)
+
+
+def scope_options(command: Command) -> Command:
+    for option in reversed(_SCOPE):
+        command = option(command)
+    return command
+
+
+def report_options(command: Command) -> Command:
+    for option in reversed(_VIEW):
+        command = option(command)
+    return scope_options(command)
+
+
+def span_of(options: dict[str, Any]) -> Span:
+    try:
+        return parse_span(options["since"], options["until"], options["timezone"])
+    except BrakeError as error:
+        raise click.UsageError(str(error)) from None
+
+
+def history_of(options: dict[str, Any], span: Span | None = None) -> History:
+    if options.get("as_json") and options.get("as_csv"):
+        raise click.UsageError("Give --json or --csv, not both.")
+    span = span or span_of(options)
+    with _Progress() as progress:
+        history = read_history(checked_config(), span, options["project"], progress.show)
+    for message in history.unreadable:
+        warn(f"Left out: {printable(message)}")
+    return history
+
+
+@until_pipe_closes()
+def print_report(report: Report, options: dict[str, Any], nothing: str | None = None) -> None:
+    if options["order"] == "desc":
+        report.groups.reverse()
+    if options["as_json"]:
+        print_json(report.as_json())
+    elif options["as_csv"]:
+        from brake.reports.views.spend_csv import spend_csv
+
+        click.echo(spend_csv(report, breakdown=options["breakdown"]), nl=False)
+    elif report.groups:
+        from brake.reports.views.spend_table import spend_table
+
+        print_lines(spend_table(report, breakdown=options["breakdown"]))
+    else:
+        print_lines([nothing or no_spend(options)])
+
+
+def no_spend(options: dict[str, Any]) -> str:
+    when = " on those days" if any(map(options.get, ("since", "until", "last"))) else ""
+    if options["project"] is None:
+        return f"No spend found{when}."
+    return f"No spend found in that project{when}. `brake monthly -i` lists projects."
+
+
+class _Progress:
+    """How far a long read has come, on one line of a terminal."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._shown = ""
+
+    def __enter__(self) -> "_Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown:
+            click.echo(f"\r{' ' * len(self._shown)}\r", err=True, nl=False)
+
+    def show(self, done: int, total: int) -> None:
+        if total and sys.stderr.isatty() and time.monotonic() - self._started > _QUIET_SECONDS:
+            self._shown = f"Reading transcripts: {done / total:4.0%} of {total / 1e6:,.0f} MB"
+            click.echo(f"\r{self._shown}", err=True, nl=False)

@@ -1,0 +1,52 @@
+"""Who a session's subagents are, from the hooks and from the file beside each transcript."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from brake._core import Ledger
+from brake.files import read_json
+
+
+class Subagent(NamedTuple):
+    id: str
+    kind: str
+    description: str
+    parent_id: str
+    """Empty when the main agent started it."""
+    state: str
+    """`running`, `finished` or `stopped`; empty when nothing says."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind or 'subagent'}: {self.description or self.id}"
+
+
+def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict[str, Subagent]:
+    """Those with these ids, and any other that a hook has seen."""
+    files = ledger.thread_files(session_id)
+    seen = {agent.id: agent for agent in ledger.agents(session_id)}
+    found = {}
+    for agent_id in filter(None, {**seen, **dict.fromkeys(agent_ids)}):
+        about = _sidecar(files.get(agent_id, ""))
+        agent = seen.get(agent_id)
+        found[agent_id] = Subagent(
+            agent_id,
+            (agent and agent.kind) or _text(about, "agentType"),
+            _text(about, "description"),
+            _text(about, "parentAgentId"),
+            agent.state if agent else "finished" if about.get("finished") is True else "",
+        )
+    return found
+
+
+def _sidecar(transcript: str) -> dict[str, object]:
+    try:
+        about = transcript and read_json(transcript.removesuffix(".jsonl") + ".meta.json")
+    except (OSError, ValueError):
+        return {}
+    return about if isinstance(about, dict) else {}
+
+
+def _text(about: dict[str, object], key: str) -> str:
+    value = about.get(key)
+    return value if isinstance(value, str) else ""

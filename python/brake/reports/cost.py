@@ -1,0 +1,53 @@
+"""Total transcripts as they are on disk, with no ledger."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from brake import _core, paths
+from brake.config.model import Config
+from brake.config.prices import load_prices
+from brake.errors import BrakeError
+from brake.reports.sources import complete_id, project_transcripts, session_files
+from brake.summary import summarise
+from brake.text import printable
+
+
+class Cost(NamedTuple):
+    session_id: str | None
+    rows: list[_core.Usage]
+    scan: _core.Scan
+    prices: _core.Prices
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "session_id": self.session_id,
+            **summarise(self.rows),
+            "files": self.scan.files,
+            "broken_lines": self.scan.broken_lines,
+            "unreadable": self.scan.unreadable,
+            "prices": {"source": self.prices.source, "as_of": self.prices.as_of},
+        }
+
+
+def total_cost(config: Config, places: Sequence[str], session_id: str | None = None) -> Cost:
+    """With no `places`, the session wherever it ran, or else the config's project."""
+    for place in places:
+        if not os.path.exists(place):
+            raise BrakeError(f"There is no file or folder {printable(place)}.")
+    transcript = None
+    if session_id is not None:
+        files = session_files(places or [paths.claude("projects")])
+        session_id = complete_id(session_id, files) or session_id
+        transcript = files.get(session_id)
+    if not places:
+        # Older versions keep subagents beside the session's file, so its whole folder is read.
+        places = [os.path.dirname(transcript)] if transcript else project_transcripts(config.root)
+    prices = load_prices(config)
+    rows, scan = _core.total(places, prices, session_id)
+    if session_id is not None and not rows and not transcript:
+        raise BrakeError(
+            f"Found no transcript of session {printable(session_id)}. "
+            "`brake session` lists sessions, with those whose transcripts are gone."
+        )
+    return Cost(session_id, rows, scan, prices)

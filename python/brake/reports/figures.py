@@ -1,0 +1,53 @@
+"""Numbers as people read them, and the notes that go with them."""
+
+from collections.abc import Sequence
+
+from brake._core import Usage
+from brake.clock import HOUR, MINUTE
+from brake.money import dollars
+from brake.text import printable
+
+ESTIMATE_MARK = "~"
+
+
+def marked_dollars(amount: int, rows: Sequence[Usage]) -> str:
+    """An amount that comes from `rows`, marked if any of them is an estimate."""
+    return ESTIMATE_MARK * any(row.estimated for row in rows) + dollars(amount)
+
+
+def price_notes(rows: Sequence[Usage]) -> list[str]:
+    notes = []
+    if estimated := sorted({row.model for row in rows if row.estimated}):
+        notes.append(
+            f"{ESTIMATE_MARK} Estimated: no price is known for {printable(', '.join(estimated))}. "
+            "Try `brake prices update`, or set `prices` in the config."
+        )
+    if overridden := sorted({row.model for row in rows if row.overridden}):
+        notes.append(f"Priced by the config: {printable(', '.join(overridden))}.")
+    return notes
+
+
+def compact(count: int) -> str:
+    """At most six characters: `9,999`, `12.3K`, `456.7M`."""
+    if count < 10_000:
+        return f"{count:,}"
+    for power, unit in enumerate("KMBT", 1):
+        if (scaled := count / 1000**power) < 999.95:
+            return f"{scaled:.1f}{unit}"
+    return f"{count:.0e}"
+
+
+def duration(ms: int) -> str:
+    hours, minutes = divmod(ms // MINUTE, 60)
+    if hours >= 48:
+        return f"{hours // 24}d"
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m" if minutes else "<1m"
+
+
+def hourly_rate(amount: int, over_ms: int) -> int:
+    # Over less than a minute, one request would look like a runaway.
+    return amount * HOUR // max(over_ms, MINUTE)
+
+
+def short_model(model: str) -> str:
+    return model.removeprefix("claude-")

@@ -1,0 +1,48 @@
+"""The ledger, caught up with every transcript on the machine, and the part that a report wants."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from brake import paths
+from brake._core import Ledger, Prices, Usage
+from brake.config.model import Config
+from brake.config.prices import load_prices
+from brake.reports.projects import matching_projects
+from brake.reports.span import Span
+from brake.store import open_ledger
+
+
+class History(NamedTuple):
+    ledger: Ledger
+    prices: Prices
+    span: Span
+    project: str | None
+    unreadable: list[str]
+
+    def by_quarter_hour(self) -> list[Usage]:
+        span = self.span
+        return self.chosen(self.ledger.usage_by_period(self.prices, span.since_ms, span.until_ms))
+
+    def by_agent(self) -> list[Usage]:
+        span = self.span
+        return self.chosen(self.ledger.usage_by_session(self.prices, span.since_ms, span.until_ms))
+
+    def chosen(self, rows: list[Usage]) -> list[Usage]:
+        """The rows of the wanted project."""
+        if self.project is None:
+            return rows
+        projects = matching_projects(self.project, {row.project for row in rows})
+        return [row for row in rows if row.project in projects]
+
+
+def read_history(
+    config: Config,
+    span: Span,
+    project: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> History:
+    ledger = open_ledger()
+    # Files outside the span are read too: Claude Code may have deleted them by the next report.
+    scan = ledger.read_paths([paths.claude("projects")], progress=progress)
+    ledger.finish()
+    return History(ledger, load_prices(config), span, project, scan.unreadable)

@@ -1,0 +1,78 @@
+"""A spend report as a table."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from brake._core import Usage
+from brake.reports.figures import compact, marked_dollars, price_notes, short_model
+from brake.reports.model import Group, Report, by_model, cost_of, counts_of
+from brake.reports.projects import short_names
+from brake.reports.views.table import BOLD, DIM, Column, Row, draw, fits, paragraphs
+from brake.summary import TOKEN_KINDS
+
+_BY_KIND = {
+    "Input": ("input",),
+    "Output": ("output",),
+    "Cache write": ("cache_write_5m", "cache_write_1h"),
+    "Cache read": ("cache_read",),
+}
+# The counts to show: the first of these that fits the screen.
+_LAYOUTS: tuple[Mapping[str, Sequence[str]], ...] = (
+    {"Requests": ("requests",), **_BY_KIND},
+    _BY_KIND,
+    {"Requests": ("requests",), "Tokens": TOKEN_KINDS},
+    {"Tokens": TOKEN_KINDS},
+    {},
+)
+_NARROWEST = {"project": 14, "name": 24, "model": 13}
+
+
+def spend_table(report: Report, *, breakdown: bool = False) -> list[str]:
+    columns = [Column(text, narrowest=_NARROWEST.get(f)) for f, text in report.headings.items()]
+    with_models = "model" not in report.fields
+    if with_models:
+        columns.append(Column("Models", narrowest=_NARROWEST["model"]))
+    blank = [""] * (len(columns) - 1)
+
+    entries: list[tuple[Row, Sequence[Usage]]] = []
+    for group, labels in zip(report.groups, _labels(report), strict=True):
+        models = by_model(group.rows)
+        if with_models:
+            others = f" +{len(models) - 1}" if len(models) > 1 else ""
+            labels.append("" if breakdown else short_model(next(iter(models))) + others)
+        entries.append((Row(labels), group.rows))
+        if breakdown:
+            entries += [(Row([*blank, short_model(m)], DIM), own) for m, own in models.items()]
+    everything = report.rows
+    entries.append((Row(["Total", *blank], BOLD, ruled=True), everything))
+
+    figures = [(counts_of(own), marked_dollars(cost_of(own), own)) for _, own in entries]
+    for layout in _LAYOUTS:
+        shown = [*columns, *(Column(heading, right=True) for heading in (*layout, "Cost"))]
+        rows = [
+            row._replace(cells=[*row.cells, *_counts(counts, layout), cost])
+            for (row, _), (counts, cost) in zip(entries, figures, strict=True)
+        ]
+        if fits(shown, rows):
+            break
+    return draw(shown, rows) + paragraphs([*report.notes, *price_notes(everything)])
+
+
+def _counts(counts: Mapping[str, int], layout: Mapping[str, Sequence[str]]) -> list[str]:
+    return [compact(sum(counts[kind] for kind in kinds)) for kinds in layout.values()]
+
+
+def _labels(report: Report) -> list[list[str]]:
+    projects = short_names({row.project for row in report.rows})
+
+    def label(field: str, group: Group) -> str:
+        value = group.values[report.fields.index(field)]
+        if isinstance(value, datetime):
+            return f"{value:%Y-%m-%d %H:%M}"
+        if field == "project":
+            return projects[str(value)]
+        if field == "model":
+            return short_model(str(value))
+        return str(value)[:8] if field == "session_id" else str(value)
+
+    return [[label(field, group) for field in report.headings] for group in report.groups]

@@ -1,0 +1,106 @@
+"""Plain tables that fit the terminal. Drawing one with rich would take longer than the report."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from brake.text import printable
+
+BOLD, DIM, RED, YELLOW = "1", "2", "31", "33"
+_GAP = "  "
+
+
+class Column(NamedTuple):
+    heading: str
+    right: bool = False
+    narrowest: int | None = None
+    """How far its text may be cut; None for never."""
+
+
+class Row(NamedTuple):
+    cells: Sequence[str]
+    style: str = ""
+    ruled: bool = False
+    """With a line above it."""
+
+
+def screen_width() -> int:
+    """80 in a pipe, unless COLUMNS says otherwise."""
+    columns = os.environ.get("COLUMNS", "")
+    try:
+        width = int(columns) if columns else os.get_terminal_size().columns
+    except (OSError, ValueError):
+        width = 0
+    return max(width or 80, 20)
+
+
+def fits(columns: Sequence[Column], rows: Sequence[Row]) -> bool:
+    return _across(_widths(columns, rows)) <= screen_width()
+
+
+def draw(columns: Sequence[Column], rows: Sequence[Row]) -> list[str]:
+    widths = _widths(columns, rows)
+    rule = _styled("-" * _across(widths), DIM)
+    lines = []
+    for row in [Row([column.heading for column in columns], BOLD), *rows]:
+        if row.ruled or len(lines) == 1:
+            lines.append(rule)
+        cells = map(_cell, row.cells, columns, widths)
+        lines.append(_styled(_GAP.join(cells).rstrip(), row.style))
+    return lines
+
+
+def paragraphs(texts: Iterable[str]) -> list[str]:
+    """Notes to put under a table, after an empty line."""
+    width = screen_width()
+    lines = [
+        line
+        for text in map(printable, texts)
+        # Wide characters take two cells each.
+        for line in textwrap.wrap(
+            text, width if _length(text) <= len(text) else width // 2, break_on_hyphens=False
+        )
+    ]
+    return ["", *lines] if lines else []
+
+
+def _widths(columns: Sequence[Column], rows: Sequence[Row]) -> list[int]:
+    limit = screen_width()
+    widths = [
+        max([len(column.heading), *(_length(printable(row.cells[index])) for row in rows)])
+        for index, column in enumerate(columns)
+    ]
+    floors = [min(c.narrowest or width, width) for c, width in zip(columns, widths, strict=True)]
+    widths = [max(min(width, limit), floor) for width, floor in zip(widths, floors, strict=True)]
+    while _across(widths) > limit and widths != floors:
+        widths[max(range(len(widths)), key=lambda index: widths[index] - floors[index])] -= 1
+    return widths
+
+
+def _across(widths: Sequence[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
+
+
+def _cell(text: str, column: Column, width: int) -> str:
+    text = printable(text)
+    if _length(text) > width:
+        from rich.cells import set_cell_size
+
+        text = set_cell_size(text, width - 1) + "…"
+    padding = " " * (width - _length(text))
+    return padding + text if column.right else text + padding
+
+
+def _length(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _styled(text: str, style: str) -> str:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return f"\x1b[{style}m{text}\x1b[0m" if style and not plain and sys.stdout.isatty() else text
