@@ -1,1 +1,2 @@
 //! The measuring half of brake: transcripts in, exact spend out.
+pub mod http;
