@@ -1,0 +1,97 @@
+# Makes the one-folder runtime and the one-file binary from the same parts. Run by release.py.
+# Both carry the runtime's executable as `launcher`, so either can write a runtime.
+import encodings
+import py_compile
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import brake
+
+sys.path += [SPECPATH, str(Path(SPECPATH).parent)]
+from module_file import write_module_file
+from toolchain import files_in, fingerprint
+
+WORK = Path(workpath)
+PACKAGE = Path(brake.__file__).parent
+STRIP = sys.platform == "linux"
+UNUSED = [
+    *("_pytest", "IPython", "PyInstaller", "pkg_resources", "setuptools", "distutils", "mypy"),
+    *("curses", "dbm", "doctest", "lib2to3", "pdb", "pydoc", "readline", "tkinter", "unittest"),
+    # A second SQLite in the process would break the ledger's locks.
+    *("sqlite3", "_sqlite3"),
+]
+
+
+def package_contents():
+    """Commands and steps are imported by name, so every module of ours goes in."""
+    modules, data = [], []
+    for path in files_in(PACKAGE):
+        relative = path.relative_to(PACKAGE.parent)
+        if path.suffix == ".py":
+            modules.append(".".join(relative.with_suffix("").parts).removesuffix(".__init__"))
+        elif not path.name.startswith("_core."):
+            data.append((str(path), str(relative.parent)))
+    return modules, data
+
+
+def library_metadata():
+    """The libraries' versions and licences."""
+    folder = metadata.distribution("click").locate_file("")
+    return [
+        (str(path.relative_to(folder)), str(path), "DATA")
+        for about in folder.glob("*.dist-info")
+        for path in files_in(about)
+        if path.name in ("METADATA", "entry_points.txt")
+        or "licen" in str(path.relative_to(about)).lower()
+    ]
+
+
+def first_modules():
+    """What Python imports before our script. Loose files are quicker than the usual zip."""
+    for name in ("__init__", "aliases", "utf_8"):
+        compiled = py_compile.compile(
+            str(Path(encodings.__path__[0], f"{name}.py")),
+            str(WORK / f"encodings.{name}.pyc"),
+            f"encodings/{name}.py",
+            invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
+        )
+        yield f"base_library.zip/encodings/{name}.pyc", compiled, "DATA"
+
+
+modules, data = package_contents()
+analysis = Analysis(
+    [str(Path(SPECPATH, "start.py"))],
+    hiddenimports=modules,
+    datas=data,
+    excludes=UNUSED,
+)
+pure = [*analysis.pure, *analysis._modules_outside_pyz]
+write_module_file(WORK / "modules.bin", {name: source or "-" for name, source, _ in pure})
+
+# The bootloader insists on an archive of modules, though ours is empty.
+archive = PYZ([])
+program = [
+    ("PYZ.pyz", archive.name, "PYZ"),
+    *(script for script in analysis.scripts if script[0] == "start"),
+    ("X utf8", None, "OPTION"),
+]
+launcher = EXE(program, name="brake", exclude_binaries=True, upx=False)
+parts = [
+    *analysis.binaries,
+    *(
+        entry
+        for entry in analysis.datas
+        if entry[0] != "base_library.zip" and ".dist-info" not in entry[0]
+    ),
+    *library_metadata(),
+    *first_modules(),
+    ("modules.bin", str(WORK / "modules.bin"), "DATA"),
+    ("launcher", launcher.name, "DATA"),
+]
+identity = fingerprint(Path(source) for _, source, kind in sorted(parts) if kind != "SYMLINK")
+(WORK / "BUILD").write_text(identity[:12])
+parts.append(("BUILD", str(WORK / "BUILD"), "DATA"))
+
+COLLECT(launcher, parts, name="runtime", strip=STRIP, upx=False)
+EXE(program, parts, name="brake", strip=STRIP, upx=False)

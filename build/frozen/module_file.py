@@ -1,0 +1,31 @@
+"""Write modules.bin, which start.py reads.
+
+The file is four bytes of length, a marshalled head of that length, then a body of marshalled
+code. An index maps a module to (offset in the body, size, is a package). The head holds the
+index of brake's own modules and the place of the others' index, which a hook seldom needs.
+"""
+
+import marshal
+from pathlib import Path
+
+
+def write_module_file(target: Path, sources: dict[str, str]) -> None:
+    """`sources` maps each module to its file, or a namespace package to "-"."""
+    body = bytearray()
+
+    def append(value: object) -> tuple[int, int]:
+        data = marshal.dumps(value)  # type: ignore[arg-type]
+        body.extend(data)
+        return len(body) - len(data), len(data)
+
+    own: dict[str, object] = {}
+    others: dict[str, object] = {}
+    for name, source in sorted(sources.items()):
+        is_package = source == "-" or Path(source).stem == "__init__"
+        filename = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
+        text = b"" if source == "-" else Path(source).read_bytes()
+        code = compile(text, filename, "exec", dont_inherit=True)
+        index = own if name.partition(".")[0] in ("brake", "__future__") else others
+        index[name] = (*append(code), is_package)
+    head = marshal.dumps((own, append(others)))
+    target.write_bytes(len(head).to_bytes(4, "little") + head + body)
