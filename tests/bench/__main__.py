@@ -1,0 +1,72 @@
+"""Measure brake against its speed and memory targets, and print the result as Markdown."""
+
+import argparse
+import os
+import platform
+import shutil
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from bench.data import WORK
+from bench.measure import median_times
+from bench.peers import VERSIONS
+from bench.rows import ROWS, WORKLOADS, Row
+from bench.workloads import Workshop
+from support.places import REPOSITORY
+
+GROUPS = list(dict.fromkeys(row.group for row in ROWS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="build/bench.py", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups of rows")
+    parser.add_argument("--rounds", type=int, default=100, help="runs of each quick workload")
+    parser.add_argument("--binary", type=Path, default=REPOSITORY / "dist" / "brake")
+    parser.add_argument("--keep", action="store_true", help="keep the homes, for profiling")
+    options = parser.parse_args()
+    rows = [row for row in ROWS if row.group in options.only]
+    names = dict.fromkeys(name for row in rows for name in (row.work, row.against) if name)
+
+    homes = WORK / "homes"
+    shutil.rmtree(homes, ignore_errors=True)
+    with ExitStack() as cleanup:
+        if not options.keep:
+            cleanup.callback(shutil.rmtree, homes, ignore_errors=True)
+        shop = Workshop(options.binary.resolve(), homes, cleanup)
+        workloads = {name: WORKLOADS[name](shop) for name in names}
+        print(f"Timing {len(workloads)} workloads", file=sys.stderr)
+        times = median_times(workloads, max(1, options.rounds))
+        peaks = {row.work: workloads[row.work].megabytes() for row in rows if row.megabytes}
+
+    print(_about_this_run(), end="\n\n")
+    print("| Work | Against | Result | Target | Met |\n|---|---|---:|---:|---|")
+    for row in rows:
+        print("|", " | ".join(_cells(row, times, peaks)), "|")
+
+
+def _cells(row: Row, times: dict[str, float], peaks: dict[str, float]) -> list[str]:
+    if row.megabytes:
+        peak = peaks[row.work]
+        cells = [row.work, "peak memory", f"{peak:.0f} MB", f"under {row.megabytes} MB"]
+        met = peak < row.megabytes
+    else:
+        cells = [f"{name}: {times[name]:,.1f} ms" for name in (row.work, row.against)]
+        ratio = times[row.work] / times[row.against]
+        if row.faster:
+            cells += [f"{1 / ratio:.1f}x faster", f"at least {row.faster}x"]
+            met = 1 / ratio >= row.faster
+        else:
+            cells += [f"{ratio:.2f}x", f"at most {row.at_most}x"]
+            met = ratio <= row.at_most
+    return [*cells, "yes" if met else "**no**"]
+
+
+def _about_this_run() -> str:
+    peers = ", ".join(f"{name} {version}" for name, version in VERSIONS.items())
+    system = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    return f"{system}; Python {platform.python_version()}, {peers}."
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""The targets, and the workloads that they compare."""
+
+from dataclasses import dataclass
+
+from bench.workloads import CEILINGS, EVERYTHING
+
+_STRICT = CEILINGS | {"strict": True}
+_MANY = "1 GB of sessions"
+
+WORKLOADS = {
+    "`python -I -S -c pass`": lambda shop: shop.python(),
+    "call, 1 MB": lambda shop: shop.call("1 MB"),
+    "call, 100 MB": lambda shop: shop.call("100 MB"),
+    "call, 1 GB": lambda shop: shop.call("1 GB"),
+    "call, 200 subagents": lambda shop: shop.call("200 subagents"),
+    "call, a year of history": lambda shop: shop.call("1 MB", past="a year"),
+    "call, ceilings only": lambda shop: shop.call("1 MB", _STRICT),
+    "call, look-ahead off": lambda shop: shop.call("1 MB", _STRICT | {"lookahead": "off"}),
+    "call, thermostat off": lambda shop: shop.call(
+        "1 MB", _STRICT | {"thermostat": {"disable": True}}
+    ),
+    "call inside a team slice": lambda shop: shop.team_call("dollars"),
+    "call with a reservation": lambda shop: shop.team_call("flat"),
+    "PostToolBatch, 1 MB": lambda shop: shop.call("1 MB", EVERYTHING, "PostToolBatch"),
+    "Stop, 100 MB": lambda shop: shop.call("100 MB", EVERYTHING, "Stop"),
+    "`brake show`": lambda shop: shop.show(),
+    "first read, one 1 GB session": lambda shop: shop.read("1 GB", "cost", first=True),
+    "first read, 1 GB in 800 files": lambda shop: shop.read(_MANY, "cost", first=True),
+    "`brake daily`, first run": lambda shop: shop.read(_MANY, "daily", first=True),
+    "`brake daily`, second run": lambda shop: shop.read(_MANY, "daily", first=False),
+    "`cat`, one session": lambda shop: shop.cat("1 GB"),
+    "`cat`, 800 files": lambda shop: shop.cat(_MANY),
+    "`ccusage statusline`, 1 MB": lambda shop: shop.ccusage_statusline("1 MB"),
+    "`ccusage statusline`, 100 MB": lambda shop: shop.ccusage_statusline("100 MB"),
+    "`ccusage daily`": lambda shop: shop.ccusage_daily(_MANY),
+    "tokscale, 1 MB": lambda shop: shop.tokscale("1 MB"),
+}
+
+
+@dataclass
+class Row:
+    """`work` takes `at_most` times `against`, or is `faster` times faster, or fits `megabytes`."""
+
+    group: str
+    work: str
+    against: str = ""
+    at_most: float = 0
+    faster: float = 0
+    megabytes: float = 0
+
+
+ROWS = [
+    Row("start", "call, 1 MB", "`python -I -S -c pass`", at_most=1.5),
+    Row("start", "call, ceilings only", "`python -I -S -c pass`", at_most=1.5),
+    Row("start", "PostToolBatch, 1 MB", "`python -I -S -c pass`", at_most=1.5),
+    Row("peers", "call, 1 MB", "`ccusage statusline`, 1 MB", at_most=1),
+    Row("peers", "call, 1 MB", "tokscale, 1 MB", at_most=1),
+    Row("size", "call, 100 MB", "`ccusage statusline`, 100 MB", faster=40),
+    Row("size", "call, 100 MB", "call, 1 MB", at_most=1.2),
+    Row("size", "call, 100 MB", megabytes=40),
+    Row("huge", "call, 1 GB", "call, 1 MB", at_most=1.2),
+    Row("subagents", "call, 200 subagents", "call, 1 MB", at_most=1.2),
+    Row("year", "call, a year of history", "call, 1 MB", at_most=1.2),
+    Row("features", "call, ceilings only", "call, look-ahead off", at_most=1.1),
+    Row("features", "call, ceilings only", "call, thermostat off", at_most=1.05),
+    Row("stop", "Stop, 100 MB", "call, 100 MB", at_most=2),
+    Row("team", "call inside a team slice", "call, 1 MB", at_most=1.1),
+    Row("team", "call with a reservation", "call, 1 MB", at_most=3),
+    Row("show", "`brake show`", "call, 1 MB", at_most=8),
+    Row("read", "first read, one 1 GB session", "`cat`, one session", at_most=3),
+    Row("read", "first read, one 1 GB session", megabytes=150),
+    Row("read", "first read, 1 GB in 800 files", "`cat`, 800 files", at_most=3),
+    Row("daily", "`brake daily`, first run", "`ccusage daily`", faster=2.5),
+    Row("daily", "`brake daily`, second run", "`ccusage daily`", faster=15),
+    Row("daily", "`brake daily`, first run", megabytes=150),
+]

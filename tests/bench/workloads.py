@@ -1,0 +1,181 @@
+"""What is timed. Each workload has a HOME of its own, with brake installed from the binary."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from bench.data import history
+from bench.measure import Workload
+from bench.peers import peer
+from support.cycles_double import CyclesDouble
+from support.installed import runtime_command
+from support.machine import Machine
+from support.transcripts import MODEL, Transcript
+
+_FAR = 500_000  # dollars
+CEILINGS = {"session": _FAR, "fanout": _FAR, "per_subagent": 1000}
+_PERIODS = dict.fromkeys(("hour", "day", "week", "month"), _FAR)
+_SETPOINTS = {
+    "cost": _FAR,
+    "time_sec": 10**8,
+    "turns": 10**6,
+    "context_k": 900,
+    "cache_hit_min": 1,
+    "window_tokens": 10**12,
+}
+EVERYTHING = {
+    **CEILINGS,
+    **_PERIODS,
+    "subagents_at_once": 1000,
+    "subagents_per_session": 1000,
+    "plan_5h": 90,
+    "plan_7d": 90,
+    "strict": True,
+    "notify": "true",
+    "thermostat": _SETPOINTS,
+}
+
+
+class Workshop:
+    def __init__(self, binary: Path, folder: Path, cleanup: ExitStack):
+        self._binary, self._folder, self._cleanup = binary, folder, cleanup
+        self._count = 0
+
+    def python(self) -> Workload:
+        return Workload(self._machine(), [sys._base_executable, "-I", "-S", "-c", "pass"], _silent)
+
+    def call(self, data, config=EVERYTHING, event="PreToolUse", *, past=None, env=None) -> Workload:
+        """An allowed call on a session that has grown by one request since the last."""
+        machine = self._machine()
+        command = self._install(machine)
+        machine.configure(**config)
+        if config is EVERYTHING:
+            (machine.home / ".config" / "brake").mkdir(parents=True, exist_ok=True)
+            (machine.home / ".config" / "brake" / "config.json").write_text(json.dumps(_PERIODS))
+        if past:
+            _link_history(machine, past)
+        transcript = _copy_session(machine, data)
+        machine.json("daily", command=command)
+        machine.env |= {"CLAUDE_PROJECT_DIR": str(machine.project), **(env or {})}
+        machine.run("status", stdin=_status(transcript), command=command)
+        steps = iter(range(10**6))
+
+        def grow() -> str:
+            if event == "Stop":
+                transcript.prompt()
+            else:
+                transcript.result("A line of a tool's output.\n" * 80)
+            tool = None if event == "Stop" else ("Bash", {"command": f"make step-{next(steps)}"})
+            transcript.request(3, 150, 60_000, 0, 600, tool=tool)
+            return json.dumps(transcript.event(event))
+
+        strict = ["--strict"] if config.get("strict") else []
+        return Workload(machine, [*command, "hook", *strict], _not_stopped, grow)
+
+    def team_call(self, mode: str) -> Workload:
+        server = self._cleanup.enter_context(CyclesDouble(validate=False))
+        budget = server.fund(10**14, "USD_MICROCENTS" if mode == "dollars" else "CREDITS")
+        workload = self.call("1 MB", env=server.env | {"BRAKE_TEAM_MODE": mode})
+        workload.check = lambda output: _not_stopped(output) and budget.reserved > 0
+        return workload
+
+    def show(self) -> Workload:
+        call = self.call("1 MB")
+        call.milliseconds()
+        command = call.command[: call.command.index("hook")]
+        return Workload(call.machine, [*command, "show"], lambda output: "$" in output)
+
+    def read(self, data: str, report: str, *, first: bool) -> Workload:
+        machine = self._machine()
+        command = self._install(machine)
+        _link_history(machine, data)
+        state = machine.root / "state"
+        machine.env["BRAKE_HOME"] = str(state)
+        paths = [machine.projects] if report == "cost" else []
+        requests = history(data).requests
+
+        def counted_all(output: str) -> bool:
+            result = json.loads(output)
+            return result.get("totals", result)["requests"] == requests
+
+        forget = (lambda: shutil.rmtree(state, ignore_errors=True)) if first else lambda: None
+        return Workload(machine, [*command, report, *paths, "--json"], counted_all, forget, first)
+
+    def cat(self, data: str) -> Workload:
+        files = sorted(history(data).projects.rglob("*.jsonl"))
+        command = ["/bin/sh", "-c", 'exec cat "$@" >/dev/null', "sh", *files]
+        return Workload(self._machine(), command, _silent, slow=True)
+
+    def ccusage_statusline(self, data: str) -> Workload:
+        machine = self._machine()
+        transcript = _copy_session(machine, data)
+        options = ["--offline", "--no-cache", "--cost-source", "ccusage"]
+        command = [peer("ccusage"), "statusline", *options]
+        slow = data != "1 MB"
+        return Workload(machine, command, lambda o: "$" in o, lambda: _status(transcript), slow)
+
+    def ccusage_daily(self, data: str) -> Workload:
+        machine = self._machine()
+        _link_history(machine, data)
+        command = [peer("ccusage"), "daily", "--offline", "--json"]
+        return Workload(machine, command, lambda output: json.loads(output)["daily"], slow=True)
+
+    def tokscale(self, data: str) -> Workload:
+        machine = self._machine()
+        transcript = _copy_session(machine, data)
+        machine.env["TOKSCALE_PRICING_CACHE_ONLY"] = "1"
+        command = [peer("tokscale"), "--json", "--client", "claude", "--no-spinner"]
+
+        def grow() -> None:
+            transcript.request(3, 150, 60_000, 0, 600)
+
+        return Workload(machine, command, lambda output: json.loads(output)["entries"], grow)
+
+    def _machine(self) -> Machine:
+        self._count += 1
+        return Machine(self._folder / str(self._count))
+
+    def _install(self, machine: Machine) -> list[str]:
+        """Run `init`, and return the command that Claude Code would run, less `hook`."""
+        done = machine.run("init", "--session", _FAR, command=[self._binary])
+        assert done.returncode == 0, done.stderr
+        return runtime_command(machine)
+
+
+def _copy_session(machine: Machine, data: str) -> Transcript:
+    [source] = history(data).sessions()
+    transcript = machine.transcript(source.stem)
+    shutil.copy2(source, transcript.path)
+    shutil.copytree(source.with_suffix(""), transcript.path.with_suffix(""))
+    return transcript
+
+
+def _link_history(machine: Machine, data: str) -> None:
+    source = history(data).projects
+    shutil.copytree(source, machine.projects, copy_function=os.link, dirs_exist_ok=True)
+
+
+def _status(transcript: Transcript) -> str:
+    window = {"used_percentage": 10, "resets_at": int(time.time()) + 4 * 3600}
+    project = str(transcript.project)
+    return json.dumps(
+        transcript.event("Status")
+        | {
+            "model": {"id": MODEL, "display_name": "Sonnet 5"},
+            "workspace": {"current_dir": project, "project_dir": project},
+            "rate_limits": {"five_hour": window, "seven_day": window},
+        }
+    )
+
+
+def _silent(output: str) -> bool:
+    return not output
+
+
+def _not_stopped(output: str) -> bool:
+    """Under `strict` a failure stops too, so this also shows that the hook did its work."""
+    return "stopReason" not in output and "deny" not in output
