@@ -23,6 +23,12 @@ def parse_json(data: bytes) -> Any:
     Raises ValueError.
     """
 
+def read_input() -> tuple[bytes, bool]:
+    """Read a JSON object from stdin in bounded memory, and say whether a member was left out.
+
+    A member that is too long, deep or crowded becomes null. Raises ValueError past 1 GiB.
+    """
+
 def dump_json(value: object) -> bytes:
     """Compact JSON of dicts, lists, tuples, strings, numbers, booleans and None."""
 
@@ -130,7 +136,7 @@ class Session:
     transcript: str
     """The main transcript, which may be gone."""
     seen_ms: int
-    """When a hook last saw it, to the second; 0 if none has."""
+    """When a hook last saw it; 0 if none has."""
     ended: bool
     reported: int
     """The highest total that the status line gave for the session's own requests."""
@@ -157,6 +163,8 @@ class Hold:
     root: str
     checkpoint: str
     amount: int
+    until_requests: int
+    expires_ms: int
     pid: int
 
 @final
@@ -178,15 +186,8 @@ def total(
     Rows are by model, and by agent too when `session_id` is given.
     """
 
-@final
-class Transaction:
-    def __enter__(self) -> None: ...
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None: ...
+def subagent_files(transcript: str) -> list[tuple[str, str, int]]:
+    """The agent that each subagent file is named after, its path, and when it was created."""
 
 @final
 class Ledger:
@@ -194,8 +195,17 @@ class Ledger:
 
     def __new__(cls, path: str | None, wait_ms: int = 30_000) -> Ledger:
         """Open or create the ledger; None keeps it in memory. `wait_ms` bounds lock waits."""
-    def transaction(self) -> Transaction:
+    def give_up_after(self, ms: int) -> None:
+        """Wait for no lock once this long has passed."""
+    def transaction(self) -> Ledger:
         """Hold the write lock for a `with` block. Blocks may nest."""
+    def __enter__(self) -> None: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None: ...
     def finish(self) -> None:
         """Keep the write-ahead log short. Call it last, after answering."""
     def problems(self) -> list[str]:

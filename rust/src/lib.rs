@@ -1,2 +1,10 @@
 //! The measuring half of brake: transcripts in, exact spend out.
+
 pub mod http;
+pub mod json;
+pub mod ledger;
+pub mod pricing;
+#[cfg(feature = "python")]
+mod python;
+pub mod transcript;
+pub mod usage;

@@ -1,0 +1,250 @@
+//! A pull reader that checks structure, and steps over strings without looking inside them.
+
+use super::Text;
+
+/// Below this depth values can only be skipped, and only their brackets are checked.
+pub const MAX_DEPTH: u32 = 200;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid JSON at byte {0}")]
+pub struct Malformed(pub usize);
+
+type Result<T> = std::result::Result<T, Malformed>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Object,
+    Array,
+    String,
+    /// A number, `true`, `false` or `null`.
+    Word,
+}
+
+pub struct Reader<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    depth: u32,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let at = if bytes.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
+        Self { bytes, at, depth: 0 }
+    }
+
+    /// Succeeds if only white space is left.
+    pub fn finish(&mut self) -> Result<()> {
+        self.peek().map_or(Ok(()), |_| Err(Malformed(self.at)))
+    }
+
+    #[inline]
+    pub fn kind(&mut self) -> Kind {
+        match self.peek() {
+            Some(b'{') => Kind::Object,
+            Some(b'[') => Kind::Array,
+            Some(b'"') => Kind::String,
+            _ => Kind::Word,
+        }
+    }
+
+    /// Calls `member`, which must consume the value, for each key. Anything else is skipped.
+    #[inline]
+    pub fn object<E: From<Malformed>>(
+        &mut self,
+        mut member: impl FnMut(&mut Self, &'a [u8]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        if self.kind() != Kind::Object {
+            return Ok(self.skip()?);
+        }
+        self.sequence(b'}', |reader| {
+            let key = reader.string()?;
+            reader.expect(b':')?;
+            member(reader, key.0)
+        })
+    }
+
+    /// Calls `item`, which must consume it, for each item. Anything else is skipped.
+    #[inline]
+    pub fn array<E: From<Malformed>>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        if self.kind() != Kind::Array {
+            return Ok(self.skip()?);
+        }
+        self.sequence(b']', item)
+    }
+
+    #[inline]
+    pub fn string(&mut self) -> Result<Text<'a>> {
+        self.expect(b'"')?;
+        let start = self.at;
+        let length = closing_quote(&self.bytes[start..]).ok_or(Malformed(start))?;
+        self.at += length + 1;
+        Ok(Text(&self.bytes[start..start + length]))
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> Result<&'a [u8]> {
+        self.peek();
+        let rest = &self.bytes[self.at..];
+        let length = match rest {
+            [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
+            [b'f', b'a', b'l', b's', b'e', ..] => 5,
+            _ => number_length(rest).ok_or(Malformed(self.at))?,
+        };
+        self.at += length;
+        Ok(&rest[..length])
+    }
+
+    /// The next value if it is a string with something in it.
+    #[inline]
+    pub fn text(&mut self) -> Result<Option<Text<'a>>> {
+        if self.kind() == Kind::String {
+            Ok(Some(self.string()?).filter(|text| !text.0.is_empty()))
+        } else {
+            self.skip().map(|()| None)
+        }
+    }
+
+    /// The next value's spelling if it is a number, a boolean or null.
+    #[inline]
+    pub fn scalar(&mut self) -> Result<Option<&'a [u8]>> {
+        if self.kind() == Kind::Word {
+            self.word().map(Some)
+        } else {
+            self.skip().map(|()| None)
+        }
+    }
+
+    #[inline]
+    pub fn flag(&mut self) -> Result<bool> {
+        Ok(self.scalar()? == Some(b"true"))
+    }
+
+    #[inline]
+    pub fn skip(&mut self) -> Result<()> {
+        match self.kind() {
+            Kind::String => self.string().map(drop),
+            Kind::Word => self.word().map(drop),
+            container => self.skip_container(container),
+        }
+    }
+
+    fn skip_container(&mut self, kind: Kind) -> Result<()> {
+        if self.depth >= MAX_DEPTH {
+            self.skip_by_brackets()
+        } else if kind == Kind::Object {
+            self.object(|reader, _| reader.skip())
+        } else {
+            self.array(Self::skip)
+        }
+    }
+
+    #[cold]
+    fn skip_by_brackets(&mut self) -> Result<()> {
+        let mut open = 0usize;
+        loop {
+            match self.peek().ok_or(Malformed(self.at))? {
+                b'"' => {
+                    self.string()?;
+                    continue;
+                }
+                b'{' | b'[' => open += 1,
+                b'}' | b']' => open -= 1,
+                _ => {}
+            }
+            self.at += 1;
+            if open == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline]
+    fn sequence<E: From<Malformed>>(
+        &mut self,
+        close: u8,
+        mut entry: impl FnMut(&mut Self) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        if self.depth >= MAX_DEPTH {
+            return Err(Malformed(self.at).into());
+        }
+        self.at += 1;
+        self.depth += 1;
+        if self.peek() != Some(close) {
+            entry(self)?;
+            while self.peek() == Some(b',') {
+                self.at += 1;
+                entry(self)?;
+            }
+        }
+        self.depth -= 1;
+        Ok(self.expect(close)?)
+    }
+
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            let byte = *self.bytes.get(self.at)?;
+            if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\r' | b'\n') {
+                return Some(byte);
+            }
+            self.at += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.peek() != Some(byte) {
+            return Err(Malformed(self.at));
+        }
+        self.at += 1;
+        Ok(())
+    }
+}
+
+#[inline]
+fn closing_quote(bytes: &[u8]) -> Option<usize> {
+    let mut from = 0;
+    loop {
+        let quote = from + next_quote(&bytes[from..])?;
+        let escapes = bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\');
+        if escapes.count() % 2 == 0 {
+            return Some(quote);
+        }
+        from = quote + 1;
+    }
+}
+
+/// Most strings are keys and ids, which end before a call to `memchr` would pay.
+#[inline(always)]
+fn next_quote(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let Some((head, rest)) = bytes.split_first_chunk::<40>() else {
+        return bytes.iter().position(|&byte| byte == b'"');
+    };
+    for (index, word) in head.as_chunks::<8>().0.iter().enumerate() {
+        let unlike = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'"'));
+        let zero_bytes = unlike.wrapping_sub(ONES) & !unlike & (ONES << 7);
+        if zero_bytes != 0 {
+            return Some(index * 8 + zero_bytes.trailing_zeros() as usize / 8);
+        }
+    }
+    memchr::memchr(b'"', rest).map(|at| head.len() + at)
+}
+
+fn number_length(bytes: &[u8]) -> Option<usize> {
+    let digits = |from: usize| {
+        let count = bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(from + count)
+    };
+    let mut end = digits(usize::from(bytes.first() == Some(&b'-')))?;
+    if bytes.get(end) == Some(&b'.') {
+        end = digits(end + 1)?;
+    }
+    if matches!(bytes.get(end), Some(b'e' | b'E')) {
+        end = digits(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(end)
+}

@@ -1,0 +1,153 @@
+//! Read what files have gained since their cursors. Scanning happens outside the write lock:
+//! taking the same records in twice changes nothing.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::intake::Batch;
+use super::{Ledger, Result};
+use crate::transcript::cursor::{Cursor, Stamp, sample};
+use crate::transcript::files::{self, Found};
+use crate::transcript::scan::{self, Job, Report};
+
+/// Bounds memory, and how long other hooks wait for the lock.
+const BATCH_REQUESTS: usize = 40_000;
+
+#[derive(Default)]
+pub struct Limits<'a> {
+    pub deadline: Option<Instant>,
+    /// Told the bytes done and the bytes to do; returning false ends the read.
+    pub progress: Option<&'a mut dyn FnMut(u64, u64) -> bool>,
+}
+
+/// A session's `agent-*.jsonl` neighbours, looked for again only when their folder changes.
+#[derive(Default, Serialize, Deserialize)]
+struct Neighbours {
+    folder_ns: i64,
+    paths: Vec<PathBuf>,
+}
+
+impl Ledger {
+    pub fn read_session(&self, transcript: &Path, session: &str, limits: Limits) -> Result<Report> {
+        let mut found = Found::default();
+        found.session(transcript);
+        for (source, _) in &mut found.files {
+            source.session = session.into();
+        }
+        let folder = transcript.parent().and_then(|folder| folder.metadata().ok());
+        let folder_ns = folder.map_or(0, |folder| Stamp::of(&folder).modified_ns);
+        let mut neighbours: Neighbours = self.typed_note(session, "neighbours")?;
+        if neighbours.folder_ns != folder_ns {
+            neighbours = Neighbours { folder_ns, paths: files::older_subagents(transcript, session) };
+            self.set_typed_note(session, "neighbours", &neighbours)?;
+        }
+        neighbours.paths.into_iter().for_each(|path| found.file(path));
+        self.catch_up(found, 0, limits)
+    }
+
+    pub fn read_paths(&self, paths: &[PathBuf], since_ms: i64, limits: Limits) -> Result<Report> {
+        let mut found = Found::default();
+        paths.iter().for_each(|path| found.path(path));
+        self.catch_up(found, since_ms, limits)
+    }
+
+    pub fn broken_lines(&self, session: &str) -> Result<i64> {
+        let sql = "SELECT total(broken_lines) FROM files WHERE path IN
+            (SELECT t.path FROM threads t JOIN sessions s ON s.id = t.session WHERE s.name = ?1
+             UNION SELECT transcript FROM sessions WHERE name = ?1)";
+        Ok(self.one(sql, [session], |row| row.get::<_, f64>(0))?.unwrap_or(0.0) as i64)
+    }
+
+    pub(super) fn catch_up(&self, mut found: Found, since_ms: i64, mut limits: Limits) -> Result<Report> {
+        let unreadable = std::mem::take(&mut found.unreadable);
+        let (jobs, mut cursors) = self.read(|| self.plan(found, since_ms))?;
+        let mut report = Report { files: jobs.len(), complete: true, unreadable, ..Report::default() };
+        let to_do = jobs.iter().map(|job| job.stamp.size as u64 - job.from).sum();
+        let mut failed = vec![false; jobs.len()];
+        let (mut batch, mut moved) = (Batch::default(), Vec::new());
+        let mut waves = scan::waves(&jobs).into_iter().peekable();
+        while let Some(wave) = waves.next() {
+            for (stretch, scanned) in wave.iter().zip(scan::scan_wave(&jobs, &wave)) {
+                let (job, cursor) = (&jobs[stretch.job], &mut cursors[stretch.job]);
+                match scanned {
+                    // The cursor must not pass a stretch that was not read.
+                    Ok(_) if failed[stretch.job] => {}
+                    Ok(scanned) => {
+                        report.bytes += stretch.bytes();
+                        report.broken_lines += scanned.chunk.broken_lines;
+                        cursor.broken_lines += scanned.chunk.broken_lines;
+                        cursor.offset = scanned.next.map_or(cursor.offset, |next| next as i64);
+                        cursor.stamp = Stamp { size: stretch.end as i64, ..job.stamp };
+                        batch.add(&job.source, scanned.chunk);
+                        moved.push(stretch.job);
+                    }
+                    Err(error) => {
+                        failed[stretch.job] = true;
+                        report.failed(job, &error);
+                    }
+                }
+            }
+            let go_on = limits.progress.as_mut().is_none_or(|tell| tell(report.bytes, to_do))
+                && limits.deadline.is_none_or(|deadline| Instant::now() < deadline);
+            let more = waves.peek().is_some();
+            if !go_on || !more || batch.len() >= BATCH_REQUESTS {
+                moved.dedup();
+                let moved = moved.drain(..).map(|job| (jobs[job].source.path.as_path(), cursors[job]));
+                self.store(std::mem::take(&mut batch), moved)?;
+            }
+            if !go_on {
+                report.complete = !more;
+                break;
+            }
+        }
+        Ok(report)
+    }
+
+    fn plan(&self, mut found: Found, since_ms: i64) -> Result<(Vec<Job>, Vec<Cursor>)> {
+        found.sort();
+        let mut planned = (Vec::new(), Vec::new());
+        for (source, metadata) in found.files {
+            let stamp = Stamp::of(&metadata);
+            if stamp.modified_ms() < since_ms {
+                continue;
+            }
+            let cursor = match self.cursor(&source.path)? {
+                Some(cursor) if cursor.stamp == stamp => continue,
+                Some(cursor) if cursor.still_holds(&source.path, &stamp) => cursor,
+                _ => Cursor::default(),
+            };
+            planned.extend([(Job { source, stamp, from: cursor.offset.min(stamp.size) as u64 }, cursor)]);
+        }
+        Ok(planned)
+    }
+
+    fn cursor(&self, path: &Path) -> Result<Option<Cursor>> {
+        let sql = "SELECT size, modified_ns, changed_ns, inode, offset, sample, broken_lines
+            FROM files WHERE path = ?";
+        self.one(sql, [path.to_string_lossy()], |row| {
+            let (size, modified_ns, changed_ns, inode, offset, sample, broken_lines) = row.try_into()?;
+            Ok(Cursor { stamp: Stamp { size, modified_ns, changed_ns, inode }, offset, sample, broken_lines })
+        })
+    }
+
+    fn store<'a>(&self, batch: Batch, cursors: impl Iterator<Item = (&'a Path, Cursor)>) -> Result<()> {
+        // A file that has gone meanwhile keeps its requests, and needs no cursor.
+        let sampled = cursors.filter_map(|(path, cursor)| Some((path, cursor, sample(path, cursor.offset).ok()?)));
+        let sampled: Vec<_> = sampled.collect();
+        self.write(|| {
+            self.take_in(batch)?;
+            for (path, Cursor { stamp, offset, broken_lines, .. }, sample) in sampled {
+                let Stamp { size, modified_ns, changed_ns, inode } = stamp;
+                self.run(
+                    "INSERT OR REPLACE INTO files (path, size, modified_ns, changed_ns, inode, offset,
+                        sample, broken_lines) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    params![path.to_string_lossy(), size, modified_ns, changed_ns, inode, offset, sample, broken_lines],
+                )?;
+            }
+            Ok(())
+        })
+    }
+}

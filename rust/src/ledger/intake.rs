@@ -1,0 +1,169 @@
+//! Merge freshly scanned requests with the stored ones, keeping totals and threads in step.
+
+use std::path::PathBuf;
+
+use rusqlite::{params, params_from_iter};
+use rustc_hash::FxHashMap;
+
+use super::rollup::Rollup;
+use super::threads::Threads;
+use super::{Ledger, Result};
+use crate::transcript::files::Source;
+use crate::transcript::tally::Tally;
+use crate::transcript::{Chunk, Key};
+use crate::usage::Name;
+
+/// Statements cost more than rows, so keys go many to a statement.
+const KEYS_AT_ONCE: usize = 250;
+
+/// Where a session was launched, as far as its first record and its file's folder tell.
+pub struct Origin {
+    pub folder: Name,
+    pub directory: Name,
+    pub transcript: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    tally: Tally,
+    origins: FxHashMap<Name, Origin>,
+    recorded: FxHashMap<Name, f64>,
+    /// For each session and agent: its file, and the tool calls that the file gained.
+    files: FxHashMap<(Name, Name), (PathBuf, Vec<Key>)>,
+}
+
+impl Batch {
+    pub fn len(&self) -> usize {
+        self.tally.len()
+    }
+
+    pub fn add(&mut self, source: &Source, chunk: Chunk) {
+        let is_main = source.path.file_stem().is_some_and(|stem| *stem == *source.session);
+        for (session, directory) in chunk.directories {
+            let transcript = (is_main && session == source.session).then(|| source.path.clone());
+            let origin = Origin { folder: source.folder.clone(), directory, transcript };
+            if origin.transcript.is_some() && self.origins.get(&session).is_some_and(|known| known.transcript.is_none()) {
+                self.origins.remove(&session);
+            }
+            self.origins.entry(session).or_insert(origin);
+        }
+        self.recorded.extend(chunk.recorded);
+        if let Some(last) = chunk.records.iter().rfind(|record| !record.request.aside) {
+            let thread = (last.request.home.session.clone(), source.agent.clone());
+            let (path, tools) = self.files.entry(thread).or_default();
+            path.clone_from(&source.path);
+            tools.extend(chunk.recent_tools);
+        }
+        chunk.records.into_iter().for_each(|record| self.tally.add(record));
+    }
+}
+
+/// A session's row id and its project's.
+#[derive(Clone, Copy)]
+pub struct SessionIds {
+    pub session: i64,
+    pub project: i64,
+}
+
+/// Looks each session up once per batch.
+pub struct Directory<'a> {
+    ledger: &'a Ledger,
+    known: FxHashMap<Name, SessionIds>,
+}
+
+impl Directory<'_> {
+    pub fn ids(&mut self, session: &Name) -> Result<SessionIds> {
+        if let Some(ids) = self.known.get(session) {
+            return Ok(*ids);
+        }
+        let ids = self.ledger.session_ids(session)?;
+        self.known.insert(session.clone(), ids);
+        Ok(ids)
+    }
+}
+
+impl Ledger {
+    pub(super) fn take_in(&self, batch: Batch) -> Result<()> {
+        let Batch { mut tally, origins, recorded, files } = batch;
+        let mut directory = Directory { ledger: self, known: FxHashMap::default() };
+        for (session, origin) in origins {
+            let ids = self.locate_session(&session, &origin)?;
+            directory.known.insert(session, ids);
+        }
+        for (session, usd) in recorded {
+            let picodollars = ((usd * 1e9).round() * 1e3) as i64;
+            let id = directory.ids(&session)?.session;
+            self.run("UPDATE sessions SET recorded = ? WHERE id = ?", [picodollars, id])?;
+        }
+        if tally.is_empty() {
+            return Ok(());
+        }
+
+        let newest = self.one("SELECT max(id) FROM requests", [], |row| row.get::<_, Option<i64>>(0))?;
+        let mut newest = newest.flatten().unwrap_or(0);
+        let mut keys = tally.keys();
+        let known = if newest == 0 { Vec::new() } else { self.known_keys(&keys)? };
+        let stored_ids = tally.join_by(&known);
+        keys.iter_mut().for_each(|(_, slot)| *slot = tally.find(*slot));
+
+        let mut ids = vec![0; tally.len()];
+        let (mut rollup, mut threads) = (Rollup::default(), Threads::new(self));
+        // Two stored requests can turn out to be one; this is where the second went.
+        let mut absorbed = FxHashMap::default();
+        for (slot, fresh) in tally.into_requests() {
+            let mut same = stored_ids.get(&slot).cloned().unwrap_or_default();
+            same.sort_unstable();
+            let mut stored = Vec::new();
+            for &id in &same {
+                stored.extend(self.stored_request(id)?);
+            }
+            newest += i64::from(same.is_empty());
+            let id = same.first().copied().unwrap_or(newest);
+            ids[slot as usize] = id;
+            absorbed.extend(same.iter().skip(1).map(|&other| (other, id)));
+            let mut request = fresh;
+            for earlier in stored.iter().rev() {
+                let later = std::mem::replace(&mut request, earlier.clone());
+                request.merge(later);
+            }
+            if matches!(&stored[..], [unchanged] if *unchanged == request) {
+                continue;
+            }
+            for earlier in &stored {
+                rollup.add(earlier, -1, &mut directory)?;
+            }
+            same.iter().try_for_each(|&id| self.delete_request(id))?;
+            self.insert_request(id, &request, &mut directory)?;
+            rollup.add(&request, 1, &mut directory)?;
+            threads.follow(id, &request, &stored, &mut directory)?;
+        }
+        for ((session, agent), (path, tools)) in files {
+            threads.note_file(directory.ids(&session)?.session, agent, &path, &tools)?;
+        }
+        threads.save()?;
+        rollup.save(self)?;
+        for (other, id) in absorbed {
+            self.run("UPDATE keys SET request = ? WHERE request = ?", params![id, other])?;
+            self.run("UPDATE threads SET latest = ? WHERE latest = ?", params![id, other])?;
+        }
+        for some in keys.chunks(KEYS_AT_ONCE) {
+            let sql = format!("INSERT OR IGNORE INTO keys (key, request) VALUES {}", list("(?,?)", some.len()));
+            self.run(&sql, params_from_iter(some.iter().flat_map(|&(key, slot)| [key, ids[slot as usize]])))?;
+        }
+        Ok(())
+    }
+
+    fn known_keys(&self, keys: &[(Key, u32)]) -> Result<Vec<(Key, i64)>> {
+        let mut known = Vec::new();
+        for some in keys.chunks(KEYS_AT_ONCE) {
+            let sql = format!("SELECT key, request FROM keys WHERE key IN ({})", list("?", some.len()));
+            known.extend(self.all(&sql, params_from_iter(some.iter().map(|(key, _)| key)), |row| row.try_into())?
+                .into_iter().map(|pair: (Key, i64)| pair));
+        }
+        Ok(known)
+    }
+}
+
+fn list(item: &str, count: usize) -> String {
+    vec![item; count].join(",")
+}

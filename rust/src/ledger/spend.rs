@@ -1,0 +1,117 @@
+//! What was spent, priced when it is asked for.
+
+use rusqlite::{Params, Row, params};
+
+use super::requests::{REQUEST, REQUEST_COLUMNS, request_from};
+use super::rollup::{DAY_MS, QUARTER_MS, TOTAL, TOTAL_COLUMNS, total_from};
+use super::{Ledger, Result};
+use crate::pricing::{Group, Prices, Summary, Usage};
+use crate::usage::Name;
+
+impl Ledger {
+    /// By agent and model: what a session paid for, or, with `session` naming who did, inherited.
+    pub fn session_usage(&self, session: &str, prices: &Prices, inherited: bool) -> Result<Vec<Usage>> {
+        let sql = format!(
+            "SELECT {TOTAL}, agent, parent FROM session_totals
+            WHERE session = (SELECT id FROM sessions WHERE name = ?) AND (parent <> '') = ?"
+        );
+        let (mut summary, mut group) = (Summary::new(prices), Group { session: session.into(), ..Group::default() });
+        self.add_totals(&mut summary, &sql, params![session, inherited], |row| {
+            group.agent = row.get(TOTAL_COLUMNS)?;
+            if inherited {
+                group.session = row.get(TOTAL_COLUMNS + 1)?;
+            }
+            Ok(Some(group.clone()))
+        })?;
+        Ok(summary.rows())
+    }
+
+    /// Single requests up to the next quarter hour, quarter hours up to the next day, then days.
+    pub fn usage_since(&self, since_ms: i64, prices: &Prices, roots: Option<&[String]>) -> Result<Vec<Usage>> {
+        self.read(|| {
+            let projects = roots.map(|roots| self.projects_under(roots)).transpose()?;
+            let everything = Group::default();
+            let group = |row: &Row, column| {
+                let project = row.get(column)?;
+                Ok(projects.as_ref().is_none_or(|ids| ids.contains(&project)).then(|| everything.clone()))
+            };
+            let next = |span: i64| since_ms + (-since_ms).rem_euclid(span);
+            let mut summary = Summary::new(prices);
+            if since_ms < next(QUARTER_MS) {
+                let sql = format!(
+                    "SELECT {REQUEST}, s.project FROM requests r JOIN sessions s ON s.id = r.session
+                    WHERE r.at_ms >= ? AND r.at_ms < ?"
+                );
+                self.add_requests(&mut summary, &sql, [since_ms, next(QUARTER_MS)], |row| group(row, REQUEST_COLUMNS))?;
+            }
+            let sql = format!(
+                "SELECT {TOTAL}, project FROM period_totals WHERE span_ms = ? AND start_ms >= ? AND start_ms < ?"
+            );
+            for range in [[QUARTER_MS, next(QUARTER_MS), next(DAY_MS)], [DAY_MS, next(DAY_MS), i64::MAX]] {
+                self.add_totals(&mut summary, &sql, range, |row| group(row, TOTAL_COLUMNS))?;
+            }
+            Ok(summary.rows())
+        })
+    }
+
+    pub fn usage_by_period(&self, prices: &Prices, since_ms: i64, until_ms: i64) -> Result<Vec<Usage>> {
+        let sql = format!(
+            "SELECT {TOTAL}, start_ms, coalesce(p.path, '') FROM period_totals LEFT JOIN projects p ON p.id = project
+            WHERE span_ms = ? AND start_ms >= ? AND start_ms < ?"
+        );
+        let (mut summary, blank) = (Summary::new(prices), Group::default());
+        self.add_totals(&mut summary, &sql, [QUARTER_MS, since_ms, until_ms], |row| {
+            let (start_ms, project) = (row.get(TOTAL_COLUMNS)?, row.get(TOTAL_COLUMNS + 1)?);
+            Ok(Some(Group { start_ms, project, ..blank.clone() }))
+        })?;
+        Ok(summary.rows())
+    }
+
+    pub fn usage_by_session(&self, prices: &Prices, since_ms: i64, until_ms: i64) -> Result<Vec<Usage>> {
+        let sql = format!(
+            "SELECT {REQUEST}, coalesce(p.path, '') FROM requests r JOIN sessions s ON s.id = r.session
+            LEFT JOIN projects p ON p.id = s.project WHERE r.at_ms >= ? AND r.at_ms < ?"
+        );
+        let mut summary = Summary::new(prices);
+        self.add_requests(&mut summary, &sql, [since_ms, until_ms], |row| {
+            let project: Name = row.get(REQUEST_COLUMNS)?;
+            Ok(Some(Group { start_ms: 0, project, session: row.get(1)?, agent: row.get(2)? }))
+        })?;
+        Ok(summary.rows())
+    }
+
+    fn add_totals(
+        &self,
+        summary: &mut Summary,
+        sql: &str,
+        params: impl Params,
+        mut group: impl FnMut(&Row) -> rusqlite::Result<Option<Group>>,
+    ) -> Result<()> {
+        self.all(sql, params, |row| {
+            if let Some(group) = group(row)? {
+                let (tariff, sum) = total_from(row)?;
+                summary.add(group, &tariff, &sum);
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+
+    fn add_requests(
+        &self,
+        summary: &mut Summary,
+        sql: &str,
+        params: impl Params,
+        mut group: impl FnMut(&Row) -> rusqlite::Result<Option<Group>>,
+    ) -> Result<()> {
+        self.all(sql, params, |row| {
+            if let Some(group) = group(row)? {
+                for (charge, sum) in request_from(row)?.sums() {
+                    summary.add(group.clone(), &charge.tariff, &sum);
+                }
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+}

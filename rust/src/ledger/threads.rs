@@ -1,0 +1,133 @@
+//! For each agent, what its requests so far say about its next.
+
+use std::collections::hash_map::Entry;
+use std::path::Path;
+
+use rusqlite::params;
+use rustc_hash::FxHashMap;
+
+use super::intake::Directory;
+use super::{Ledger, Result};
+use crate::transcript::request::Request;
+use crate::transcript::{Key, RECENT_TOOLS, tool_key};
+use crate::usage::Name;
+
+const FIVE_MINUTES_MS: i64 = 300_000;
+const ONE_HOUR_MS: i64 = 3_600_000;
+
+#[derive(Default)]
+pub struct Thread {
+    pub path: String,
+    pub requests: i64,
+    latest: i64,
+    latest_ms: i64,
+    latest_prompt: i64,
+    pub previous_ms: i64,
+    pub wrote_1h: bool,
+    pub cache_ttl_ms: i64,
+    pub has_missed: bool,
+    /// The keys of its latest tool calls, eight bytes each.
+    tools: Vec<u8>,
+}
+
+impl Thread {
+    pub fn called(&self, tool_use_id: &str) -> bool {
+        self.tools.as_chunks().0.contains(&tool_key(tool_use_id.as_bytes()).to_le_bytes())
+    }
+
+    fn advance(&mut self, id: i64, request: &Request) {
+        self.requests += 1;
+        if request.at_ms < self.latest_ms {
+            return;
+        }
+        let tokens = &request.charge.tokens;
+        let should_have_hit = request.at_ms - self.latest_ms < self.cache_ttl_ms && tokens.prompt() >= self.latest_prompt;
+        self.has_missed |= should_have_hit && tokens.cache_read < self.latest_prompt / 2;
+        if tokens.cache_write() > 0 {
+            self.cache_ttl_ms = if tokens.cache_write_5m > 0 { FIVE_MINUTES_MS } else { ONE_HOUR_MS };
+            self.wrote_1h |= tokens.cache_write_1h > 0;
+        }
+        self.previous_ms = self.latest_ms;
+        (self.latest, self.latest_ms, self.latest_prompt) = (id, request.at_ms, tokens.prompt());
+    }
+}
+
+/// The threads that a batch touches.
+pub struct Threads<'a> {
+    ledger: &'a Ledger,
+    open: FxHashMap<(i64, Name), Thread>,
+}
+
+impl<'a> Threads<'a> {
+    pub fn new(ledger: &'a Ledger) -> Self {
+        Self { ledger, open: FxHashMap::default() }
+    }
+
+    /// Add a request to each thread that its `earlier` forms were not in.
+    pub fn follow(&mut self, id: i64, request: &Request, earlier: &[Request], directory: &mut Directory) -> Result<()> {
+        for place in request.places().filter(|_| !request.aside) {
+            let mut known = earlier.iter().flat_map(Request::places);
+            if !known.any(|known| known.session == place.session && known.agent == place.agent) {
+                self.thread(directory.ids(&place.session)?.session, place.agent.clone())?.advance(id, request);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn note_file(&mut self, session: i64, agent: Name, path: &Path, tools: &[Key]) -> Result<()> {
+        let thread = self.thread(session, agent)?;
+        thread.path = path.to_string_lossy().into_owned();
+        thread.tools.extend(tools.iter().flat_map(|key| key.to_le_bytes()));
+        thread.tools.drain(..thread.tools.len().saturating_sub(8 * RECENT_TOOLS));
+        Ok(())
+    }
+
+    pub fn save(self) -> Result<()> {
+        for ((session, agent), t) in self.open {
+            self.ledger.run(
+                "INSERT OR REPLACE INTO threads (session, agent, path, requests, latest, latest_ms,
+                    latest_prompt, previous_ms, wrote_1h, cache_ttl_ms, has_missed, tools)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    session, agent, t.path, t.requests, t.latest, t.latest_ms, t.latest_prompt,
+                    t.previous_ms, t.wrote_1h, t.cache_ttl_ms, t.has_missed, t.tools,
+                ],
+            )?;
+        }
+        Ok(())
+    }
+
+    fn thread(&mut self, session: i64, agent: Name) -> Result<&mut Thread> {
+        Ok(match self.open.entry((session, agent)) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(free) => {
+                let stored = self.ledger.stored_thread(session, &free.key().1)?;
+                free.insert(stored.unwrap_or_default())
+            }
+        })
+    }
+}
+
+impl Ledger {
+    /// An agent's thread with its latest request.
+    pub fn thread(&self, session: &str, agent: &str) -> Result<Option<(Thread, Request)>> {
+        let Some(ids) = self.known_session(session)? else { return Ok(None) };
+        let Some(thread) = self.stored_thread(ids.session, agent)? else { return Ok(None) };
+        Ok(self.bare_request(thread.latest)?.map(|latest| (thread, latest)))
+    }
+
+    pub fn thread_files(&self, session: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT agent, path FROM threads WHERE path <> ''
+            AND session = (SELECT id FROM sessions WHERE name = ?)";
+        self.all(sql, [session], |row| row.try_into())
+    }
+
+    fn stored_thread(&self, session: i64, agent: &str) -> Result<Option<Thread>> {
+        let sql = "SELECT path, requests, latest, latest_ms, latest_prompt, previous_ms, wrote_1h,
+            cache_ttl_ms, has_missed, tools FROM threads WHERE session = ? AND agent = ?";
+        self.one(sql, params![session, agent], |row| {
+            let (path, requests, latest, latest_ms, latest_prompt, previous_ms, wrote_1h, cache_ttl_ms, has_missed, tools) = row.try_into()?;
+            Ok(Thread { path, requests, latest, latest_ms, latest_prompt, previous_ms, wrote_1h, cache_ttl_ms, has_missed, tools })
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Tokens times rates, in picodollars.
+
+mod model_id;
+mod summary;
+mod table;
+
+use std::collections::BTreeMap;
+
+pub use summary::{Group, Summary, Usage};
+pub use table::BUILT_IN;
+use table::{Override, Row, Table};
+
+use crate::usage::{BAND_TOKENS, Name, Tariff, Tokens};
+
+pub type Money = i128;
+
+pub struct Prices {
+    table: Table,
+    overrides: BTreeMap<String, Row>,
+}
+
+/// What one token of each kind, and one web search, costs.
+#[derive(Clone)]
+pub struct Rates {
+    pub model: Name,
+    pub estimated: bool,
+    pub overridden: bool,
+    pub each: Tokens,
+}
+
+impl Rates {
+    pub fn cost(&self, tokens: &Tokens) -> Money {
+        let each = &self.each;
+        [
+            (tokens.input, each.input),
+            (tokens.output, each.output),
+            (tokens.cache_read, each.cache_read),
+            (tokens.cache_write_5m, each.cache_write_5m),
+            (tokens.cache_write_1h, each.cache_write_1h),
+            (tokens.web_searches, each.web_searches),
+        ]
+        .iter()
+        .map(|&(count, rate)| Money::from(count) * Money::from(rate))
+        .sum()
+    }
+}
+
+impl Prices {
+    pub fn new(table: Option<&[u8]>, overrides: Option<&[u8]>) -> Result<Self, String> {
+        let table = Table::parse(table.unwrap_or(BUILT_IN.as_bytes()))?;
+        let given: BTreeMap<String, Override> =
+            serde_json::from_slice(overrides.unwrap_or(b"{}")).map_err(|error| error.to_string())?;
+        let overrides = given.iter().map(|(id, rates)| (key(&table, id), rates.row())).collect();
+        Ok(Self { table, overrides })
+    }
+
+    pub fn source(&self) -> &str {
+        &self.table.source
+    }
+
+    pub fn as_of(&self) -> &str {
+        &self.table.as_of
+    }
+
+    pub fn rates(&self, tariff: &Tariff, at_ms: i64) -> Rates {
+        let Table { models, default_model, .. } = &self.table;
+        let key = key(&self.table, &tariff.model);
+        let known = models.get(&key);
+        let model = known.unwrap_or_else(|| {
+            let keys = models.keys().map(String::as_str);
+            &models[model_id::newest_relative(&tariff.model, keys).unwrap_or(default_model)]
+        });
+        let model = model.at(at_ms);
+        let long = model.long_context.as_ref();
+        let long = long.filter(|long| tariff.band * BAND_TOKENS >= long.above_prompt_tokens);
+        let fast = model.fast.filter(|_| tariff.fast);
+        let listed = fast.or(long.map(|long| long.row)).unwrap_or(model.base);
+        let mut factor = self.table.regions.get(&*tariff.region).copied().unwrap_or(1.0);
+        let own = self.overrides.get(&key);
+        if own.is_some() && known.is_some() {
+            // A negotiated rate does not make fast mode or a long context free.
+            factor *= listed.input / model.base.input;
+        }
+        let [input, output, cache_read, cache_write_5m, cache_write_1h] =
+            own.unwrap_or(&listed).values().map(|usd| (usd * factor * 1e6).round() as i64);
+        let web_searches = (self.table.web_search_usd * 1e12).round() as i64;
+        Rates {
+            model: if known.is_some() { key.into() } else { tariff.model.clone() },
+            estimated: known.is_none() && own.is_none(),
+            overridden: own.is_some(),
+            each: Tokens { input, output, cache_read, cache_write_5m, cache_write_1h, web_searches },
+        }
+    }
+}
+
+fn key(table: &Table, id: &str) -> String {
+    let name = model_id::normalise(id);
+    table.aliases.get(&name).cloned().unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tariff(model: &str, fast: bool) -> Tariff {
+        Tariff { model: model.into(), fast, region: "".into(), band: 0 }
+    }
+
+    #[test]
+    fn a_dated_change_applies_from_its_day() {
+        let rates = r#""output":1,"cache_read":1,"cache_write_5m":1,"cache_write_1h":1"#;
+        let table = format!(
+            r#"{{"version":1,"as_of":"","source":"","default_model":"m","web_search_usd":0,"models":
+            {{"m":{{"input":1,{rates},"changes":[{{"from":"1970-01-02","input":2,{rates}}}]}}}}}}"#
+        );
+        let prices = Prices::new(Some(table.as_bytes()), None).unwrap();
+        let input = |at_ms| prices.rates(&tariff("m", false), at_ms).each.input;
+        assert_eq!((input(86_399_999), input(86_400_000)), (1_000_000, 2_000_000));
+    }
+
+    #[test]
+    fn an_override_covers_every_spelling_and_keeps_the_fast_premium() {
+        let own = br#"{"claude-opus-5":{"input":1,"output":2,"cache_read":0,"cache_write":3}}"#;
+        let prices = Prices::new(None, Some(own)).unwrap();
+        let rates = prices.rates(&tariff("us.anthropic.claude-opus-5-v1:0", true), 0);
+        assert!(rates.overridden && !rates.estimated);
+        assert_eq!((rates.each.output, rates.each.cache_write_1h), (4_000_000, 6_000_000));
+    }
+}

@@ -1,0 +1,66 @@
+//! Price sums of tokens and gather them into rows.
+
+use rustc_hash::FxHashMap;
+
+use super::{Money, Prices, Rates};
+use crate::usage::{Name, Sum, Tariff};
+
+const DAY_MS: i64 = 86_400_000;
+
+/// What a row is grouped by besides its model; unused fields stay empty.
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Group {
+    pub start_ms: i64,
+    pub project: Name,
+    pub session: Name,
+    pub agent: Name,
+}
+
+pub struct Usage {
+    pub group: Group,
+    pub model: Name,
+    pub estimated: bool,
+    pub overridden: bool,
+    pub sum: Sum,
+    pub cost: Money,
+    pub cache_read_cost: Money,
+}
+
+pub struct Summary<'a> {
+    prices: &'a Prices,
+    rates: FxHashMap<(Tariff, i64), Rates>,
+    rows: FxHashMap<(Group, Name), Usage>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(prices: &'a Prices) -> Self {
+        Self { prices, rates: FxHashMap::default(), rows: FxHashMap::default() }
+    }
+
+    /// `sum` must lie within one UTC day, since prices change between days.
+    pub fn add(&mut self, group: Group, tariff: &Tariff, sum: &Sum) {
+        let rates = self
+            .rates
+            .entry((tariff.clone(), sum.last_ms.div_euclid(DAY_MS)))
+            .or_insert_with(|| self.prices.rates(tariff, sum.last_ms));
+        let row = self.rows.entry((group, rates.model.clone())).or_insert_with_key(|key| Usage {
+            group: key.0.clone(),
+            model: key.1.clone(),
+            estimated: rates.estimated,
+            overridden: rates.overridden,
+            sum: Sum::default(),
+            cost: 0,
+            cache_read_cost: 0,
+        });
+        row.sum.add(sum, 1);
+        row.cost += rates.cost(&sum.tokens);
+        row.cache_read_cost += Money::from(sum.tokens.cache_read) * Money::from(rates.each.cache_read);
+    }
+
+    pub fn rows(self) -> Vec<Usage> {
+        let mut rows: Vec<Usage> = self.rows.into_values().collect();
+        rows.retain(|row| row.sum.requests != 0 || row.sum.tokens != Default::default());
+        rows.sort_unstable_by(|a, b| (&a.group, &a.model).cmp(&(&b.group, &b.model)));
+        rows
+    }
+}

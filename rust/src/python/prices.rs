@@ -1,0 +1,34 @@
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::rows::Rates;
+use crate::pricing;
+use crate::usage::{Tariff, band};
+
+#[pyclass(frozen, module = "brake._core")]
+pub struct Prices(pub pricing::Prices);
+
+#[pymethods]
+impl Prices {
+    #[new]
+    #[pyo3(signature = (table=None, overrides=None))]
+    fn new(table: Option<&[u8]>, overrides: Option<&[u8]>) -> PyResult<Self> {
+        pricing::Prices::new(table, overrides).map(Self).map_err(PyValueError::new_err)
+    }
+
+    #[getter]
+    fn source(&self) -> &str {
+        self.0.source()
+    }
+
+    #[getter]
+    fn as_of(&self) -> &str {
+        self.0.as_of()
+    }
+
+    #[pyo3(signature = (model, at_ms, *, fast=false, region="", prompt=0))]
+    fn rates(&self, model: &str, at_ms: i64, fast: bool, region: &str, prompt: i64) -> Rates {
+        let tariff = Tariff { model: model.into(), fast, region: region.into(), band: band(prompt) };
+        self.0.rates(&tariff, at_ms).into()
+    }
+}

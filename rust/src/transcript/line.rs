@@ -1,0 +1,227 @@
+//! The fields of one transcript line that bear on spend.
+
+use crate::json::{Kind, Malformed, Reader, Text};
+use crate::usage::Tokens;
+
+/// No real count comes near; the cap keeps sums of nonsense from overflowing.
+const MAX_COUNT: i64 = 1 << 36;
+
+type Result<T> = std::result::Result<T, Malformed>;
+type Field<'a> = Option<Text<'a>>;
+
+#[derive(Default)]
+pub struct Line<'a> {
+    pub kind: Field<'a>,
+    pub uuid: Field<'a>,
+    pub parent: Field<'a>,
+    pub timestamp: Field<'a>,
+    pub session: Field<'a>,
+    pub request_session: Field<'a>,
+    pub forked_from: Field<'a>,
+    pub cwd: Field<'a>,
+    pub agent: Field<'a>,
+    pub sidechain: bool,
+    pub request_ref: Field<'a>,
+    pub request_id: Field<'a>,
+    pub requested_model: Field<'a>,
+    pub api_error: bool,
+    pub message_id: Field<'a>,
+    pub model: Field<'a>,
+    pub stop_reason: Field<'a>,
+    pub usage: Option<Usage<'a>>,
+    pub tool_uses: Vec<Text<'a>>,
+    /// The line that a `progress` line wraps.
+    pub inner: Option<Box<Line<'a>>>,
+    pub model_call: Option<Box<ModelCall<'a>>>,
+    pub total_usd: Option<f64>,
+}
+
+/// Half of a call outside the conversation: what was sent, or what came back.
+#[derive(Default)]
+pub struct ModelCall<'a> {
+    pub sent_model: Field<'a>,
+    pub request_id: Field<'a>,
+    pub usage: Option<Usage<'a>>,
+}
+
+#[derive(Default)]
+pub struct Usage<'a> {
+    pub tokens: Tokens,
+    pub fast: bool,
+    pub region: Field<'a>,
+    /// Iterations that the counts above leave out, each with its model if it names one.
+    pub extras: Vec<(Field<'a>, Tokens)>,
+    kind: Field<'a>,
+    model: Field<'a>,
+}
+
+impl<'a> Line<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let mut reader = Reader::new(bytes);
+        if reader.kind() != Kind::Object {
+            return Err(Malformed(0));
+        }
+        let mut line = Self::default();
+        line.read(&mut reader, true)?;
+        reader.finish()?;
+        Ok(line)
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind == Some(Text(kind.as_bytes()))
+    }
+
+    fn read(&mut self, reader: &mut Reader<'a>, outermost: bool) -> Result<()> {
+        reader.object(|reader, key| {
+            match key {
+                b"type" => self.kind = reader.text()?,
+                b"uuid" => self.uuid = reader.text()?,
+                b"parentUuid" => self.parent = reader.text()?,
+                b"timestamp" => self.timestamp = reader.text()?,
+                b"sessionId" => self.session = reader.text()?,
+                b"requestSessionId" => self.request_session = reader.text()?,
+                b"forkedFrom" => self.forked_from = member(reader, b"sessionId")?,
+                b"cwd" => self.cwd = reader.text()?,
+                b"agentId" => self.agent = reader.text()?,
+                b"isSidechain" => self.sidechain = reader.flag()?,
+                b"requestRef" => self.request_ref = reader.text()?,
+                b"requestId" => self.request_id = reader.text()?,
+                b"requestedModel" => self.requested_model = reader.text()?,
+                b"isApiErrorMessage" => self.api_error = reader.flag()?,
+                b"totalCostUSD" => self.total_usd = reader.scalar()?.and_then(number),
+                b"message" => self.read_message(reader)?,
+                b"attachment" => self.model_call = ModelCall::read(reader)?,
+                b"data" if outermost => self.read_progress(reader)?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })
+    }
+
+    fn read_message(&mut self, reader: &mut Reader<'a>) -> Result<()> {
+        reader.object(|reader, key| {
+            match key {
+                b"id" => self.message_id = reader.text()?,
+                b"model" => self.model = reader.text()?,
+                b"stop_reason" => self.stop_reason = reader.text()?,
+                b"usage" => self.usage = Some(Usage::read(reader, true)?),
+                b"content" => reader.array(|reader| {
+                    self.tool_uses.extend(member(reader, b"id")?);
+                    Ok(())
+                })?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })
+    }
+
+    fn read_progress(&mut self, reader: &mut Reader<'a>) -> Result<()> {
+        reader.object(|reader, key| {
+            match key {
+                b"agentId" => self.agent = reader.text()?,
+                b"message" => self.inner.insert(Box::default()).read(reader, false)?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })
+    }
+}
+
+impl<'a> ModelCall<'a> {
+    fn read(reader: &mut Reader<'a>) -> Result<Option<Box<Self>>> {
+        let (mut call, mut kind) = (Self::default(), None);
+        reader.object(|reader, key| {
+            match key {
+                b"type" => kind = reader.text()?,
+                b"sent" => call.sent_model = member(reader, b"model")?,
+                b"came" => reader.object(|reader, key| {
+                    match key {
+                        b"requestId" => call.request_id = reader.text()?,
+                        b"usage" => call.usage = Some(Usage::read(reader, true)?),
+                        _ => reader.skip()?,
+                    }
+                    Ok(())
+                })?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok((kind == Some(Text(b"model_call"))).then(|| Box::new(call)))
+    }
+}
+
+impl<'a> Usage<'a> {
+    fn read(reader: &mut Reader<'a>, outermost: bool) -> Result<Self> {
+        let mut usage = Self::default();
+        let (mut written, mut written_5m, mut written_1h) = (None, 0, 0);
+        reader.object(|reader, key| {
+            let tokens = &mut usage.tokens;
+            match key {
+                b"input_tokens" => tokens.input = count(reader)?,
+                b"output_tokens" => tokens.output = count(reader)?,
+                b"cache_read_input_tokens" => tokens.cache_read = count(reader)?,
+                b"cache_creation_input_tokens" => written = count_if_present(reader)?,
+                b"cache_creation" => reader.object(|reader, key| {
+                    match key {
+                        b"ephemeral_5m_input_tokens" => written_5m = count(reader)?,
+                        b"ephemeral_1h_input_tokens" => written_1h = count(reader)?,
+                        _ => reader.skip()?,
+                    }
+                    Ok(())
+                })?,
+                b"server_tool_use" => reader.object(|reader, key| match key {
+                    b"web_search_requests" => count(reader).map(|n| tokens.web_searches = n),
+                    _ => reader.skip(),
+                })?,
+                b"speed" => usage.fast = reader.text()? == Some(Text(b"fast")),
+                b"inference_geo" => usage.region = reader.text()?,
+                b"type" => usage.kind = reader.text()?,
+                b"model" => usage.model = reader.text()?,
+                b"iterations" if outermost => reader.array(|reader| {
+                    let entry = Self::read(reader, false)?;
+                    if matches!(entry.kind, Some(Text(b"advisor_message" | b"compaction"))) {
+                        usage.extras.push((entry.model, entry.tokens));
+                    }
+                    Ok(())
+                })?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })?;
+        let written = written.unwrap_or(written_5m + written_1h);
+        usage.tokens.cache_write_1h = written_1h.min(written);
+        usage.tokens.cache_write_5m = written - usage.tokens.cache_write_1h;
+        Ok(usage)
+    }
+}
+
+fn member<'a>(reader: &mut Reader<'a>, wanted: &[u8]) -> Result<Field<'a>> {
+    let mut found = None;
+    reader.object(|reader, key| match key == wanted {
+        true => reader.text().map(|text| found = text),
+        false => reader.skip(),
+    })?;
+    Ok(found)
+}
+
+fn count(reader: &mut Reader) -> Result<i64> {
+    Ok(count_if_present(reader)?.unwrap_or(0))
+}
+
+/// Null and "" are absent; anything else that is not a whole number is 0.
+fn count_if_present(reader: &mut Reader) -> Result<Option<i64>> {
+    if reader.kind() == Kind::String {
+        return Ok(reader.text()?.map(|_| 0));
+    }
+    let digit = |count: i64, byte: &u8| {
+        byte.is_ascii_digit().then(|| (count * 10 + i64::from(byte - b'0')).min(MAX_COUNT))
+    };
+    Ok(match reader.scalar()? {
+        Some(b"null") => None,
+        word => Some(word.and_then(|word| word.iter().try_fold(0, digit)).unwrap_or(0)),
+    })
+}
+
+fn number(word: &[u8]) -> Option<f64> {
+    str::from_utf8(word).ok()?.parse().ok()
+}

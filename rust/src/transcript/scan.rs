@@ -1,0 +1,154 @@
+//! Stream files as lines, in stretches that threads can share and a deadline can stop between.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+use rayon::prelude::*;
+
+use super::cursor::Stamp;
+use super::files::Source;
+use super::record::{Chunk, Recorder};
+
+/// A longer line is skipped and counted as broken.
+pub const MAX_LINE: usize = 64 << 20;
+const BUFFER: usize = 128 << 10;
+const STRETCH: u64 = 4 << 20;
+const WAVE: u64 = 16 * STRETCH;
+/// Below this, starting threads costs more than it saves.
+const WORTH_THREADS: u64 = 2 << 20;
+
+/// A file to read from `from`, which is the start of a line.
+pub struct Job {
+    pub source: Source,
+    pub stamp: Stamp,
+    pub from: u64,
+}
+
+/// The lines of one job that start within `start..end`.
+pub struct Stretch {
+    pub job: usize,
+    start: u64,
+    pub end: u64,
+}
+
+pub struct Scanned {
+    pub chunk: Chunk,
+    /// Where the first line not yet taken starts, if a line started in the stretch.
+    pub next: Option<u64>,
+}
+
+impl Stretch {
+    pub fn bytes(&self) -> u64 {
+        self.end - self.start
+    }
+}
+
+/// Cut the jobs into stretches, and group those into waves of bounded size.
+pub fn waves(jobs: &[Job]) -> Vec<Vec<Stretch>> {
+    let (mut waves, mut filled) = (Vec::<Vec<Stretch>>::new(), WAVE);
+    for (job, Job { stamp, from, .. }) in jobs.iter().enumerate() {
+        let size = stamp.size as u64;
+        // An empty file gets an empty stretch, and so a cursor.
+        for start in (*from..size.max(from + 1)).step_by(STRETCH as usize) {
+            let stretch = Stretch { job, start, end: size.clamp(start, start + STRETCH) };
+            if filled >= WAVE {
+                waves.push(Vec::new());
+                filled = 0;
+            }
+            filled += stretch.bytes().max(BUFFER as u64 / 2);
+            waves.last_mut().expect("a wave was just begun").push(stretch);
+        }
+    }
+    waves
+}
+
+pub fn scan_wave(jobs: &[Job], wave: &[Stretch]) -> Vec<io::Result<Scanned>> {
+    let one = |stretch: &Stretch| {
+        let job = &jobs[stretch.job];
+        let scanned = scan(job, stretch.start, stretch.end, stretch.start == job.from)?;
+        if !scanned.chunk.lacks_context || stretch.start == 0 {
+            return Ok(scanned);
+        }
+        let mut whole = scan(job, 0, stretch.end, true)?;
+        whole.chunk.broken_lines = scanned.chunk.broken_lines;
+        Ok(whole)
+    };
+    if wave.iter().map(Stretch::bytes).sum::<u64>() < WORTH_THREADS {
+        return wave.iter().map(one).collect();
+    }
+    // A hook under a memory or process cap may get no threads, and must still count.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
+        Ok(pool) => pool.install(|| wave.par_iter().with_max_len(1).map(one).collect()),
+        Err(_) => wave.iter().map(one).collect(),
+    }
+}
+
+fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scanned> {
+    let mut recorder = Recorder::new(&job.source, job.stamp.modified_ms());
+    // `position` is where the buffer starts in the file.
+    let mut position = if at_line_start { start } else { start - 1 };
+    let mut file = File::open(&job.source.path)?;
+    file.seek(SeekFrom::Start(position))?;
+    let mut file = file.take((job.stamp.size as u64).saturating_sub(position));
+    let mut buffer = vec![0; BUFFER.min(file.limit() as usize + 1)];
+    let mut filled = 0;
+    let mut next = at_line_start.then_some(start);
+    let mut overlong = false;
+    loop {
+        let count = file.read(&mut buffer[filled..])?;
+        let mut taken = 0;
+        for newline in memchr::memchr_iter(b'\n', &buffer[filled..filled + count]) {
+            let newline = filled + newline;
+            // Until `next` is set, we are in the tail of a line that an earlier stretch owns.
+            if next.is_some() && (overlong || !recorder.line(&buffer[taken..newline], position + taken as u64)) {
+                recorder.chunk.broken_lines += 1;
+            }
+            (taken, overlong) = (newline + 1, false);
+            next = Some(position + taken as u64);
+            if next >= Some(end) {
+                return Ok(Scanned { chunk: recorder.chunk, next });
+            }
+        }
+        filled += count;
+        if count == 0 {
+            // With no newline yet, a line counts if it is whole and waits if it is not.
+            let rest = &buffer[..filled];
+            if next.is_some() && !overlong && rest.trim_ascii_end().ends_with(b"}") && recorder.line(rest, position) {
+                next = Some(position + filled as u64);
+            }
+            return Ok(Scanned { chunk: recorder.chunk, next });
+        }
+        overlong |= filled - taken >= MAX_LINE;
+        if overlong || next.is_none() {
+            taken = filled;
+        }
+        buffer.copy_within(taken..filled, 0);
+        (position, filled) = (position + taken as u64, filled - taken);
+        if next.is_none() && position >= end {
+            return Ok(Scanned { chunk: recorder.chunk, next });
+        }
+        if filled == buffer.len() {
+            buffer.resize(filled + BUFFER, 0);
+        }
+    }
+}
+
+/// What a read of some files came to.
+#[derive(Clone, Default)]
+pub struct Report {
+    pub files: usize,
+    pub bytes: u64,
+    pub broken_lines: i64,
+    pub complete: bool,
+    pub unreadable: Vec<String>,
+}
+
+impl Report {
+    pub fn failed(&mut self, job: &Job, error: &io::Error) {
+        let message = format!("{}: {error}", job.source.path.display());
+        if error.kind() != io::ErrorKind::NotFound && self.unreadable.last() != Some(&message) {
+            self.unreadable.push(message);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Records in, requests out: records that share any key are one request.
+
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::cursor::Stamp;
+use super::files::Found;
+use super::record::{Key, Record};
+use super::request::Request;
+use super::scan::{self, Job, Report};
+use crate::pricing::{Group, Prices, Summary, Usage};
+
+enum Slot {
+    Held(Request),
+    /// A later record showed this to be the request in an earlier slot.
+    Joined(u32),
+}
+
+#[derive(Default)]
+pub struct Tally {
+    slots: Vec<Slot>,
+    keys: FxHashMap<Key, u32>,
+}
+
+impl Tally {
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    pub fn add(&mut self, Record { keys, request }: Record) {
+        let mut own = self.slots.len() as u32;
+        self.slots.push(Slot::Held(request));
+        let mut fresh = [None; 4];
+        for (key, fresh) in keys.into_iter().flatten().zip(&mut fresh) {
+            match self.keys.get(&key) {
+                Some(&slot) => own = self.join(own, slot),
+                None => *fresh = Some(key),
+            }
+        }
+        self.keys.extend(fresh.into_iter().flatten().map(|key| (key, own)));
+        // No key points at the record's own slot if it joined another.
+        if matches!(self.slots.last(), Some(Slot::Joined(_))) {
+            self.slots.pop();
+        }
+    }
+
+    /// Make one request of those that share a number in `known`, and give each its numbers.
+    pub fn join_by(&mut self, known: &[(Key, i64)]) -> FxHashMap<u32, Vec<i64>> {
+        let mut first_slot = FxHashMap::default();
+        for (key, number) in known {
+            let slot = self.keys[key];
+            match first_slot.entry(*number) {
+                Entry::Occupied(first) => drop(self.join(*first.get(), slot)),
+                Entry::Vacant(free) => drop(free.insert(slot)),
+            }
+        }
+        let mut numbers = FxHashMap::<u32, Vec<i64>>::default();
+        for (number, slot) in first_slot {
+            numbers.entry(self.find(slot)).or_default().push(number);
+        }
+        numbers
+    }
+
+    /// Every key with its request's slot, in order of key.
+    pub fn keys(&self) -> Vec<(Key, u32)> {
+        let mut keys: Vec<_> = self.keys.iter().map(|(&key, &slot)| (key, self.find(slot))).collect();
+        keys.sort_unstable();
+        keys
+    }
+
+    /// Requests with their slots, in the order first seen.
+    pub fn into_requests(self) -> impl Iterator<Item = (u32, Request)> {
+        (0..).zip(self.slots).filter_map(|(index, slot)| match slot {
+            Slot::Held(request) => Some((index, request)),
+            Slot::Joined(_) => None,
+        })
+    }
+
+    pub fn find(&self, mut slot: u32) -> u32 {
+        while let Slot::Joined(earlier) = self.slots[slot as usize] {
+            slot = earlier;
+        }
+        slot
+    }
+
+    fn join(&mut self, a: u32, b: u32) -> u32 {
+        let (a, b) = (self.find(a), self.find(b));
+        let (first, second) = (a.min(b), a.max(b));
+        if first != second
+            && let Slot::Held(later) = std::mem::replace(&mut self.slots[second as usize], Slot::Joined(first))
+            && let Slot::Held(request) = &mut self.slots[first as usize]
+        {
+            request.merge(later);
+        }
+        first
+    }
+}
+
+/// Total files and folders from their first byte, with no ledger.
+pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<Usage>, Report) {
+    let mut found = Found::default();
+    paths.iter().for_each(|path| found.path(path));
+    found.sort();
+    let job = |(source, metadata)| Job { source, stamp: Stamp::of(&metadata), from: 0 };
+    let jobs: Vec<Job> = found.files.into_iter().map(job).collect();
+    let mut report = Report { files: jobs.len(), complete: true, unreadable: found.unreadable, ..Report::default() };
+    let mut tally = Tally::default();
+    for wave in scan::waves(&jobs) {
+        for (stretch, scanned) in wave.iter().zip(scan::scan_wave(&jobs, &wave)) {
+            match scanned {
+                Ok(scanned) => {
+                    report.bytes += stretch.bytes();
+                    report.broken_lines += scanned.chunk.broken_lines;
+                    scanned.chunk.records.into_iter().for_each(|record| tally.add(record));
+                }
+                Err(error) => report.failed(&jobs[stretch.job], &error),
+            }
+        }
+    }
+    let mut summary = Summary::new(prices);
+    let everything = Group::default();
+    for (_, request) in tally.into_requests() {
+        let mut group = everything.clone();
+        if let Some(session) = session {
+            let own = request.places().find(|place| &*place.session == session && place.parent.is_empty());
+            let Some(own) = own else { continue };
+            (group.session, group.agent) = (own.session.clone(), own.agent.clone());
+        }
+        request.sums().for_each(|(charge, sum)| summary.add(group.clone(), &charge.tariff, &sum));
+    }
+    (summary.rows(), report)
+}
