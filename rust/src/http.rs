@@ -53,9 +53,7 @@ pub fn request(
     }
     let mut response = match json {
         Some(json) => {
-            let post = request
-                .method(Method::POST)
-                .header("Content-Type", "application/json");
+            let post = request.method(Method::POST).header("Content-Type", "application/json");
             agent.run(post.body(json).map_err(ureq::Error::from)?)
         }
         None => agent.run(request.body(()).map_err(ureq::Error::from)?),
@@ -65,11 +63,7 @@ pub fn request(
     Ok(Reply {
         status: response.status().as_u16(),
         retry_after: retry_after.unwrap_or_default().to_owned(),
-        body: response
-            .body_mut()
-            .with_config()
-            .limit(MOST_REPLY_BYTES)
-            .read_to_vec()?,
+        body: response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec()?,
     })
 }
 

@@ -110,11 +110,7 @@ impl<'a> Reader<'a> {
     /// The next value's spelling if it is a number, a boolean or null.
     #[inline]
     pub fn scalar(&mut self) -> Result<Option<&'a [u8]>> {
-        if self.kind() == Kind::Word {
-            self.word().map(Some)
-        } else {
-            self.skip().map(|()| None)
-        }
+        if self.kind() == Kind::Word { self.word().map(Some) } else { self.skip().map(|()| None) }
     }
 
     #[inline]

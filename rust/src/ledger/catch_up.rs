@@ -41,7 +41,8 @@ impl Ledger {
         let folder_ns = folder.map_or(0, |folder| Stamp::of(&folder).modified_ns);
         let mut neighbours: Neighbours = self.typed_note(session, "neighbours")?;
         if neighbours.folder_ns != folder_ns {
-            neighbours = Neighbours { folder_ns, paths: files::older_subagents(transcript, session) };
+            neighbours =
+                Neighbours { folder_ns, paths: files::older_subagents(transcript, session) };
             self.set_typed_note(session, "neighbours", &neighbours)?;
         }
         neighbours.paths.into_iter().for_each(|path| found.file(path));
@@ -61,10 +62,16 @@ impl Ledger {
         Ok(self.one(sql, [session], |row| row.get::<_, f64>(0))?.unwrap_or(0.0) as i64)
     }
 
-    pub(super) fn catch_up(&self, mut found: Found, since_ms: i64, mut limits: Limits) -> Result<Report> {
+    pub(super) fn catch_up(
+        &self,
+        mut found: Found,
+        since_ms: i64,
+        mut limits: Limits,
+    ) -> Result<Report> {
         let unreadable = std::mem::take(&mut found.unreadable);
         let (jobs, mut cursors) = self.read(|| self.plan(found, since_ms))?;
-        let mut report = Report { files: jobs.len(), complete: true, unreadable, ..Report::default() };
+        let mut report =
+            Report { files: jobs.len(), complete: true, unreadable, ..Report::default() };
         let to_do = jobs.iter().map(|job| job.stamp.size as u64 - job.from).sum();
         let mut failed = vec![false; jobs.len()];
         let (mut batch, mut moved) = (Batch::default(), Vec::new());
@@ -95,7 +102,8 @@ impl Ledger {
             let more = waves.peek().is_some();
             if !go_on || !more || batch.len() >= BATCH_REQUESTS {
                 moved.dedup();
-                let moved = moved.drain(..).map(|job| (jobs[job].source.path.as_path(), cursors[job]));
+                let moved =
+                    moved.drain(..).map(|job| (jobs[job].source.path.as_path(), cursors[job]));
                 self.store(std::mem::take(&mut batch), moved)?;
             }
             if !go_on {
@@ -119,7 +127,10 @@ impl Ledger {
                 Some(cursor) if cursor.still_holds(&source.path, &stamp) => cursor,
                 _ => Cursor::default(),
             };
-            planned.extend([(Job { source, stamp, from: cursor.offset.min(stamp.size) as u64 }, cursor)]);
+            planned.extend([(
+                Job { source, stamp, from: cursor.offset.min(stamp.size) as u64 },
+                cursor,
+            )]);
         }
         Ok(planned)
     }
@@ -128,14 +139,25 @@ impl Ledger {
         let sql = "SELECT size, modified_ns, changed_ns, inode, offset, sample, broken_lines
             FROM files WHERE path = ?";
         self.one(sql, [path.to_string_lossy()], |row| {
-            let (size, modified_ns, changed_ns, inode, offset, sample, broken_lines) = row.try_into()?;
-            Ok(Cursor { stamp: Stamp { size, modified_ns, changed_ns, inode }, offset, sample, broken_lines })
+            let (size, modified_ns, changed_ns, inode, offset, sample, broken_lines) =
+                row.try_into()?;
+            Ok(Cursor {
+                stamp: Stamp { size, modified_ns, changed_ns, inode },
+                offset,
+                sample,
+                broken_lines,
+            })
         })
     }
 
-    fn store<'a>(&self, batch: Batch, cursors: impl Iterator<Item = (&'a Path, Cursor)>) -> Result<()> {
+    fn store<'a>(
+        &self,
+        batch: Batch,
+        cursors: impl Iterator<Item = (&'a Path, Cursor)>,
+    ) -> Result<()> {
         // A file that has gone meanwhile keeps its requests, and needs no cursor.
-        let sampled = cursors.filter_map(|(path, cursor)| Some((path, cursor, sample(path, cursor.offset).ok()?)));
+        let sampled = cursors
+            .filter_map(|(path, cursor)| Some((path, cursor, sample(path, cursor.offset).ok()?)));
         let sampled: Vec<_> = sampled.collect();
         self.write(|| {
             self.take_in(batch)?;

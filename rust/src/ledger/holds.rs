@@ -25,7 +25,8 @@ impl Ledger {
             LEFT JOIN requests r ON r.id = t.latest
             WHERE expires_ms > ? AND coalesce(t.requests - (NOT r.settled), 0) < until_requests";
         self.all(sql, [now_ms], |row| {
-            let (session, agent, root, checkpoint, amount, until_requests, expires_ms, pid) = row.try_into()?;
+            let (session, agent, root, checkpoint, amount, until_requests, expires_ms, pid) =
+                row.try_into()?;
             Ok(Hold { session, agent, root, checkpoint, amount, until_requests, expires_ms, pid })
         })
     }

@@ -42,7 +42,9 @@ impl Batch {
         for (session, directory) in chunk.directories {
             let transcript = (is_main && session == source.session).then(|| source.path.clone());
             let origin = Origin { folder: source.folder.clone(), directory, transcript };
-            if origin.transcript.is_some() && self.origins.get(&session).is_some_and(|known| known.transcript.is_none()) {
+            if origin.transcript.is_some()
+                && self.origins.get(&session).is_some_and(|known| known.transcript.is_none())
+            {
                 self.origins.remove(&session);
             }
             self.origins.entry(session).or_insert(origin);
@@ -99,7 +101,8 @@ impl Ledger {
             return Ok(());
         }
 
-        let newest = self.one("SELECT max(id) FROM requests", [], |row| row.get::<_, Option<i64>>(0))?;
+        let newest =
+            self.one("SELECT max(id) FROM requests", [], |row| row.get::<_, Option<i64>>(0))?;
         let mut newest = newest.flatten().unwrap_or(0);
         let mut keys = tally.keys();
         let known = if newest == 0 { Vec::new() } else { self.known_keys(&keys)? };
@@ -147,8 +150,14 @@ impl Ledger {
             self.run("UPDATE threads SET latest = ? WHERE latest = ?", params![id, other])?;
         }
         for some in keys.chunks(KEYS_AT_ONCE) {
-            let sql = format!("INSERT OR IGNORE INTO keys (key, request) VALUES {}", list("(?,?)", some.len()));
-            self.run(&sql, params_from_iter(some.iter().flat_map(|&(key, slot)| [key, ids[slot as usize]])))?;
+            let sql = format!(
+                "INSERT OR IGNORE INTO keys (key, request) VALUES {}",
+                list("(?,?)", some.len())
+            );
+            self.run(
+                &sql,
+                params_from_iter(some.iter().flat_map(|&(key, slot)| [key, ids[slot as usize]])),
+            )?;
         }
         Ok(())
     }
@@ -156,9 +165,15 @@ impl Ledger {
     fn known_keys(&self, keys: &[(Key, u32)]) -> Result<Vec<(Key, i64)>> {
         let mut known = Vec::new();
         for some in keys.chunks(KEYS_AT_ONCE) {
-            let sql = format!("SELECT key, request FROM keys WHERE key IN ({})", list("?", some.len()));
-            known.extend(self.all(&sql, params_from_iter(some.iter().map(|(key, _)| key)), |row| row.try_into())?
-                .into_iter().map(|pair: (Key, i64)| pair));
+            let sql =
+                format!("SELECT key, request FROM keys WHERE key IN ({})", list("?", some.len()));
+            known.extend(
+                self.all(&sql, params_from_iter(some.iter().map(|(key, _)| key)), |row| {
+                    row.try_into()
+                })?
+                .into_iter()
+                .map(|pair: (Key, i64)| pair),
+            );
         }
         Ok(known)
     }

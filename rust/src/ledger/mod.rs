@@ -41,7 +41,9 @@ impl From<rusqlite::Error> for Error {
         use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType};
         match (&error, error.sqlite_error_code()) {
             (InvalidColumnType(..) | FromSqlConversionFailure(..), _)
-            | (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => Self::Damaged(error),
+            | (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => {
+                Self::Damaged(error)
+            }
             _ => Self::Unusable(error),
         }
     }
@@ -110,7 +112,8 @@ impl Ledger {
 
     /// Empty a long log, unless somebody else is at work.
     pub fn finish(&mut self) -> Result<()> {
-        let length = self.log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |log| log.len());
+        let length =
+            self.log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |log| log.len());
         if length > LONGEST_LOG {
             self.db.busy_timeout(Duration::ZERO)?;
             self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
@@ -131,14 +134,18 @@ impl Ledger {
 
     fn migrate(&self, wait: Duration) -> Result<()> {
         if self.version()? > MIGRATIONS.len() {
-            let oldest = self.one("SELECT oldest_writer FROM format", [], |row| row.get::<_, u32>(0))?;
+            let oldest =
+                self.one("SELECT oldest_writer FROM format", [], |row| row.get::<_, u32>(0))?;
             let may_write = oldest.is_some_and(|oldest| oldest as usize <= MIGRATIONS.len());
             return if may_write { Ok(()) } else { Err(Error::TooNew) };
         }
         // Changing the journal mode does not wait for locks by itself.
         let since = Instant::now();
-        while let Err(error) = self.db.execute_batch("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL") {
-            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || since.elapsed() > wait {
+        while let Err(error) =
+            self.db.execute_batch("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL")
+        {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || since.elapsed() > wait
+            {
                 return Err(error.into());
             }
             std::thread::sleep(Duration::from_millis(2));
@@ -161,7 +168,8 @@ impl Ledger {
 
     /// Run many queries on one snapshot, and under one lock.
     fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _snapshot = self.db.is_autocommit().then(|| self.db.unchecked_transaction()).transpose()?;
+        let _snapshot =
+            self.db.is_autocommit().then(|| self.db.unchecked_transaction()).transpose()?;
         work()
     }
 
@@ -169,12 +177,26 @@ impl Ledger {
         Ok(self.db.prepare_cached(sql)?.execute(params)?)
     }
 
-    fn one<T>(&self, sql: &str, params: impl Params, read: impl FnOnce(&Row) -> rusqlite::Result<T>) -> Result<Option<T>> {
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
         Ok(self.db.prepare_cached(sql)?.query_row(params, read).optional()?)
     }
 
-    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self
+            .db
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect::<rusqlite::Result<_>>()?)
     }
 }
 

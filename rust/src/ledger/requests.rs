@@ -27,9 +27,15 @@ pub fn tokens_from(row: &Row, first: usize) -> rusqlite::Result<Tokens> {
 
 pub fn request_from(row: &Row) -> rusqlite::Result<Request> {
     let tokens = tokens_from(row, 10)?;
-    let tariff = Tariff { model: row.get(7)?, fast: row.get(8)?, region: row.get(9)?, band: band(tokens.prompt()) };
+    let tariff = Tariff {
+        model: row.get(7)?,
+        fast: row.get(8)?,
+        region: row.get(9)?,
+        band: band(tokens.prompt()),
+    };
     let extras = row.get::<_, Option<String>>(6)?.map(|json| serde_json::from_str(&json));
-    let unreadable = |error| rusqlite::Error::FromSqlConversionFailure(6, Type::Text, Box::new(error));
+    let unreadable =
+        |error| rusqlite::Error::FromSqlConversionFailure(6, Type::Text, Box::new(error));
     Ok(Request {
         at_ms: row.get(0)?,
         charge: Charge { tariff, tokens },
@@ -46,13 +52,19 @@ impl Ledger {
     pub fn requests(&self, session: &str, last: Option<u32>) -> Result<Vec<Request>> {
         let copied = REQUEST.replace("r.agent, r.parent", "c.agent, c.parent");
         let sources = [
-            format!("{REQUEST}, r.id FROM sessions s JOIN requests r ON r.session = s.id AND r.parent = ''"),
-            format!("{copied}, r.id FROM sessions s JOIN copies c ON c.session = s.id AND c.parent = ''
-                JOIN requests r ON r.id = c.request"),
+            format!(
+                "{REQUEST}, r.id FROM sessions s JOIN requests r ON r.session = s.id AND r.parent = ''"
+            ),
+            format!(
+                "{copied}, r.id FROM sessions s JOIN copies c ON c.session = s.id AND c.parent = ''
+                JOIN requests r ON r.id = c.request"
+            ),
         ];
         let mut found: Vec<(i64, Request)> = Vec::new();
         for source in sources {
-            let sql = format!("SELECT {source} WHERE s.name = ? ORDER BY r.at_ms DESC, r.id DESC LIMIT ?");
+            let sql = format!(
+                "SELECT {source} WHERE s.name = ? ORDER BY r.at_ms DESC, r.id DESC LIMIT ?"
+            );
             let numbered = |row: &Row| Ok((row.get(REQUEST_COLUMNS)?, request_from(row)?));
             found.extend(self.all(&sql, params![session, last.map_or(-1, i64::from)], numbered)?);
         }
@@ -63,14 +75,18 @@ impl Ledger {
 
     /// Without its copies.
     pub(super) fn bare_request(&self, id: i64) -> Result<Option<Request>> {
-        let sql = format!("SELECT {REQUEST} FROM requests r JOIN sessions s ON s.id = r.session WHERE r.id = ?");
+        let sql = format!(
+            "SELECT {REQUEST} FROM requests r JOIN sessions s ON s.id = r.session WHERE r.id = ?"
+        );
         self.one(&sql, [id], request_from)
     }
 
     pub(super) fn stored_request(&self, id: i64) -> Result<Option<Request>> {
-        let sql = "SELECT s.name, c.agent, c.parent FROM copies c JOIN sessions s ON s.id = c.session
+        let sql =
+            "SELECT s.name, c.agent, c.parent FROM copies c JOIN sessions s ON s.id = c.session
             WHERE c.request = ?";
-        let place = |row: &Row| Ok(Place { session: row.get(0)?, agent: row.get(1)?, parent: row.get(2)? });
+        let place =
+            |row: &Row| Ok(Place { session: row.get(0)?, agent: row.get(1)?, parent: row.get(2)? });
         let copies = self.all(sql, [id], place)?;
         Ok(self.bare_request(id)?.map(|request| Request { copies, ..request }))
     }
@@ -80,9 +96,23 @@ impl Ledger {
         self.run("DELETE FROM copies WHERE request = ?", [id]).map(drop)
     }
 
-    pub(super) fn insert_request(&self, id: i64, request: &Request, directory: &mut Directory) -> Result<()> {
-        let Request { at_ms, charge: Charge { tariff, tokens }, extras, aside, settled, home, copies } = request;
-        let extras = (!extras.is_empty()).then(|| serde_json::to_string(extras).expect("plain data"));
+    pub(super) fn insert_request(
+        &self,
+        id: i64,
+        request: &Request,
+        directory: &mut Directory,
+    ) -> Result<()> {
+        let Request {
+            at_ms,
+            charge: Charge { tariff, tokens },
+            extras,
+            aside,
+            settled,
+            home,
+            copies,
+        } = request;
+        let extras =
+            (!extras.is_empty()).then(|| serde_json::to_string(extras).expect("plain data"));
         self.run(
             "INSERT INTO requests (id, at_ms, session, agent, parent, aside, settled, extras, model,
                 fast, region, input, output, cache_read, cache_write_5m, cache_write_1h, web_searches)

@@ -19,9 +19,13 @@ pub const TOTAL: &str = "model, fast, region, band, requests,
 pub const TOTAL_COLUMNS: usize = 13;
 
 pub fn total_from(row: &Row) -> rusqlite::Result<(Tariff, Sum)> {
-    let tariff = Tariff { model: row.get(0)?, fast: row.get(1)?, region: row.get(2)?, band: row.get(3)? };
+    let tariff =
+        Tariff { model: row.get(0)?, fast: row.get(1)?, region: row.get(2)?, band: row.get(3)? };
     let tokens = tokens_from(row, 5)?;
-    Ok((tariff, Sum { requests: row.get(4)?, tokens, first_ms: row.get(11)?, last_ms: row.get(12)? }))
+    Ok((
+        tariff,
+        Sum { requests: row.get(4)?, tokens, first_ms: row.get(11)?, last_ms: row.get(12)? },
+    ))
 }
 
 /// Changes to the totals, not yet saved.
@@ -38,7 +42,13 @@ impl Rollup {
         for (charge, sum) in request.sums() {
             for place in request.places() {
                 let session = directory.ids(&place.session)?.session;
-                let key = (session, place.agent.clone(), place.parent.clone(), start(DAY_MS), charge.tariff.clone());
+                let key = (
+                    session,
+                    place.agent.clone(),
+                    place.parent.clone(),
+                    start(DAY_MS),
+                    charge.tariff.clone(),
+                );
                 self.sessions.entry(key).or_default().add(&sum, sign);
             }
             for span in [QUARTER_MS, DAY_MS] {
@@ -79,8 +89,19 @@ fn upsert(table: &str, key: &[&str]) -> String {
 fn add(ledger: &Ledger, sql: &str, key: &[&dyn ToSql], tariff: &Tariff, sum: &Sum) -> Result<()> {
     let tokens = &sum.tokens;
     let total = params![
-        tariff.model, tariff.fast, tariff.region, tariff.band, sum.requests, tokens.input, tokens.output,
-        tokens.cache_read, tokens.cache_write_5m, tokens.cache_write_1h, tokens.web_searches, sum.first_ms, sum.last_ms,
+        tariff.model,
+        tariff.fast,
+        tariff.region,
+        tariff.band,
+        sum.requests,
+        tokens.input,
+        tokens.output,
+        tokens.cache_read,
+        tokens.cache_write_5m,
+        tokens.cache_write_1h,
+        tokens.web_searches,
+        sum.first_ms,
+        sum.last_ms,
     ];
     ledger.run(sql, params_from_iter(key.iter().chain(total))).map(drop)
 }

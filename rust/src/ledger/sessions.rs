@@ -34,7 +34,8 @@ const SESSION: &str = "SELECT name, coalesce(p.path, s.root), s.root, transcript
 const AGENT: &str = "SELECT id, kind, state, started_ms, seen_ms FROM agents WHERE session = ?1";
 
 fn session_from(row: &Row) -> rusqlite::Result<Session> {
-    let (id, project, root, transcript, seen_ms, ended, reported, recorded, inherited) = row.try_into()?;
+    let (id, project, root, transcript, seen_ms, ended, reported, recorded, inherited) =
+        row.try_into()?;
     Ok(Session { id, project, root, transcript, seen_ms, ended, reported, recorded, inherited })
 }
 
@@ -53,7 +54,14 @@ impl Ledger {
         self.all(&sql, [seen_since_ms], session_from)
     }
 
-    pub fn see_session(&self, session: &str, transcript: &str, root: &str, now_ms: i64, ended: bool) -> Result<()> {
+    pub fn see_session(
+        &self,
+        session: &str,
+        transcript: &str,
+        root: &str,
+        now_ms: i64,
+        ended: bool,
+    ) -> Result<()> {
         self.write(|| {
             let ids = self.session_ids(session)?;
             self.run(
@@ -78,26 +86,38 @@ impl Ledger {
 
     pub fn agents(&self, session: &str, state: Option<&str>) -> Result<Vec<Agent>> {
         let mut agents = match state {
-            Some(state) => self.all(&format!("{AGENT} AND state = ?2"), [session, state], agent_from)?,
+            Some(state) => {
+                self.all(&format!("{AGENT} AND state = ?2"), [session, state], agent_from)?
+            }
             None => self.all(AGENT, [session], agent_from)?,
         };
         agents.sort_by_key(|agent| agent.started_ms);
         Ok(agents)
     }
 
-    pub fn see_agent(&self, session: &str, agent: &str, kind: &str, state: &str, now_ms: i64) -> Result<()> {
+    pub fn see_agent(
+        &self,
+        session: &str,
+        agent: &str,
+        kind: &str,
+        state: &str,
+        now_ms: i64,
+    ) -> Result<()> {
         let values = params![session, agent, kind, state, now_ms];
         let update = "UPDATE agents SET kind = iif(?3 = '', kind, ?3), state = ?4, seen_ms = ?5
             WHERE session = ?1 AND id = ?2";
         let insert = "INSERT INTO agents (session, id, kind, state, started_ms, seen_ms)
             VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
-        self.write(|| if self.run(update, values)? == 0 { self.run(insert, values).map(drop) } else { Ok(()) })
+        self.write(|| {
+            if self.run(update, values)? == 0 { self.run(insert, values).map(drop) } else { Ok(()) }
+        })
     }
 
     pub fn count_attempt(&self, session: &str, tool_use_id: &str, tool: &str) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO attempts (session, call, tool) VALUES (?, ?, ?)";
         let call = tool_key(format!("{tool}:{tool_use_id}").as_bytes());
-        self.write(|| self.run(sql, params![self.session_ids(session)?.session, call, tool])).map(drop)
+        self.write(|| self.run(sql, params![self.session_ids(session)?.session, call, tool]))
+            .map(drop)
     }
 
     pub fn attempts(&self, session: &str) -> Result<Vec<(String, i64)>> {
@@ -128,9 +148,17 @@ impl Ledger {
         // The agent may have changed directory since the launch, which the folder is named after.
         let mut above = Path::new(&*origin.directory).ancestors().filter_map(Path::to_str);
         let launch = above.find(|path| folder_name(path) == *origin.folder);
-        let path = launch.unwrap_or(if origin.directory.is_empty() { &origin.folder } else { &origin.directory });
+        let path = launch.unwrap_or(if origin.directory.is_empty() {
+            &origin.folder
+        } else {
+            &origin.directory
+        });
         let names = [&*origin.folder, path];
-        let project = match self.one("SELECT id FROM projects WHERE folder = ? AND path = ?", names, |row| row.get(0))? {
+        let project = match self.one(
+            "SELECT id FROM projects WHERE folder = ? AND path = ?",
+            names,
+            |row| row.get(0),
+        )? {
             Some(project) => project,
             None => {
                 self.run("INSERT INTO projects (folder, path) VALUES (?, ?)", names)?;

@@ -10,12 +10,18 @@ use crate::usage::Name;
 
 impl Ledger {
     /// By agent and model: what a session paid for, or, with `session` naming who did, inherited.
-    pub fn session_usage(&self, session: &str, prices: &Prices, inherited: bool) -> Result<Vec<Usage>> {
+    pub fn session_usage(
+        &self,
+        session: &str,
+        prices: &Prices,
+        inherited: bool,
+    ) -> Result<Vec<Usage>> {
         let sql = format!(
             "SELECT {TOTAL}, agent, parent FROM session_totals
             WHERE session = (SELECT id FROM sessions WHERE name = ?) AND (parent <> '') = ?"
         );
-        let (mut summary, mut group) = (Summary::new(prices), Group { session: session.into(), ..Group::default() });
+        let (mut summary, mut group) =
+            (Summary::new(prices), Group { session: session.into(), ..Group::default() });
         self.add_totals(&mut summary, &sql, params![session, inherited], |row| {
             group.agent = row.get(TOTAL_COLUMNS)?;
             if inherited {
@@ -27,7 +33,12 @@ impl Ledger {
     }
 
     /// Single requests up to the next quarter hour, quarter hours up to the next day, then days.
-    pub fn usage_since(&self, since_ms: i64, prices: &Prices, roots: Option<&[String]>) -> Result<Vec<Usage>> {
+    pub fn usage_since(
+        &self,
+        since_ms: i64,
+        prices: &Prices,
+        roots: Option<&[String]>,
+    ) -> Result<Vec<Usage>> {
         self.read(|| {
             let projects = roots.map(|roots| self.projects_under(roots)).transpose()?;
             let everything = Group::default();
@@ -54,7 +65,12 @@ impl Ledger {
         })
     }
 
-    pub fn usage_by_period(&self, prices: &Prices, since_ms: i64, until_ms: i64) -> Result<Vec<Usage>> {
+    pub fn usage_by_period(
+        &self,
+        prices: &Prices,
+        since_ms: i64,
+        until_ms: i64,
+    ) -> Result<Vec<Usage>> {
         let sql = format!(
             "SELECT {TOTAL}, start_ms, coalesce(p.path, '') FROM period_totals LEFT JOIN projects p ON p.id = project
             WHERE span_ms = ? AND start_ms >= ? AND start_ms < ?"
@@ -67,7 +83,12 @@ impl Ledger {
         Ok(summary.rows())
     }
 
-    pub fn usage_by_session(&self, prices: &Prices, since_ms: i64, until_ms: i64) -> Result<Vec<Usage>> {
+    pub fn usage_by_session(
+        &self,
+        prices: &Prices,
+        since_ms: i64,
+        until_ms: i64,
+    ) -> Result<Vec<Usage>> {
         let sql = format!(
             "SELECT {REQUEST}, coalesce(p.path, '') FROM requests r JOIN sessions s ON s.id = r.session
             LEFT JOIN projects p ON p.id = s.project WHERE r.at_ms >= ? AND r.at_ms < ?"

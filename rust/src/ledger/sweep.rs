@@ -24,7 +24,13 @@ struct Walk {
 }
 
 impl Ledger {
-    pub fn read_recent(&self, folder: &Path, since_ms: i64, now_ms: i64, limits: Limits) -> Result<Report> {
+    pub fn read_recent(
+        &self,
+        folder: &Path,
+        since_ms: i64,
+        now_ms: i64,
+        limits: Limits,
+    ) -> Result<Report> {
         let note = format!("walk:{}", folder.display());
         let last: Walk = self.typed_note("", &note)?;
         let fingerprint = fingerprint(folder);
@@ -37,13 +43,20 @@ impl Ledger {
             return self.catch_up(found, since_ms, limits);
         }
         found.folder(folder);
-        let ages = found.files.iter().map(|(source, file)| (now_ms - Stamp::of(file).modified_ms(), &source.path));
+        let ages = found
+            .files
+            .iter()
+            .map(|(source, file)| (now_ms - Stamp::of(file).modified_ms(), &source.path));
         let mut lately: Vec<_> = ages.filter(|(age, _)| *age < LATELY_MS).collect();
         lately.sort_unstable();
         let watched = lately.into_iter().take(MOST_WATCHED).map(|(_, path)| path.clone()).collect();
         let report = self.catch_up(found, since_ms, limits)?;
         if report.complete {
-            self.set_typed_note("", &note, &Walk { fingerprint, at_ms: now_ms, since_ms, watched })?;
+            self.set_typed_note(
+                "",
+                &note,
+                &Walk { fingerprint, at_ms: now_ms, since_ms, watched },
+            )?;
         }
         Ok(report)
     }

@@ -41,10 +41,12 @@ impl Thread {
             return;
         }
         let tokens = &request.charge.tokens;
-        let should_have_hit = request.at_ms - self.latest_ms < self.cache_ttl_ms && tokens.prompt() >= self.latest_prompt;
+        let should_have_hit = request.at_ms - self.latest_ms < self.cache_ttl_ms
+            && tokens.prompt() >= self.latest_prompt;
         self.has_missed |= should_have_hit && tokens.cache_read < self.latest_prompt / 2;
         if tokens.cache_write() > 0 {
-            self.cache_ttl_ms = if tokens.cache_write_5m > 0 { FIVE_MINUTES_MS } else { ONE_HOUR_MS };
+            self.cache_ttl_ms =
+                if tokens.cache_write_5m > 0 { FIVE_MINUTES_MS } else { ONE_HOUR_MS };
             self.wrote_1h |= tokens.cache_write_1h > 0;
         }
         self.previous_ms = self.latest_ms;
@@ -64,17 +66,30 @@ impl<'a> Threads<'a> {
     }
 
     /// Add a request to each thread that its `earlier` forms were not in.
-    pub fn follow(&mut self, id: i64, request: &Request, earlier: &[Request], directory: &mut Directory) -> Result<()> {
+    pub fn follow(
+        &mut self,
+        id: i64,
+        request: &Request,
+        earlier: &[Request],
+        directory: &mut Directory,
+    ) -> Result<()> {
         for place in request.places().filter(|_| !request.aside) {
             let mut known = earlier.iter().flat_map(Request::places);
             if !known.any(|known| known.session == place.session && known.agent == place.agent) {
-                self.thread(directory.ids(&place.session)?.session, place.agent.clone())?.advance(id, request);
+                self.thread(directory.ids(&place.session)?.session, place.agent.clone())?
+                    .advance(id, request);
             }
         }
         Ok(())
     }
 
-    pub fn note_file(&mut self, session: i64, agent: Name, path: &Path, tools: &[Key]) -> Result<()> {
+    pub fn note_file(
+        &mut self,
+        session: i64,
+        agent: Name,
+        path: &Path,
+        tools: &[Key],
+    ) -> Result<()> {
         let thread = self.thread(session, agent)?;
         thread.path = path.to_string_lossy().into_owned();
         thread.tools.extend(tools.iter().flat_map(|key| key.to_le_bytes()));
@@ -89,8 +104,18 @@ impl<'a> Threads<'a> {
                     latest_prompt, previous_ms, wrote_1h, cache_ttl_ms, has_missed, tools)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
-                    session, agent, t.path, t.requests, t.latest, t.latest_ms, t.latest_prompt,
-                    t.previous_ms, t.wrote_1h, t.cache_ttl_ms, t.has_missed, t.tools,
+                    session,
+                    agent,
+                    t.path,
+                    t.requests,
+                    t.latest,
+                    t.latest_ms,
+                    t.latest_prompt,
+                    t.previous_ms,
+                    t.wrote_1h,
+                    t.cache_ttl_ms,
+                    t.has_missed,
+                    t.tools,
                 ],
             )?;
         }
@@ -126,8 +151,30 @@ impl Ledger {
         let sql = "SELECT path, requests, latest, latest_ms, latest_prompt, previous_ms, wrote_1h,
             cache_ttl_ms, has_missed, tools FROM threads WHERE session = ? AND agent = ?";
         self.one(sql, params![session, agent], |row| {
-            let (path, requests, latest, latest_ms, latest_prompt, previous_ms, wrote_1h, cache_ttl_ms, has_missed, tools) = row.try_into()?;
-            Ok(Thread { path, requests, latest, latest_ms, latest_prompt, previous_ms, wrote_1h, cache_ttl_ms, has_missed, tools })
+            let (
+                path,
+                requests,
+                latest,
+                latest_ms,
+                latest_prompt,
+                previous_ms,
+                wrote_1h,
+                cache_ttl_ms,
+                has_missed,
+                tools,
+            ) = row.try_into()?;
+            Ok(Thread {
+                path,
+                requests,
+                latest,
+                latest_ms,
+                latest_prompt,
+                previous_ms,
+                wrote_1h,
+                cache_ttl_ms,
+                has_missed,
+                tools,
+            })
         })
     }
 }

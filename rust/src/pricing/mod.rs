@@ -48,8 +48,8 @@ impl Rates {
 impl Prices {
     pub fn new(table: Option<&[u8]>, overrides: Option<&[u8]>) -> Result<Self, String> {
         let table = Table::parse(table.unwrap_or(BUILT_IN.as_bytes()))?;
-        let given: BTreeMap<String, Override> =
-            serde_json::from_slice(overrides.unwrap_or(b"{}")).map_err(|error| error.to_string())?;
+        let given: BTreeMap<String, Override> = serde_json::from_slice(overrides.unwrap_or(b"{}"))
+            .map_err(|error| error.to_string())?;
         let overrides = given.iter().map(|(id, rates)| (key(&table, id), rates.row())).collect();
         Ok(Self { table, overrides })
     }
@@ -88,7 +88,14 @@ impl Prices {
             model: if known.is_some() { key.into() } else { tariff.model.clone() },
             estimated: known.is_none() && own.is_none(),
             overridden: own.is_some(),
-            each: Tokens { input, output, cache_read, cache_write_5m, cache_write_1h, web_searches },
+            each: Tokens {
+                input,
+                output,
+                cache_read,
+                cache_write_5m,
+                cache_write_1h,
+                web_searches,
+            },
         }
     }
 }

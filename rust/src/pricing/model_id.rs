@@ -31,7 +31,8 @@ fn is_decoration(suffix: &str) -> bool {
 pub fn newest_relative<'a>(id: &str, keys: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let id = id.to_lowercase();
     let family = FAMILIES.iter().find(|family| id.contains(**family))?;
-    let version = |key: &&str| key.split('-').filter_map(|part| part.parse().ok()).collect::<Vec<u32>>();
+    let version =
+        |key: &&str| key.split('-').filter_map(|part| part.parse().ok()).collect::<Vec<u32>>();
     keys.filter(|key| key.contains(family)).max_by_key(version)
 }
 

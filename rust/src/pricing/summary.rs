@@ -54,7 +54,8 @@ impl<'a> Summary<'a> {
         });
         row.sum.add(sum, 1);
         row.cost += rates.cost(&sum.tokens);
-        row.cache_read_cost += Money::from(sum.tokens.cache_read) * Money::from(rates.each.cache_read);
+        row.cache_read_cost +=
+            Money::from(sum.tokens.cache_read) * Money::from(rates.each.cache_read);
     }
 
     pub fn rows(self) -> Vec<Usage> {

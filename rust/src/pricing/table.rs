@@ -116,8 +116,9 @@ impl Table {
         if table.version != VERSION {
             return Err(format!("its format is version {}, not {VERSION}", table.version));
         }
-        let mut named = table.aliases.values().chain([&table.default_model]);
-        if let Some(missing) = named.find(|key| !table.models.contains_key(*key)) {
+        let is_missing = |key: &&String| !table.models.contains_key(*key);
+        if let Some(missing) = table.aliases.values().chain([&table.default_model]).find(is_missing)
+        {
             return Err(format!("it names {missing} but has no rates for it"));
         }
         if table.web_search_usd < 0.0 || table.regions.values().any(|&factor| factor <= 0.0) {

@@ -23,7 +23,8 @@ pub fn parse_json<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAn
 
 #[pyfunction]
 pub fn read_input() -> PyResult<(Vec<u8>, bool)> {
-    let input = condense(std::io::stdin().lock()).map_err(|error| PyValueError::new_err(error.to_string()))?;
+    let input = condense(std::io::stdin().lock())
+        .map_err(|error| PyValueError::new_err(error.to_string()))?;
     Ok((input.json, input.oversized))
 }
 
@@ -43,7 +44,8 @@ fn read_value<'py>(py: Python<'py>, reader: &mut Reader) -> PyResult<Bound<'py, 
     match reader.kind() {
         Kind::Object => {
             let dict = PyDict::new(py);
-            reader.object(|reader, key| dict.set_item(Text(key).decode(), read_value(py, reader)?))?;
+            reader
+                .object(|reader, key| dict.set_item(Text(key).decode(), read_value(py, reader)?))?;
             Ok(dict.into_any())
         }
         Kind::Array => {

@@ -71,7 +71,12 @@ impl Ledger {
         Ok(self.get().begin()?)
     }
 
-    fn __exit__(&self, kind: &Bound<'_, PyAny>, _error: &Bound<'_, PyAny>, _trace: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn __exit__(
+        &self,
+        kind: &Bound<'_, PyAny>,
+        _error: &Bound<'_, PyAny>,
+        _trace: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
         Ok(self.get().end(kind.is_none())?)
     }
 
@@ -84,7 +89,12 @@ impl Ledger {
     }
 
     #[pyo3(signature = (transcript, session_id, within_ms=None))]
-    fn read_session(&self, transcript: PathBuf, session_id: &str, within_ms: Option<u64>) -> PyResult<Scan> {
+    fn read_session(
+        &self,
+        transcript: PathBuf,
+        session_id: &str,
+        within_ms: Option<u64>,
+    ) -> PyResult<Scan> {
         Ok(self.get().read_session(&transcript, session_id, within(within_ms))?.into())
     }
 
@@ -110,7 +120,13 @@ impl Ledger {
         outcome.map(|()| report.into())
     }
 
-    fn read_recent(&self, folder: PathBuf, since_ms: i64, now_ms: i64, within_ms: u64) -> PyResult<Scan> {
+    fn read_recent(
+        &self,
+        folder: PathBuf,
+        since_ms: i64,
+        now_ms: i64,
+        within_ms: u64,
+    ) -> PyResult<Scan> {
         Ok(self.get().read_recent(&folder, since_ms, now_ms, within(Some(within_ms)))?.into())
     }
 
@@ -128,33 +144,67 @@ impl Ledger {
 
     fn inherited_spend(&self, session_id: &str, prices: &Prices) -> PyResult<(Money, Vec<String>)> {
         let rows = self.get().session_usage(session_id, &prices.0, true)?;
-        let mut parents: Vec<String> = rows.iter().map(|row| row.group.session.to_string()).collect();
+        let mut parents: Vec<String> =
+            rows.iter().map(|row| row.group.session.to_string()).collect();
         parents.dedup();
         Ok((rows.iter().map(|row| row.cost).sum(), parents))
     }
 
     #[pyo3(signature = (since_ms, prices, roots=None))]
-    fn usage_since(&self, since_ms: i64, prices: &Prices, roots: Option<Vec<String>>) -> PyResult<Vec<Usage>> {
+    fn usage_since(
+        &self,
+        since_ms: i64,
+        prices: &Prices,
+        roots: Option<Vec<String>>,
+    ) -> PyResult<Vec<Usage>> {
         Ok(converted(self.get().usage_since(since_ms, &prices.0, roots.as_deref())?))
     }
 
     #[pyo3(signature = (prices, since_ms=0, until_ms=None))]
-    fn usage_by_period(&self, prices: &Prices, since_ms: i64, until_ms: Option<i64>) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().usage_by_period(&prices.0, since_ms, until_ms.unwrap_or(i64::MAX))?))
+    fn usage_by_period(
+        &self,
+        prices: &Prices,
+        since_ms: i64,
+        until_ms: Option<i64>,
+    ) -> PyResult<Vec<Usage>> {
+        Ok(converted(self.get().usage_by_period(
+            &prices.0,
+            since_ms,
+            until_ms.unwrap_or(i64::MAX),
+        )?))
     }
 
     #[pyo3(signature = (prices, since_ms=0, until_ms=None))]
-    fn usage_by_session(&self, prices: &Prices, since_ms: i64, until_ms: Option<i64>) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().usage_by_session(&prices.0, since_ms, until_ms.unwrap_or(i64::MAX))?))
+    fn usage_by_session(
+        &self,
+        prices: &Prices,
+        since_ms: i64,
+        until_ms: Option<i64>,
+    ) -> PyResult<Vec<Usage>> {
+        Ok(converted(self.get().usage_by_session(
+            &prices.0,
+            since_ms,
+            until_ms.unwrap_or(i64::MAX),
+        )?))
     }
 
     #[pyo3(signature = (session_id, prices, last=None))]
-    fn requests(&self, session_id: &str, prices: &Prices, last: Option<u32>) -> PyResult<Vec<Request>> {
+    fn requests(
+        &self,
+        session_id: &str,
+        prices: &Prices,
+        last: Option<u32>,
+    ) -> PyResult<Vec<Request>> {
         let requests = self.get().requests(session_id, last)?;
         Ok(requests.into_iter().map(|request| Priced::new(request, &prices.0).into()).collect())
     }
 
-    fn thread(&self, session_id: &str, agent_id: &str, prices: &Prices) -> PyResult<Option<Thread>> {
+    fn thread(
+        &self,
+        session_id: &str,
+        agent_id: &str,
+        prices: &Prices,
+    ) -> PyResult<Option<Thread>> {
         Ok(self.get().thread(session_id, agent_id)?.map(|(stored, latest)| Thread {
             agent_id: agent_id.to_owned(),
             settled: latest.settled,
@@ -181,8 +231,21 @@ impl Ledger {
     }
 
     #[pyo3(signature = (session_id, transcript, root, now_ms, *, ended=false))]
-    fn see_session(&self, session_id: &str, transcript: &str, root: &Bound<'_, PyString>, now_ms: i64, ended: bool) -> PyResult<()> {
-        Ok(self.get().see_session(session_id, transcript, &root.to_string_lossy(), now_ms, ended)?)
+    fn see_session(
+        &self,
+        session_id: &str,
+        transcript: &str,
+        root: &Bound<'_, PyString>,
+        now_ms: i64,
+        ended: bool,
+    ) -> PyResult<()> {
+        Ok(self.get().see_session(
+            session_id,
+            transcript,
+            &root.to_string_lossy(),
+            now_ms,
+            ended,
+        )?)
     }
 
     fn report_total(&self, session_id: &str, own: Money, inherited: Money) -> PyResult<()> {
@@ -198,7 +261,14 @@ impl Ledger {
         Ok(converted(self.get().agents(session_id, state)?))
     }
 
-    fn see_agent(&self, session_id: &str, agent_id: &str, kind: &str, state: &str, now_ms: i64) -> PyResult<()> {
+    fn see_agent(
+        &self,
+        session_id: &str,
+        agent_id: &str,
+        kind: &str,
+        state: &str,
+        now_ms: i64,
+    ) -> PyResult<()> {
         Ok(self.get().see_agent(session_id, agent_id, kind, state, now_ms)?)
     }
 
@@ -227,7 +297,16 @@ impl Ledger {
         pid: i64,
     ) -> PyResult<()> {
         let (session, agent, root, amount) = (session_id, agent_id, String::new(), stored(amount));
-        Ok(self.get().take_hold(&ledger::Hold { session, agent, root, checkpoint, amount, until_requests, expires_ms, pid })?)
+        Ok(self.get().take_hold(&ledger::Hold {
+            session,
+            agent,
+            root,
+            checkpoint,
+            amount,
+            until_requests,
+            expires_ms,
+            pid,
+        })?)
     }
 
     #[pyo3(signature = (session_id, agent_id=None))]
@@ -235,13 +314,23 @@ impl Ledger {
         Ok(self.get().release_holds(session_id, agent_id)?)
     }
 
-    fn note<'py>(&self, py: Python<'py>, session_id: &str, key: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn note<'py>(
+        &self,
+        py: Python<'py>,
+        session_id: &str,
+        key: &str,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let json = self.get().note(session_id, key)?;
         json.map(|json| parse_json(py, &json)).transpose()
     }
 
     #[pyo3(signature = (session_id, prefix=""))]
-    fn notes<'py>(&self, py: Python<'py>, session_id: &str, prefix: &str) -> PyResult<Bound<'py, PyDict>> {
+    fn notes<'py>(
+        &self,
+        py: Python<'py>,
+        session_id: &str,
+        prefix: &str,
+    ) -> PyResult<Bound<'py, PyDict>> {
         let (notes, values) = (self.get().notes(session_id, prefix)?, PyDict::new(py));
         for (key, json) in notes {
             values.set_item(key, parse_json(py, &json)?)?;
@@ -249,7 +338,12 @@ impl Ledger {
         Ok(values)
     }
 
-    fn set_note(&self, session_id: &str, key: &str, value: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+    fn set_note(
+        &self,
+        session_id: &str,
+        key: &str,
+        value: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
         let json = value.map(dump_json).transpose()?;
         Ok(self.get().set_note(session_id, key, json.as_deref())?)
     }

@@ -24,7 +24,10 @@ mod _core {
 
     /// Row classes are built on first use: making all of them would slow every hook call.
     #[pyo3::pyfunction]
-    fn __getattr__<'py>(py: pyo3::Python<'py>, name: &str) -> pyo3::PyResult<pyo3::Bound<'py, pyo3::types::PyType>> {
+    fn __getattr__<'py>(
+        py: pyo3::Python<'py>,
+        name: &str,
+    ) -> pyo3::PyResult<pyo3::Bound<'py, pyo3::types::PyType>> {
         super::rows::class_named(py, name)
     }
 }

@@ -28,7 +28,8 @@ impl Prices {
 
     #[pyo3(signature = (model, at_ms, *, fast=false, region="", prompt=0))]
     fn rates(&self, model: &str, at_ms: i64, fast: bool, region: &str, prompt: i64) -> Rates {
-        let tariff = Tariff { model: model.into(), fast, region: region.into(), band: band(prompt) };
+        let tariff =
+            Tariff { model: model.into(), fast, region: region.into(), band: band(prompt) };
         self.0.rates(&tariff, at_ms).into()
     }
 }

@@ -4,9 +4,9 @@ use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
+use crate::ledger;
 use crate::pricing::{self, Money};
 use crate::transcript::{request, scan};
-use crate::ledger;
 
 pub fn converted<A, B: From<A>>(rows: Vec<A>) -> Vec<B> {
     rows.into_iter().map(B::from).collect()
@@ -81,7 +81,10 @@ pub struct Priced {
 impl Priced {
     pub fn new(request: request::Request, prices: &pricing::Prices) -> Self {
         let rates = prices.rates(&request.charge.tariff, request.at_ms);
-        let extras = request.extras.iter().map(|extra| prices.rates(&extra.tariff, request.at_ms).cost(&extra.tokens));
+        let extras = request
+            .extras
+            .iter()
+            .map(|extra| prices.rates(&extra.tariff, request.at_ms).cost(&extra.tokens));
         let cost = rates.cost(&request.charge.tokens) + extras.sum::<Money>();
         Self { request, model: rates.model.to_string(), cost }
     }

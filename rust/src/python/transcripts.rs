@@ -11,7 +11,12 @@ use crate::transcript::tally;
 
 #[pyfunction]
 #[pyo3(signature = (paths, prices, session_id=None))]
-pub fn total(py: Python<'_>, paths: Vec<PathBuf>, prices: &Prices, session_id: Option<&str>) -> (Vec<Usage>, Scan) {
+pub fn total(
+    py: Python<'_>,
+    paths: Vec<PathBuf>,
+    prices: &Prices,
+    session_id: Option<&str>,
+) -> (Vec<Usage>, Scan) {
     let (rows, report) = py.detach(|| tally::total(&paths, &prices.0, session_id));
     (converted(rows), report.into())
 }

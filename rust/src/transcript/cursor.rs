@@ -26,7 +26,12 @@ impl Stamp {
         };
         #[cfg(not(unix))]
         let (changed_ns, inode) = (0, unix_ns(metadata.created()));
-        Self { size: metadata.len() as i64, modified_ns: unix_ns(metadata.modified()), changed_ns, inode }
+        Self {
+            size: metadata.len() as i64,
+            modified_ns: unix_ns(metadata.modified()),
+            changed_ns,
+            inode,
+        }
     }
 
     pub fn modified_ms(&self) -> i64 {

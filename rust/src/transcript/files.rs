@@ -23,10 +23,12 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: PathBuf) -> Self {
-        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let file = name(&path);
         let stem = file.strip_suffix(".jsonl").unwrap_or(&file);
-        let subagents = path.ancestors().skip(1).take(6).find(|folder| folder.ends_with("subagents"));
+        let subagents =
+            path.ancestors().skip(1).take(6).find(|folder| folder.ends_with("subagents"));
         let owner = subagents.and_then(Path::parent);
         let agent = match stem.strip_prefix("agent-") {
             Some(id) => id,
@@ -85,7 +87,8 @@ impl Found {
             let Ok(kind) = entry.file_type() else { continue };
             if name == SIDE_CALLS || name.as_encoded_bytes().ends_with(b".jsonl") {
                 let path = entry.path();
-                let metadata = if kind.is_symlink() { fs::metadata(&path) } else { entry.metadata() };
+                let metadata =
+                    if kind.is_symlink() { fs::metadata(&path) } else { entry.metadata() };
                 self.add(path, metadata);
             } else if name != "tool-results" && (kind.is_dir() || kind.is_symlink()) {
                 folders.push((entry.path(), kind.is_symlink()));
@@ -105,7 +108,8 @@ impl Found {
     /// Each file once, main transcripts before their subagents'.
     pub fn sort(&mut self) {
         self.files.sort_unstable_by(|(a, _), (b, _)| {
-            (!a.agent.is_empty(), a.path.as_os_str()).cmp(&(!b.agent.is_empty(), b.path.as_os_str()))
+            (!a.agent.is_empty(), a.path.as_os_str())
+                .cmp(&(!b.agent.is_empty(), b.path.as_os_str()))
         });
         self.files.dedup_by(|(a, _), (b, _)| a.path.as_os_str() == b.path.as_os_str());
     }
@@ -143,15 +147,18 @@ pub fn older_subagents(transcript: &Path, session: &str) -> Vec<PathBuf> {
             name.starts_with(b"agent-") && name.ends_with(b".jsonl")
         })
         .map(|entry| entry.path())
-        .filter(|path| path.is_file() && session_named_in(path).is_none_or(|named| named == session))
+        .filter(|path| {
+            path.is_file() && session_named_in(path).is_none_or(|named| named == session)
+        })
         .collect()
 }
 
 fn session_named_in(path: &Path) -> Option<String> {
     let opening = BufReader::new(File::open(path).ok()?.take(4 << 20));
-    opening.split(b'\n').map_while(Result::ok).find_map(|bytes| {
-        Some(Line::parse(&bytes).ok()?.session?.decode().into_owned())
-    })
+    opening
+        .split(b'\n')
+        .map_while(Result::ok)
+        .find_map(|bytes| Some(Line::parse(&bytes).ok()?.session?.decode().into_owned()))
 }
 
 /// How Claude Code names a project's folder after the launch directory.

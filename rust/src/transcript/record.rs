@@ -91,7 +91,9 @@ impl<'a> Recorder<'a> {
             }
         }
         // A record with no id at all must still be known again when its file is read twice.
-        if let Some(record) = self.chunk.records.last_mut().filter(|record| record.keys == [None; 4]) {
+        if let Some(record) =
+            self.chunk.records.last_mut().filter(|record| record.keys == [None; 4])
+        {
             let file = key(offset, self.source.path.as_os_str().as_encoded_bytes());
             record.keys[0] = Some(key(file as u64, bytes));
         }
@@ -124,13 +126,26 @@ impl<'a> Recorder<'a> {
             let session = key(4, request.home.session.as_bytes());
             [tokens.input, tokens.cache_read, tokens.cache_write()]
                 .iter()
-                .fold(key(session as u64, id.0), |seed, count| key(seed as u64, &count.to_le_bytes()))
+                .fold(key(session as u64, id.0), |seed, count| {
+                    key(seed as u64, &count.to_le_bytes())
+                })
         });
-        let keys = [id_key(1, line.request_ref), id_key(2, line.request_id), id_key(3, line.uuid), by_counts];
+        let keys = [
+            id_key(1, line.request_ref),
+            id_key(2, line.request_id),
+            id_key(3, line.uuid),
+            by_counts,
+        ];
         self.chunk.records.push(Record { keys, request });
     }
 
-    fn request(&mut self, outer: &Line, line: &Line, usage: &Usage, model: Name) -> Option<Request> {
+    fn request(
+        &mut self,
+        outer: &Line,
+        line: &Line,
+        usage: &Usage,
+        model: Name,
+    ) -> Option<Request> {
         if usage.tokens == Tokens::default() && usage.extras.is_empty() {
             return None;
         }
@@ -157,7 +172,8 @@ impl<'a> Recorder<'a> {
 
     fn place(&mut self, outer: &Line, line: &Line) -> Place {
         let session = self.session(outer);
-        let named = [line.request_session, line.forked_from, outer.request_session, outer.forked_from];
+        let named =
+            [line.request_session, line.forked_from, outer.request_session, outer.forked_from];
         let parent = named.into_iter().flatten().find(|other| other.decode() != *session);
         let agent = if !self.source.agent.is_empty() {
             self.source.agent.clone()

@@ -66,7 +66,10 @@ impl Request {
     pub fn sums(&self) -> impl Iterator<Item = (&Charge, Sum)> {
         std::iter::once(&self.charge).chain(&self.extras).enumerate().map(|(index, charge)| {
             let (first_ms, last_ms) = (self.at_ms, self.at_ms);
-            (charge, Sum { requests: i64::from(index == 0), tokens: charge.tokens, first_ms, last_ms })
+            (
+                charge,
+                Sum { requests: i64::from(index == 0), tokens: charge.tokens, first_ms, last_ms },
+            )
         })
     }
 }

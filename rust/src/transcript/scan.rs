@@ -101,7 +101,9 @@ fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scan
         for newline in memchr::memchr_iter(b'\n', &buffer[filled..filled + count]) {
             let newline = filled + newline;
             // Until `next` is set, we are in the tail of a line that an earlier stretch owns.
-            if next.is_some() && (overlong || !recorder.line(&buffer[taken..newline], position + taken as u64)) {
+            if next.is_some()
+                && (overlong || !recorder.line(&buffer[taken..newline], position + taken as u64))
+            {
                 recorder.chunk.broken_lines += 1;
             }
             (taken, overlong) = (newline + 1, false);
@@ -114,7 +116,11 @@ fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scan
         if count == 0 {
             // With no newline yet, a line counts if it is whole and waits if it is not.
             let rest = &buffer[..filled];
-            if next.is_some() && !overlong && rest.trim_ascii_end().ends_with(b"}") && recorder.line(rest, position) {
+            if next.is_some()
+                && !overlong
+                && rest.trim_ascii_end().ends_with(b"}")
+                && recorder.line(rest, position)
+            {
                 next = Some(position + filled as u64);
             }
             return Ok(Scanned { chunk: recorder.chunk, next });

@@ -69,7 +69,8 @@ impl Tally {
 
     /// Every key with its request's slot, in order of key.
     pub fn keys(&self) -> Vec<(Key, u32)> {
-        let mut keys: Vec<_> = self.keys.iter().map(|(&key, &slot)| (key, self.find(slot))).collect();
+        let mut keys: Vec<_> =
+            self.keys.iter().map(|(&key, &slot)| (key, self.find(slot))).collect();
         keys.sort_unstable();
         keys
     }
@@ -93,7 +94,8 @@ impl Tally {
         let (a, b) = (self.find(a), self.find(b));
         let (first, second) = (a.min(b), a.max(b));
         if first != second
-            && let Slot::Held(later) = std::mem::replace(&mut self.slots[second as usize], Slot::Joined(first))
+            && let Slot::Held(later) =
+                std::mem::replace(&mut self.slots[second as usize], Slot::Joined(first))
             && let Slot::Held(request) = &mut self.slots[first as usize]
         {
             request.merge(later);
@@ -109,7 +111,12 @@ pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<
     found.sort();
     let job = |(source, metadata)| Job { source, stamp: Stamp::of(&metadata), from: 0 };
     let jobs: Vec<Job> = found.files.into_iter().map(job).collect();
-    let mut report = Report { files: jobs.len(), complete: true, unreadable: found.unreadable, ..Report::default() };
+    let mut report = Report {
+        files: jobs.len(),
+        complete: true,
+        unreadable: found.unreadable,
+        ..Report::default()
+    };
     let mut tally = Tally::default();
     for wave in scan::waves(&jobs) {
         for (stretch, scanned) in wave.iter().zip(scan::scan_wave(&jobs, &wave)) {
@@ -128,7 +135,9 @@ pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<
     for (_, request) in tally.into_requests() {
         let mut group = everything.clone();
         if let Some(session) = session {
-            let own = request.places().find(|place| &*place.session == session && place.parent.is_empty());
+            let own = request
+                .places()
+                .find(|place| &*place.session == session && place.parent.is_empty());
             let Some(own) = own else { continue };
             (group.session, group.agent) = (own.session.clone(), own.agent.clone());
         }
