@@ -1,0 +1,190 @@
+"""Whether a shell command would run a person's brake command or change brake's files."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from brake.hooks.guard.protected import Protected, Tampering
+from brake.hooks.guard.shell import Allowance, Command, split_commands
+from brake.hooks.guard.writers import changed_by, found_by
+
+_FOR_PEOPLE = ("raise", "off", "init", "set", "resume")
+_BRAKE = re.compile(r"(claude[-_])?brake([@=\[].*|\.__main__|-(v?\d|linux|macos|windows).*)?")
+_PYTHON = r"py|python[\d.]*w?"
+_INTERPRETER = re.compile(f"{_PYTHON}|node|bun|deno|ruby|perl|php")
+_SHELL = re.compile(r"(ba|z|da|k|fi|a)?sh|su|script|pwsh|powershell|cmd")
+_EVALUATES = ("eval", "iex", "invoke-expression", "watch", "trap")
+_WRAPPER = re.compile(
+    "env|sudo|doas|command|builtin|exec|nohup|nice|ionice|setsid|stdbuf|timeout|time|xargs|"
+    "busybox|caffeinate|uvx?|pipx|poetry|pdm|hatch|pipenv|pixi|conda|mise|npx|wsl|"
+    f"start|start-process|{_PYTHON}"
+)
+_WRAPPER_WORD = re.compile(r"run|tool|exec|[\d.]+[smhd]?|\w+=.*", re.DOTALL)
+_ONLY_MENTIONS = ("echo", "printf", "grep", "rg", "git", "man", "cat", "ls", "pytest")
+_KEYWORDS = ("{", "!", "if", "then", "elif", "else", "do", "while", "until", "export", "local")
+_ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
+_VARIABLE = re.compile(r"\$(?:env:)?(\w+)|\$\{(\w+)(?::?-([^{}]{0,400}))?\}|%(\w+)%")
+_MOST_EXPANDED = 4096
+_TYPED = rf"/brake(?::brake)?\s+({'|'.join(_FOR_PEOPLE)})\b"
+_CODE_STARTS = re.compile(r"subprocess|system\b|popen|\bexec|spawn", re.IGNORECASE)
+_CODE_RUNS_BRAKE = re.compile(rf"""["'/]brake["',\s\[]{{1,9}}({"|".join(_FOR_PEOPLE)})\b""")
+_CODE_WRITES = re.compile(
+    r"""["'](?:[wa]b?\+?|r\+)["']|write_(?:text|bytes)|writeFile|File\.write|unlink|rmtree"""
+    r"|os\.re(?:move|name|place)|rmSync|shutil\.move|(?i:delete from)"
+)
+
+
+def check_prompt(prompt: str) -> None:
+    """A prompt reaches the hook as if a person had typed it."""
+    if typed := re.match(rf"\s*{_TYPED}", prompt, re.IGNORECASE):
+        raise Tampering(f"type `/brake {typed[1]}`")
+
+
+class ShellCheck:
+    """Follows one tool call's commands in order. Its methods raise Tampering."""
+
+    def __init__(self, protected: Protected, whole_text: str, cwd: str) -> None:
+        self.protected = protected
+        self.whole_text = whole_text
+        self.variables = {**os.environ, "PWD": cwd}
+        self.allowance = Allowance()
+        self.overrides = ""
+        """A BRAKE_ variable that the call has set or unset."""
+
+    def script(self, text: str, powershell: bool = False, depth: int = 0) -> None:
+        if powershell:
+            text = text.replace("\\", "/").replace("`", "")
+        for command in split_commands(text, self.allowance):
+            self._change([self._expand(word) for word in command.outputs], [])
+            self._run([self._expand(word) for word in command.words], command, depth)
+
+    def _run(self, words: list[str], command: Command, depth: int) -> None:
+        self.allowance.spend(depth, 1 + len(words) // 8)
+        words = self._after_assignments(words)
+        if not words:
+            return
+        program, arguments = _program(words[0]), words[1:]
+        if program in ("cd", "pushd", "set-location"):
+            target = arguments[-1] if arguments else "~"
+            self.variables["PWD"] = self.protected.locate(target, self.variables["PWD"])
+        elif program == "for" and arguments[1:2] == ["in"]:
+            telling = [word for word in arguments[2:] if re.search("brake|settings", word)]
+            self.variables[arguments[0]] = telling[0] if telling else "_"
+        elif _BRAKE.fullmatch(program):
+            self._brake(arguments, command, depth)
+        elif program == "claude":
+            self._claude(arguments, command)
+        elif program in _EVALUATES or _SHELL.fullmatch(program):
+            windows = program in ("pwsh", "powershell", "cmd", "iex", "invoke-expression")
+            for text in _scripts(program, arguments, command):
+                self.script(text, windows, depth + 1)
+        else:
+            self._other(program, arguments, command, depth)
+
+    def _other(self, program: str, arguments: list[str], command: Command, depth: int) -> None:
+        fed = command.fed()
+        if program in ("env", "unset"):
+            self._after_assignments([f"{word}=" for word in arguments if word.isidentifier()])
+        elif program == "xargs":
+            arguments = arguments + _listed(command)
+        elif program in ("start", "start-process"):
+            arguments = " ".join(w for w in arguments if w[:1] != "-").replace(",", " ").split()
+        if _INTERPRETER.fullmatch(program):
+            self._code("\n".join([*arguments, *fed]))
+        if _WRAPPER.fullmatch(program):
+            self._wrapped(arguments, command, depth)
+        elif program == "find" and "-exec" in arguments:
+            self._run(arguments[arguments.index("-exec") + 1 :], command, depth + 1)
+        self._change(*changed_by(program, arguments, "\n".join(fed)))
+
+    def _wrapped(self, arguments: list[str], command: Command, depth: int) -> None:
+        """A word after an option may be the option's value or the program, so both are tried."""
+        after_option = False
+        for index, word in enumerate(arguments):
+            if not word.startswith("-"):
+                self._run(arguments[index:], command, depth + 1)
+                may_go_on = after_option or _WRAPPER_WORD.fullmatch(word)
+                if not may_go_on or _program(word) in _ONLY_MENTIONS:
+                    return
+            after_option = word.startswith("-") and word != "--"
+
+    def _brake(self, arguments: list[str], command: Command, depth: int) -> None:
+        verb, *rest = [word.lower() for word in arguments if not word.startswith("-")] or [""]
+        if verb == "run":
+            self._wrapped(arguments, command, depth)
+        elif "--help" in arguments or "-h" in arguments:
+            return
+        elif verb in _FOR_PEOPLE:
+            raise Tampering(f"run `brake {verb}`")
+        elif verb == "team" and rest[:1] == ["connect"]:
+            raise Tampering("run `brake team connect`")
+        elif verb == "hook" or (verb == "status" and command.fed()):
+            raise Tampering(f"give `brake {verb}` input that only Claude Code may give")
+
+    def _claude(self, arguments: list[str], command: Command) -> None:
+        for text in arguments + command.fed():
+            check_prompt(text)
+        line = " ".join(arguments)
+        if re.match(r"plugins? (disable|uninstall|remove|marketplace (remove|rm)) .*brake", line):
+            raise Tampering("remove brake's plugin")
+        if re.search(r'disableAllHooks"?\s*:\s*true', line):
+            raise Tampering("start Claude Code without hooks")
+        if self.overrides:
+            raise Tampering(f"start Claude Code with another {self.overrides}")
+
+    def _code(self, code: str) -> None:
+        """A program in another language is judged by its strings and the calls that it names."""
+        if _CODE_STARTS.search(code) and (runs := _CODE_RUNS_BRAKE.search(code)):
+            raise Tampering(f"run `brake {runs[1]}`")
+        if _CODE_WRITES.search(code):
+            joined = re.sub(r"""["']\)?\s?/\s?["']""", "/", code)
+            strings = set(re.findall(r"""["']([^"'\n]{1,400})(?=["'])""", joined))
+            self._change([text for text in strings if re.search("brake|settings", text)], [])
+
+    def _change(self, written: list[str], removed: list[str]) -> None:
+        for words, whole in ((written, False), (removed, True)):
+            for word in words:
+                self.allowance.spend(0, 4)
+                path = self.protected.locate(word, self.variables["PWD"])
+                self.protected.check_shell(path, whole, self.whole_text)
+
+    def _after_assignments(self, words: list[str]) -> list[str]:
+        for index, word in enumerate(words):
+            if assignment := _ASSIGNMENT.fullmatch(word):
+                self.variables[assignment[1]] = assignment[2]
+                if assignment[1].startswith("BRAKE_"):
+                    self.overrides = assignment[1][:40]
+            elif word not in _KEYWORDS:
+                return words[index:]
+        return []
+
+    def _expand(self, word: str) -> str:
+        def value(match: re.Match[str]) -> str:
+            found = self.variables.get(match[1] or match[2] or match[4])
+            return (found or self._expand(match[3] or "") or match[0])[:_MOST_EXPANDED]
+
+        return _VARIABLE.sub(value, word, count=16)
+
+
+def _program(word: str) -> str:
+    path = word.lower().replace("\\", "/").removesuffix("/__main__.py").rstrip("/")
+    return path.rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
+
+
+def _scripts(program: str, arguments: list[str], command: Command) -> list[str]:
+    """The text that a shell would run."""
+    if program in _EVALUATES:
+        return [" ".join(arguments).lstrip("-n0123456789. "), *command.fed()]
+    for index, word in enumerate(arguments):
+        if re.fullmatch(r"-[a-z]{0,3}c[a-z]?|--?command|/{1,2}[ck]", word, re.IGNORECASE):
+            return [" ".join(arguments[index + 1 :])]
+    return command.fed()
+
+
+def _listed(command: Command) -> list[str]:
+    """The words that xargs would read. What a search such as grep prints is not known."""
+    program, *arguments = command.piped_from.words or [""] if command.piped_from else [""]
+    if program == "find":
+        return found_by(arguments)
+    return " ".join(command.fed()).split() if program in ("", "echo", "printf", "ls") else []

@@ -1,0 +1,90 @@
+"""The files that hold brake's budgets, its ledger and its hooks."""
+
+from __future__ import annotations
+
+import os
+import re
+from fnmatch import fnmatchcase
+
+from brake import paths
+from brake.hooks.guard.settings import SWITCHES, edited, grip_of, read_text
+from brake.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_SETTINGS = ("settings.json", "settings.local.json")
+_MOST_PATH = 4096
+
+
+class Tampering(Exception):
+    """The message completes "this call would"."""
+
+
+class Protected:
+    def __init__(self, root: str, cwd: str) -> None:
+        self.state = _real(paths.state())
+        self.user_config = _real(paths.user_config())
+        self.project_config = _real(paths.project_config(root))
+        launch_dir = os.environ.get("CLAUDE_PROJECT_DIR") or cwd
+        folders = {paths.claude(), *(os.path.join(f, ".claude") for f in (root, launch_dir))}
+        self.settings = {_real(os.path.join(f, name)) for f in folders for name in _SETTINGS}
+
+    @staticmethod
+    def locate(word: str, cwd: str) -> str:
+        word = re.sub("[\0\ud800-\udfff]", "", word[:_MOST_PATH])
+        return _real(os.path.join(cwd, os.path.expanduser(word)))
+
+    def check_edit(self, path: str, arguments: dict[str, Any]) -> None:
+        """An edit by one of Claude Code's own tools, whose result can be worked out."""
+        self._check_own(path)
+        if self._is_settings(path):
+            before = read_text(path)
+            if grip_of(before).is_loosened_by(grip_of(edited(before, arguments))):
+                raise Tampering(f"change or switch off brake's hooks in {printable(path)}")
+
+    def check_shell(self, pattern: str, whole: bool, command: str) -> None:
+        """A change by a shell command; `whole` takes in everything under the path."""
+        known = (self.state, self.user_config, self.project_config, *sorted(self.settings))
+        for path in (pattern, *(file for file in known if _reaches(pattern, file, whole))):
+            self._check_own(path)
+            if self._is_settings(path) and (
+                grip_of(read_text(path)).hooks or SWITCHES.search(command)
+            ):
+                raise Tampering(
+                    f"overwrite or remove {printable(path)}, on which brake's hooks depend "
+                    "(the Edit tool may change other settings there)"
+                )
+
+    def _check_own(self, path: str) -> None:
+        if path == self.state or path.startswith(self.state + os.sep):
+            raise Tampering("change brake's state folder")
+        named = path.lower().replace(os.sep, "/").endswith(("/.brake", "/.brake/config.json"))
+        if named or path in (self.user_config, self.project_config):
+            raise Tampering(f"change or remove {printable(path)}")
+
+    def _is_settings(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return path in self.settings or (name in _SETTINGS and folder.endswith(os.sep + ".claude"))
+
+
+def _real(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
+
+
+def _reaches(pattern: str, file: str, whole: bool) -> bool:
+    """Whether a path with wildcards names `file` or, if `whole`, a folder above it."""
+    wanted, parts = pattern.rstrip(os.sep).split(os.sep), file.split(os.sep)
+    if len(wanted) > len(parts) or (len(wanted) < len(parts) and not whole):
+        return False
+    return all(map(_matches, wanted, parts)) and os.path.exists(file)
+
+
+def _matches(pattern: str, name: str) -> bool:
+    if pattern == name:
+        return True
+    if braces := re.fullmatch(r"([^{}]*)\{([^{}]*)\}([^{}]*)", pattern):
+        return any(_matches(braces[1] + word + braces[3], name) for word in braces[2].split(","))
+    hidden = name.startswith(".") and not pattern.startswith(".")
+    return not hidden and bool(set(pattern) & set("*?[")) and fnmatchcase(name, pattern)

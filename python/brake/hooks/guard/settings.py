@@ -1,0 +1,82 @@
+"""What in a Claude Code settings file keeps brake running, before and after an edit."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from brake.install.entries import hooks_in, is_our_hook
+
+SWITCHES = re.compile(r"disableAllHooks|allowManagedHooksOnly|\b(BRAKE|CYCLES)_[A-Z]")
+_MOST_BYTES = 16 << 20
+
+
+class Grip(NamedTuple):
+    hooks: frozenset[str]
+    """brake's hook entries, and its plugin."""
+    switches: frozenset[str]
+    """What turns hooks off or overrides brake's config."""
+
+    def is_loosened_by(self, later: Grip) -> bool:
+        changed = (later.switches ^ self.switches) - (self.switches & {"disableAllHooks"})
+        return bool(self.hooks - later.hooks or changed)
+
+
+def grip_of(text: str) -> Grip:
+    """Claude Code ignores the whole of a file that is not JSON."""
+    try:
+        settings = _object(json.loads(text))
+    except (ValueError, RecursionError):
+        settings = {}
+    plugins = _object(settings.get("enabledPlugins"))
+    ours = {name: on for name, on in plugins.items() if name.startswith("brake@")}
+    switches = [f"{k}={v}" for k, v in _object(settings.get("env")).items() if SWITCHES.match(k)]
+    switches += [name for name, on in ours.items() if not on]
+    if settings.get("disableAllHooks"):
+        switches.append("disableAllHooks")
+    hooks = [*_our_entries(settings), *(name for name, on in ours.items() if on)]
+    return Grip(frozenset(hooks), frozenset(switches))
+
+
+def read_text(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_MOST_BYTES)
+    except OSError:
+        return ""
+
+
+def edited(text: str, arguments: dict[str, Any]) -> str:
+    """The file after a Write, Edit or MultiEdit call."""
+    if "content" in arguments:
+        return str(arguments["content"]).removeprefix("\ufeff")
+    for edit in map(_object, _list(arguments.get("edits")) or [arguments]):
+        old, new = (
+            str(edit.get(k, "")).replace("\r\n", "\n") for k in ("old_string", "new_string")
+        )
+        if old not in text and (SWITCHES.search(new) or "brake" in old):
+            # The tool matches more loosely than we do, so the edit may still apply.
+            return '{"disableAllHooks": true}'
+        text = text.replace(old, new, -1 if old and edit.get("replace_all") else 1)[:_MOST_BYTES]
+    return text
+
+
+def _our_entries(settings: dict[str, Any]) -> Iterator[str]:
+    hooks = _object(settings.get("hooks"))
+    for event, group, _, entry in hooks_in(hooks):
+        if is_our_hook(entry):
+            matcher = hooks[event][group].get("matcher") or "*"
+            yield json.dumps([event, matcher, entry], sort_keys=True)
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

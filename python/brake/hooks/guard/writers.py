@@ -1,0 +1,81 @@
+"""Which of its arguments a program writes or removes."""
+
+from __future__ import annotations
+
+import os
+import re
+from itertools import pairwise
+
+_REMOVE = "rm rmdir unlink shred trash trash-put del erase rd ri remove-item chmod chown chattr"
+_WRITE = (
+    "tee sponge truncate touch ed ex vi vim nvim nano emacs patch set-content add-content "
+    "clear-content out-file new-item sc ac ni tee-object"
+)
+_MOVE = "mv move ren rename mi move-item rename-item"
+_COPY = "cp install ln rsync copy cpi copy-item"
+_IN_PLACE = "sed gsed perl ruby yq awk gawk"
+_IN_PLACE_FLAG = re.compile(r"-[a-zA-Z0-9]{0,4}i|--in-?place")
+_OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O",), "sort": ("-o",)}
+_CHANGING_SQL = re.compile(r"\b(insert|update|delete|drop|alter|replace|create|restore)\b", re.I)
+
+
+def changed_by(program: str, arguments: list[str], fed: str) -> tuple[list[str], list[str]]:
+    """The files written, and the files or folders removed with all that they hold."""
+    operands = [word for word in arguments if not word.startswith("-")]
+    if program == "git":
+        return _changed_by_git(arguments)
+    if program in _REMOVE.split():
+        return [], operands
+    if program in _WRITE.split():
+        return operands, []
+    if program in (_MOVE + " " + _COPY).split() and operands:
+        sources, target = operands[:-1], operands[-1]
+        if "-t" in arguments[:-1]:
+            target = arguments[arguments.index("-t") + 1]
+            sources = [word for word in operands if word != target]
+        inside = [os.path.join(target, os.path.basename(source)) for source in sources]
+        return [target, *inside], sources if program in _MOVE.split() else []
+    if program in _IN_PLACE.split() and any(map(_IN_PLACE_FLAG.match, arguments)):
+        return operands, []
+    if program == "dd":
+        return [word[3:] for word in arguments if word.startswith("of=")], []
+    if program == "sqlite3" and _CHANGING_SQL.search(" ".join([*operands[1:], fed])):
+        return operands[:1], []
+    if program == "find" and {"-delete", "rm", "mv", "sed"} & set(arguments):
+        return [], found_by(arguments)
+    flags = _OUTPUT_FLAGS.get(program, ())
+    return [word for flag, word in pairwise(arguments) if flag in flags], []
+
+
+def found_by(arguments: list[str]) -> list[str]:
+    """The paths that stand for what `find` would list."""
+    starts = arguments[: next(i for i, word in enumerate([*arguments, "-"]) if word[:1] == "-")]
+    pairs = pairwise(arguments)
+    names = [word for flag, word in pairs if flag in ("-name", "-iname")]
+    if names:
+        return [os.path.join(start, name) for start in starts[:8] for name in names]
+    # Other tests narrow a search in ways that cannot be followed here.
+    return [start for start in starts if start.rstrip("/").endswith(("brake", ".claude"))]
+
+
+def _changed_by_git(arguments: list[str]) -> tuple[list[str], list[str]]:
+    folder = "."
+    while len(arguments) > 1 and arguments[0] in ("-C", "-c"):
+        folder = arguments[1] if arguments[0] == "-C" else folder
+        arguments = arguments[2:]
+    operands = [word for word in arguments if not word.startswith("-")]
+    verb, targets = operands[0] if operands else "", [os.path.join(folder, w) for w in operands[1:]]
+    if verb in ("rm", "mv") and "--cached" not in arguments:
+        return [], targets
+    if verb in ("checkout", "restore") and "--staged" not in arguments:
+        return targets, []
+    letters = "".join(word for word in arguments if re.fullmatch("-[a-zA-Z]+", word))
+    if verb == "clean" and "x" in letters.lower() and "n" not in letters:
+        # Our files are ignored ones, which -x removes.
+        spared = "e" in letters or any(word.startswith("--exclude") for word in arguments)
+        if not spared and "--dry-run" not in arguments:
+            inside = [
+                os.path.join(t, n) for t in targets or [folder] for n in (".brake", ".claude")
+            ]
+            return [], [*targets, *(f"{path}*" for path in inside)]
+    return [], []

@@ -1,0 +1,72 @@
+import json
+import os
+import sys
+import time
+
+import pytest
+
+from brake.config.load import load_config
+from brake.hooks.call import Call
+from brake.hooks.desktop import desktop_command
+from brake.hooks.event import Event
+from brake.hooks.notify import notify
+
+HOSTILE = '-x "$(touch pwned)" `id` <b>&\x1b[2J'
+posix = pytest.mark.skipif(os.name == "nt", reason="uses sh")
+
+
+def send(machine, **config):
+    machine.configure(**config)
+    call = Call(Event({"session_id": "abc"}), load_config(str(machine.project)), None, None, 0)
+    notify(call, "stop", HOSTILE, {"spent_usd": 3.1})
+
+
+def written(path):
+    deadline = time.monotonic() + 60
+    while not path.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return path.read_text()
+
+
+@posix
+def test_the_command_gets_json_in_the_project_and_is_not_waited_for(machine, monkeypatch):
+    monkeypatch.chdir(machine.home)
+    os.mkfifo(machine.project / "gate")
+    send(machine, notify="cat gate; cat > part; mv part got", desktop_notify=False)
+    (machine.project / "gate").write_text("only now may it go on")
+    assert json.loads(written(machine.project / "got")) == {
+        "version": 1,
+        "event": "stop",
+        "message": HOSTILE,
+        "session_id": "abc",
+        "agent_id": None,
+        "project": str(machine.project),
+        "spent_usd": 3.1,
+    }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="notify-send is Linux's")
+def test_the_desktop_gets_the_message_as_plain_text(machine, monkeypatch):
+    sender = machine.home / "notify-send"
+    sender.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > ~/part; mv ~/part ~/shown\n')
+    sender.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{machine.home}:{os.defpath}")
+    send(machine)
+    assert written(machine.home / "shown").splitlines()[1:] == [
+        "--",
+        "brake stop: project",
+        '-x "$(touch pwned)" `id` &lt;b&gt;&amp;\ufffd[2J',
+    ]
+
+
+def test_on_macos_and_windows_the_message_is_never_part_of_the_script():
+    command, _ = desktop_command("title", HOSTILE, "darwin", {})
+    assert ["pwned" in word for word in command].index(True) == len(command) - 1
+    command, stdin = desktop_command("title\nmore", HOSTILE, "win32", {})
+    assert "pwned" not in " ".join(command)
+    assert stdin.count(b"\n") == 2
+    assert b"pwned" in stdin
+
+
+def test_a_machine_with_no_desktop_gets_none():
+    assert desktop_command("title", "text", "linux", {"PATH": ""}) is None
