@@ -11,7 +11,7 @@ from brake.config.kinds import SWITCH, usd
 from brake.money import from_usd
 
 
-class _Amount(click.ParamType):
+class _Amount(click.ParamType):  # type: ignore[type-arg]  # Not generic in click 8.2.
     name = "usd"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:

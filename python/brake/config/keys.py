@@ -5,10 +5,9 @@ A new setting is a line in KEYS and a field, with its default, in `Config`.
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 from typing import Any, NamedTuple
 
+from brake.config import team, thermostat
 from brake.config.kinds import COMMAND, COUNT, PERCENT, PRICES, SWITCH, USD, Kind, choice
 from brake.config.model import Config
 
@@ -69,11 +68,7 @@ KEYS = {
 }
 
 # Features that read their own keys and variables, by their field in `Config`.
-SECTIONS = {
-    name: importlib.import_module(f"brake.config.{name}")
-    for name in ("thermostat", "team")
-    if importlib.util.find_spec(f"brake.config.{name}")
-}
+SECTIONS = {"thermostat": thermostat, "team": team}
 SECTION_SCHEMAS: dict[str, Any] = {
     name: section.SCHEMA[name] for section in SECTIONS.values() for name in section.KEYS
 }

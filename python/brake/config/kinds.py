@@ -100,6 +100,8 @@ def _prices(value: object) -> dict[str, dict[str, float]]:
 
 
 def _rates(model: str, written: dict[str, object]) -> dict[str, float]:
+    if not model.strip() or not model.isprintable():
+        raise ValueError(f"{shown(model)} is not a model's id; use one such as claude-sonnet-5")
     rates = {}
     for spelled, rate in written.items():
         name = spelled.strip().lower()

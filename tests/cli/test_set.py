@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from brake import paths
+
+RATES = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
+
+
+@pytest.fixture
+def config(machine):
+    machine.configure(session=4, fanout=2, thermostat={"turns": 9}, prices={"m-4.5": RATES})
+    return machine.project / ".brake" / "config.json"
+
+
+@pytest.mark.parametrize(
+    ("words", "changes"),
+    [
+        ("session $4,50 per-subagent 0.75", {"session": 4.5, "per_subagent": 0.75}),
+        ("--day 30 mode=WARN", {"day": 30, "mode": "warn"}),
+        (
+            "session none fanout off lookahead off",
+            {"session": None, "fanout": None, "lookahead": "off"},
+        ),
+        ("thermostat.cost $20 alert ask", {"thermostat": {"turns": 9, "cost": 20}, "alert": "ask"}),
+        ("thermostat.turns none", {"thermostat": {}}),
+        ("prices.m-4.5.input 1", {"prices": {"m-4.5": RATES | {"input": 1}}}),
+        ("prices.m-4.5 none", {"prices": {}}),
+        ("strict yes", {"strict": True}),
+    ],
+)
+def test_set_changes_only_what_it_is_given(machine, config, words, changes):
+    wanted = json.loads(config.read_bytes()) | changes | {"version": 1}
+    done = machine.run("set", *words.split())
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(config.read_bytes()) == {k: v for k, v in wanted.items() if v is not None}
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "cause"),
+    [
+        ("day 3 sesion 4", 2, 'did you mean "session"'),
+        ("session -1", 2, "negative"),
+        ("session", 2, "needs a value"),
+        ("session.x 3", 2, "has no parts"),
+        ("thermostat.cots 3", 2, 'did you mean "cost"'),
+        ("thermostat.turns 2.5", 1, "whole number"),
+        ("prices.other.input 3", 1, "lacks output"),
+    ],
+)
+def test_a_mistake_changes_nothing(machine, config, words, code, cause):
+    before = config.read_bytes()
+    done = machine.run("set", *words.split())
+    assert (done.returncode, config.read_bytes()) == (code, before)
+    assert cause in done.stderr
+
+
+def test_a_file_that_does_not_parse_is_left_alone(machine, config):
+    config.write_text('{"session": 4,}')
+    done = machine.run("set", "day", "3")
+    assert (done.returncode, config.read_text()) == (1, '{"session": 4,}')
+    assert "line 1" in done.stderr
+
+
+def test_set_can_mend_a_bad_value_and_remove_an_unknown_key(machine, config):
+    machine.configure(session=-1, sesion=3)
+    assert machine.run("set", "session", "3", "sesion", "none").returncode == 0
+    assert json.loads(config.read_bytes()) == {"version": 1, "session": 3}
+
+
+def test_set_says_when_the_users_config_still_binds(machine):
+    machine.run("set", "day", "30", "subagents_at_once", "2", "--user")
+    assert json.loads(Path(paths.user_config()).read_bytes())["day"] == 30
+    done = machine.run("set", "day", "50", "subagents_at_once", "5")
+    assert "day ceiling of $30.00 still holds" in done.stderr
+    assert "subagents_at_once is 2 here" in done.stderr

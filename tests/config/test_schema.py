@@ -1,0 +1,40 @@
+import json
+
+import jsonschema
+import pytest
+
+from brake.config.keys import KEYS, SECTIONS
+from brake.config.model import Config
+from brake.config.schema import config_schema
+from support.places import REPOSITORY
+
+
+def test_the_published_schema_is_the_key_table():
+    published = json.loads((REPOSITORY / "docs" / "config.schema.json").read_bytes())
+    assert published == config_schema(), "python -m brake.config.schema > docs/config.schema.json"
+
+
+def test_the_key_table_has_every_field_of_config():
+    assert {*KEYS, *SECTIONS, "root", "problems", "warnings"} == set(Config.__annotations__)
+
+
+def test_the_manual_lists_every_key():
+    page = (REPOSITORY / "docs" / "configuration.md").read_text("utf-8")
+    assert [name for name in KEYS if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "valid"),
+    [
+        ({}, True),
+        ({"session": None, "plan_5h": None, "warn_at": 0}, True),
+        ({"session": -1}, False),
+        ({"session": True}, False),
+        ({"sesion": 4}, False),
+        ({"warn_at": 0.8}, False),
+        ({"prices": {"m": {"input": 1}}}, False),
+    ],
+)
+def test_the_schema_judges_a_config_as_brake_does(changes, valid):
+    sample = json.loads((REPOSITORY / "tests" / "formats" / "v1" / "config.json").read_bytes())
+    assert jsonschema.Draft202012Validator(config_schema()).is_valid(sample | changes) is valid
