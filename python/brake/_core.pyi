@@ -303,3 +303,20 @@ class Ledger:
         """None deletes it."""
     def once(self, session_id: str, key: str) -> bool:
         """Set the note, and return whether it was not set before."""
+
+# Editing JSON text in place. Each raises ValueError, with line and column, for text that is not
+# strict JSON after an optional BOM. All but `json_get` raise LookupError for a missing path.
+def json_get(text: str, path: Sequence[str | int]) -> str | None:
+    """The value at `path` as it is written, or None."""
+
+def json_set(text: str, path: Sequence[str | int], value: str) -> str:
+    """Replace a value, or add a key or the index after the last at the end of its container.
+
+    Line feeds and tabs in `value` become the text's own line breaks and indentation.
+    """
+
+def json_replace(text: str, path: Sequence[str | int], value: str) -> str:
+    """Replace a value with `value` exactly as it is written."""
+
+def json_remove(text: str, path: Sequence[str | int]) -> str:
+    """Undoes an addition to the byte, except that an emptied container holds no white space."""

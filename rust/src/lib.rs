@@ -2,6 +2,7 @@
 
 pub mod http;
 pub mod json;
+pub mod json_edit;
 pub mod ledger;
 pub mod pricing;
 #[cfg(feature = "python")]

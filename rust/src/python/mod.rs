@@ -1,6 +1,7 @@
 //! The only code that knows pyo3: it converts arguments, results and errors.
 
 mod json;
+mod json_edit;
 mod ledger;
 mod prices;
 mod rows;
@@ -10,6 +11,8 @@ mod transcripts;
 mod _core {
     #[pymodule_export]
     use super::json::{digest, dump_json, parse_json, read_input};
+    #[pymodule_export]
+    use super::json_edit::{json_get, json_remove, json_replace, json_set};
     #[pymodule_export]
     use super::ledger::{Ledger, LedgerDamaged, LedgerError, LedgerTooNew};
     #[pymodule_export]
