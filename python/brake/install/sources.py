@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from brake import paths
 from brake.config.roots import find_root
 from brake.files import read_json
 from brake.install.scope import Scope
@@ -68,4 +69,6 @@ def _managed_files() -> list[str]:
     except OSError:
         names = []
     files = [os.path.join(parts, n) for n in names if n.endswith(".json") and n[0] != "."]
-    return [*files, os.path.join(managed_folder(), "managed-settings.json")]
+    # The first is Claude Code's copy of what an organisation sets on the server.
+    remote = paths.claude("remote-settings.json")
+    return [remote, *files, os.path.join(managed_folder(), "managed-settings.json")]

@@ -1,0 +1,55 @@
+"""`brake doctor`"""
+
+import os
+import sys
+from dataclasses import replace
+
+import click
+
+from brake.cli.output import json_option, print_json
+from brake.install.doctor.checks import run_checks
+from brake.install.doctor.finding import Finding
+from brake.install.doctor.ledger import find_damage
+from brake.text import plural, printable
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Rebuild a damaged ledger from transcripts first.")
+@json_option
+def command(repair: bool, as_json: bool) -> None:
+    """Check that a runaway session would really stop.
+
+    Runs the hooks, as the settings name them, on a made-up session over its budget. Exits 1 if
+    a check fails, and 0 if there are only warnings.
+
+    \b
+    Examples:
+      brake doctor
+      brake doctor --json
+    """
+    if repair and find_damage():
+        from brake.recovery import rebuild_ledger
+
+        click.echo(rebuild_ledger(), err=as_json)
+    findings = []
+    for name, found in run_checks(os.getcwd()):
+        finding = replace(found, message=printable(found.message))
+        findings.append({"check": name, **vars(finding)})
+        if not as_json:
+            _print(name, finding)
+    failures = sum(finding["status"] == "fail" for finding in findings)
+    if as_json:
+        print_json({"ok": not failures, "checks": findings})
+    else:
+        click.echo(f"\n{plural(failures, 'problem')} to fix." if failures else "\nNothing failed.")
+    sys.exit(1 if failures else 0)
+
+
+def _print(name: str, finding: Finding) -> None:
+    status = click.style(f"{finding.status:<4}", fg=_COLOURS[finding.status])
+    colour = False if os.environ.get("NO_COLOR") else None
+    click.echo(f"{status}  {name:<11}  {finding.message}", color=colour)
+    if finding.fix:
+        click.echo(f"{'':<17}  Fix: {finding.fix}")

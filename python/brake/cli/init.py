@@ -1,0 +1,129 @@
+"""`brake init`"""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from brake import paths
+from brake._core import VERSION, LedgerError
+from brake.cli.init_questions import DEFAULT_SESSION_USD, ask_limits
+from brake.cli.options import setting_options
+from brake.cli.output import warn
+from brake.clock import DAY, now_ms
+from brake.config.checked import checked_config
+from brake.config.editing import current_document
+from brake.config.model import Config
+from brake.config.roots import find_root
+from brake.install import advice
+from brake.install.adoption import adopted_values, antelier_config
+from brake.install.doctor import settings as settings_check
+from brake.install.doctor.subject import Subject
+from brake.install.rivals import find_rivals, remove_rival, tool_named_in
+from brake.install.runtime import installed_version, runtime_is_newer
+from brake.install.scope import Scope
+from brake.install.setup import check_settings, install
+from brake.install.sources import enabled_plugins
+from brake.store import open_ledger
+from brake.text import printable
+
+
+@click.command()
+@setting_options
+@click.option("--user", is_flag=True, help="Cover every project, through your own settings.")
+@click.option(
+    "--remove-others",
+    is_flag=True,
+    help="Remove hooks of antelier-stop, claude-thermostat and Cycles without asking.",
+)
+def command(settings: dict[str, Any], user: bool, remove_others: bool) -> None:
+    """Set budgets and put the brake into Claude Code.
+
+    Run it again to upgrade, to repair, or to change some budgets and keep the rest. With --user,
+    hour, day, week and month are ceilings on the whole machine.
+
+    \b
+    Examples:
+      brake init
+      brake init --session 4 --fanout 2 --per-subagent 0.75
+      brake init --user --day 50 --plan-5h 90
+    """
+    launch_dir = os.getcwd()
+    scope = Scope.of_user() if user else Scope.of_project(find_root(launch_dir))
+    check_settings(scope)
+    first_values, origin = _first_values(scope, settings)
+    skills_left = install(scope, settings, first_values, launch_dir)
+    config = checked_config(launch_dir)
+
+    where = printable(scope.root or "every project")
+    click.echo(f"brake {installed_version()} is on in {where}.")
+    if origin:
+        click.echo(origin)
+    limits = advice.limits_in_force(config)
+    click.echo(f"  Limits  {', '.join(limits) or 'none; set one, as in `brake set session 25`'}")
+    click.echo(f"  Config  {printable(scope.config)}")
+    click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
+    if admitted := advice.subagents_admitted(config):
+        click.echo(admitted)
+    if config.mode == "warn":
+        click.echo("The mode is `warn`: brake reports what it would stop, and stops nothing.")
+    if runtime_is_newer():
+        click.echo(f"This is the older brake {VERSION}, so the newer runtime was kept.")
+    for name in skills_left:
+        click.echo(f"You have a /{name} of your own, so no skill was added for it.")
+    for warning in advice.ceilings_too_small(config, launch_dir):
+        warn(f"warning: {warning}")
+    for finding in settings_check.check(Subject(launch_dir)):
+        if finding.status == "fail":
+            warn(f"warning: {printable(finding.message)} {finding.fix}")
+    _offer_to_remove_rivals(launch_dir, without_asking=remove_others)
+    _read_history(config)
+
+
+def _first_values(scope: Scope, given: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """What a new config starts with, and a sentence on where that came from."""
+    if os.path.exists(scope.config):
+        return {}, ""
+    if scope.root and (adopted := adopted_values(scope.root)):
+        return adopted, f"Adopted the budgets in {printable(antelier_config(scope.root))}."
+    if any(name in advice.LIMITS for name in (*given, *current_document(paths.user_config()))):
+        return {}, ""
+    if _on_terminal():
+        return ask_limits(user=not scope.root), ""
+    said = f"No amount was given, so a session gets ${DEFAULT_SESSION_USD}."
+    return {"session": DEFAULT_SESSION_USD}, f"{said} `brake set session N` changes that."
+
+
+def _offer_to_remove_rivals(launch_dir: str, *, without_asking: bool) -> None:
+    for rival in find_rivals(launch_dir):
+        path = printable(rival.source.path)
+        click.echo(f"{path} has hooks of {rival.tool}, whose work brake does too.")
+        reach = " for every project" if rival.source.level == "user" else ""
+        if not rival.source.scope:
+            click.echo("  That file is not yours alone, so remove them there yourself.")
+        elif without_asking or (_on_terminal() and click.confirm(f"  Remove them{reach}?")):
+            remove_rival(rival)
+            click.echo("  Removed them.")
+        else:
+            click.echo(f"  `brake init --remove-others` removes them{reach}.")
+    for plugin in filter(tool_named_in, enabled_plugins(launch_dir)):
+        name = printable(plugin)
+        click.echo(f"brake also does the work of the plugin {name}.")
+        click.echo(f"  To remove it, type `/plugin uninstall {name}` in Claude Code.")
+
+
+def _read_history(config: Config) -> None:
+    """Spend from before `init` counts, and a hook has little time to find it."""
+    if all(getattr(c, name) is None for c in (config, config.machine) for name in advice.PERIODS):
+        return
+    try:
+        ledger = open_ledger()
+        ledger.read_paths([paths.claude("projects")], since_ms=now_ms() - 32 * DAY)
+        ledger.finish()
+    except (LedgerError, OSError) as error:
+        warn(f"past spend could not be read ({error}). Run `brake doctor`.")
+
+
+def _on_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))

@@ -1,0 +1,38 @@
+"""`brake off`"""
+
+import os
+
+import click
+
+from brake.config.roots import find_root
+from brake.install.registry import installs
+from brake.install.scope import Scope
+from brake.install.setup import uninstall
+from brake.text import printable
+
+
+@click.command()
+@click.option("--user", is_flag=True, help="Undo `brake init --user`.")
+def command(user: bool) -> None:
+    """Take brake out of Claude Code's settings.
+
+    Your status line comes back. The config, the receipts and the ledger stay.
+
+    \b
+    Examples:
+      brake off
+      brake off --user
+    """
+    launch_dir = os.getcwd()
+    scope = Scope.of_user() if user else Scope.of_project(find_root(launch_dir))
+    removal = uninstall(scope, launch_dir)
+    if removal.had_entries:
+        click.echo(f"brake is out of {printable(scope.settings)}. Config and receipts are kept.")
+    else:
+        click.echo(f"brake was not in {printable(scope.settings)}.")
+    if removal.removed_runtime:
+        click.echo("Removed the runtime, which nothing uses now.")
+    elif removal.runtime_users:
+        click.echo(f"The runtime stays for {printable(', '.join(removal.runtime_users))}.")
+    if not user and any(other.root is None for other in installs()):
+        click.echo("brake is still on here, as in every project. `brake off --user` ends that.")

@@ -1,0 +1,78 @@
+"""What `init` says about the limits that it leaves in force."""
+
+import os
+
+from brake._core import BUILT_IN_PRICES, parse_json
+from brake.clock import now_ms
+from brake.config.keys import KEYS
+from brake.config.kinds import COUNT, PERCENT, USD
+from brake.config.model import Config
+from brake.config.prices import load_prices
+from brake.install.sources import settings_sources
+from brake.money import dollars
+from brake.text import plural, printable
+
+LIMITS = [
+    name
+    for name, key in KEYS.items()
+    if key.kind is USD or (key.kind in (COUNT, PERCENT) and key.in_user_config == "cap")
+]
+PERIODS = [name for name, key in KEYS.items() if key.in_user_config == "machine"]
+_SHARES = ("fanout", "per_subagent")
+
+
+def limits_in_force(config: Config) -> list[str]:
+    return [f"{label} {_shown(name, value)}" for name, label, value in _limits(config)]
+
+
+def subagents_admitted(config: Config) -> str | None:
+    pools = [pool for pool in (config.session, config.fanout) if pool is not None]
+    if config.per_subagent is None or not pools:
+        return None
+    count = min(pools) // config.per_subagent if config.per_subagent else 0
+    if config.subagents_at_once is not None:
+        count = min(count, config.subagents_at_once)
+    share = dollars(config.per_subagent)
+    return f"These amounts admit {plural(count, 'subagent')} at once, at a full {share} each."
+
+
+def ceilings_too_small(config: Config, launch_dir: str) -> list[str]:
+    try:
+        from brake.budget.estimate import first_request
+    except ImportError:
+        return []
+
+    if config.lookahead == "off" or config.mode == "warn":
+        return []
+    rates = load_prices(config).rates(_likely_model(launch_dir), now_ms())
+    warnings = []
+    for name, label, ceiling in _limits(config):
+        needed = first_request(rates, main=name not in _SHARES)
+        if KEYS[name].kind is USD and ceiling < needed:
+            whose = "a subagent's" if name in _SHARES else "a"
+            model = printable(rates.model) + (" (estimated)" if rates.estimated else "")
+            warnings.append(
+                f"{label} {dollars(int(ceiling))} is too small to admit {whose} first request, "
+                f"which could cost {dollars(needed)} on {model}. "
+                "Raise it, or use `--lookahead off` to stop only once it is spent."
+            )
+    return warnings
+
+
+def _limits(config: Config) -> list[tuple[str, str, float]]:
+    """Key, label and value."""
+    own = [(name, name, getattr(config, name)) for name in LIMITS]
+    machine = [(name, f"machine-wide {name}", getattr(config.machine, name)) for name in PERIODS]
+    return [limit for limit in own + machine if limit[2] is not None]
+
+
+def _shown(name: str, value: float) -> str:
+    kind = KEYS[name].kind
+    return dollars(int(value)) if kind is USD else f"{value:g}{'%' if kind is PERCENT else ''}"
+
+
+def _likely_model(launch_dir: str) -> str:
+    chosen = [os.environ.get("ANTHROPIC_MODEL")]
+    chosen += [source.read().get("model") for source in settings_sources(launch_dir)]
+    named = (model for model in chosen if isinstance(model, str) and model not in ("", "default"))
+    return next(named, None) or str(parse_json(BUILT_IN_PRICES.encode())["default_model"])

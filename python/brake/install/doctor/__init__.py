@@ -1,0 +1,1 @@
+"""`brake doctor`: will it really stop? One small file for each check."""

@@ -1,0 +1,43 @@
+"""Every check, in the order shown. A check yields its findings and changes nothing."""
+
+from collections.abc import Callable, Iterator
+
+from brake._core import LedgerError
+from brake.errors import BrakeError
+from brake.install.doctor import (
+    config,
+    drift,
+    hooks,
+    ledger,
+    prices,
+    runtime,
+    settings,
+    status_line,
+    stop,
+    team,
+)
+from brake.install.doctor.finding import Finding
+from brake.install.doctor.subject import Subject
+
+CHECKS: dict[str, Callable[[Subject], Iterator[Finding]]] = {
+    "runtime": runtime.check,
+    "settings": settings.check,
+    "hooks": hooks.check,
+    "stop": stop.check,
+    "config": config.check,
+    "status_line": status_line.check,
+    "ledger": ledger.check,
+    "prices": prices.check,
+    "drift": drift.check,
+    "team": team.check,
+}
+
+
+def run_checks(launch_dir: str) -> Iterator[tuple[str, Finding]]:
+    subject = Subject(launch_dir)
+    for name, check in CHECKS.items():
+        try:
+            for finding in check(subject):
+                yield name, finding
+        except (BrakeError, LedgerError, OSError) as error:
+            yield name, Finding("fail", f"The check broke off: {error}", "Remove that cause.")

@@ -1,0 +1,27 @@
+"""The config is valid and sets something to stop at."""
+
+from collections.abc import Iterator
+
+from brake.install.advice import limits_in_force
+from brake.install.doctor.finding import Finding
+from brake.install.doctor.subject import Subject
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    config = subject.config
+    mistakes = [*config.problems, *subject.unknown_keys]
+    for mistake in mistakes:
+        yield Finding("fail", mistake, "Correct it. Until then hooks use the last good values.")
+    for warning in config.warnings:
+        if warning not in mistakes:
+            yield Finding("warn", warning, "Correct or remove that setting.")
+    limits = limits_in_force(config)
+    if config.mode == "warn":
+        message = "The mode is `warn`, so nothing is stopped."
+        yield Finding("warn", message, "Run `brake set mode enforce`.")
+    elif not limits and not config.team:
+        yield Finding(
+            "warn", "No limit is set, so nothing is stopped.", "Run `brake set session 25`."
+        )
+    elif not mistakes:
+        yield Finding("ok", f"Limits: {', '.join(limits) or 'those of the team'}.")

@@ -1,0 +1,71 @@
+"""Claude Code reads its settings files, and they let hooks run."""
+
+import os
+from collections.abc import Iterator
+
+from brake.install.doctor.finding import Finding
+from brake.install.doctor.subject import Subject
+from brake.install.settings import NotUtf8, Settings, UnusableSettings
+from brake.install.shapes import voiding_mistakes
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    findings = [*_unusable_files(subject), *_switches(subject)]
+    yield from findings or [Finding("ok", "The settings files are valid and let hooks run.")]
+
+
+def _unusable_files(subject: Subject) -> Iterator[Finding]:
+    for source in subject.sources:
+        try:
+            faults = list(voiding_mistakes(Settings(source.path).get([])))
+        except NotUtf8 as error:
+            message = f"brake cannot check {source.path}: it {error.fault}."
+            yield Finding("warn", message, "Save it as UTF-8.")
+            continue
+        except UnusableSettings as error:
+            faults = [f"it {error.fault}"]
+        except OSError as error:
+            faults = [f"it cannot be read ({error.strerror})"]
+        for fault in faults:
+            message = f"Claude Code ignores {source.path}: {fault}."
+            yield Finding("fail", message, "Correct that file.")
+
+
+def _switches(subject: Subject) -> Iterator[Finding]:
+    files = [(source, source.read()) for source in subject.sources]
+    # Hooks in managed settings are out of the reach of every weaker switch.
+    managed = any(hook.source.level == "managed" for hook in subject.hooks)
+    for source, values in files:
+        if "disableAllHooks" in values:
+            if values["disableAllHooks"] is True and (source.level == "managed" or not managed):
+                message = f'"disableAllHooks" in {source.path} turns every hook off.'
+                who = "Ask your administrator to remove" if source.level == "managed" else "Remove"
+                yield Finding("fail", message, f"{who} that setting.")
+            break
+    for source, values in files:
+        if (
+            source.level == "managed"
+            and not managed
+            and (key := _shutting_key(values, subject.has_plugin))
+        ):
+            message = f'"{key}" in the managed settings {source.path} shuts our hooks out.'
+            yield Finding("fail", message, "Ask your administrator to add brake's hooks there.")
+    for name, flag in (("CLAUDE_CODE_SAFE_MODE", "--safe-mode"), ("CLAUDE_CODE_SIMPLE", "--bare")):
+        if _is_on(os.environ.get(name)):
+            message = f"{name} is set, and as with {flag} no hook runs."
+            yield Finding("fail", message, f"Unset {name}.")
+    name = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
+    if _is_on(os.environ.get(name)):
+        message = f"{name} is set, so Claude Code writes no transcript to count."
+        yield Finding("fail", message, f"Unset {name}.")
+
+
+def _shutting_key(values: dict[str, object], has_plugin: bool) -> str | None:
+    locked = values.get("strictPluginOnlyCustomization")
+    if not has_plugin and (locked is True or (isinstance(locked, list) and "hooks" in locked)):
+        return "strictPluginOnlyCustomization"
+    return "allowManagedHooksOnly" if values.get("allowManagedHooksOnly") is True else None
+
+
+def _is_on(value: str | None) -> bool:
+    return (value or "").strip().lower() in ("1", "true", "yes", "on")

@@ -1,0 +1,80 @@
+"""What the checks look at, each part worked out once."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from brake import paths
+from brake._core import Ledger, LedgerError
+from brake.config.merge import merged_values
+from brake.config.model import Config
+from brake.config.roots import find_root
+from brake.install.entries import hooks_in, is_our_hook
+from brake.install.sources import Source, enabled_plugins, settings_sources
+from brake.store import ledger_path, open_ledger
+
+_RECENT_SESSIONS = 20
+_MOST_MS_FOR_A_SESSION = 1000
+
+
+@dataclass(frozen=True)
+class Hook:
+    source: Source
+    event: str
+    matcher: object
+    entry: dict[str, Any]
+
+
+class Subject:
+    def __init__(self, launch_dir: str) -> None:
+        self.launch_dir = launch_dir
+        self.root = find_root(launch_dir)
+        self.sources = settings_sources(launch_dir)
+        values, self.unknown_keys = merged_values(self.root)
+        self.config = Config(values)
+        self.has_plugin = any(name.startswith("brake@") for name in enabled_plugins(launch_dir))
+
+    @cached_property
+    def hooks(self) -> list[Hook]:
+        """Ours, from every settings file."""
+        found = []
+        for source in self.sources:
+            hooks = source.read().get("hooks", {})
+            for event, group, _, entry in hooks_in(hooks):
+                if is_our_hook(entry):
+                    found.append(Hook(source, event, hooks[event][group].get("matcher"), entry))
+        return found
+
+    @property
+    def init(self) -> str:
+        """The command that renews this install."""
+        levels = {hook.source.level for hook in self.hooks}
+        return "`brake init --user`" if levels == {"user"} else "`brake init`"
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """The user's, only to read. An empty one stands in if it is missing or unusable."""
+        try:
+            if os.path.exists(ledger_path()):
+                ledger = open_ledger()
+                if not ledger.problems():
+                    return ledger
+        except (LedgerError, OSError):
+            pass
+        return Ledger(None)
+
+    @cached_property
+    def recent(self) -> tuple[Ledger, list[Path]]:
+        """The latest sessions' transcripts, and a ledger in memory that has read them."""
+        files = [
+            path for path in Path(paths.claude("projects")).glob("*/*.jsonl") if path.is_file()
+        ]
+        files.sort(key=os.path.getmtime, reverse=True)
+        ledger = Ledger(None)
+        return ledger, [
+            path
+            for path in files[:_RECENT_SESSIONS]
+            if ledger.read_session(str(path), path.stem, _MOST_MS_FOR_A_SESSION).complete
+        ]

@@ -1,0 +1,18 @@
+"""The team's server, if there is one, answers and takes our key."""
+
+from collections.abc import Iterator
+
+from brake.install.doctor.finding import Finding
+from brake.install.doctor.subject import Subject
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if not subject.config.team:
+        return
+    from brake.cycles import health
+
+    problems = health.check(subject.config)
+    for problem in problems:
+        yield Finding("fail", problem, "`brake team status` tells more.")
+    if not problems:
+        yield Finding("ok", "The team server answers and knows the budget.")

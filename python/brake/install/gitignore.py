@@ -1,0 +1,28 @@
+"""Keeping our files out of version control."""
+
+import os
+from pathlib import Path
+
+from brake.files import write_atomic
+
+_LINES = (b".brake/", b".claude/settings.local.json")
+
+
+def ignore_our_files(root: str) -> None:
+    folder = Path(root)
+    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
+        return
+    path = folder / ".gitignore"
+    existed = path.exists()
+    text = path.read_bytes() if existed else b""
+    present = {line.strip().strip(b"/") for line in text.removeprefix(b"\xef\xbb\xbf").splitlines()}
+    missing = [line for line in _LINES if line.strip(b"/") not in present]
+    if not missing:
+        return
+    newline = b"\r\n" if b"\r\n" in text else b"\n"
+    if text and not text.endswith(b"\n"):
+        text += newline
+    write_atomic(str(path), text + b"".join(line + newline for line in missing))
+    if not existed:
+        # Unlike our other files, this one is the whole project's.
+        os.chmod(path, folder.stat().st_mode & 0o666)

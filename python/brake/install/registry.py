@@ -1,0 +1,48 @@
+"""The installs of this user, which decide whether the runtime is still needed."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from brake import paths
+from brake._core import LedgerError
+from brake.errors import BrakeError
+from brake.files import read_json, remove, write_json
+from brake.install.edits import has_entries
+from brake.install.scope import Scope
+from brake.install.settings import Settings
+from brake.store import ledger_path, open_ledger
+
+
+def register(scope: Scope) -> None:
+    write_json(_entry(scope), {"version": 1, "folder": scope.folder, "root": scope.root})
+
+
+def unregister(scope: Scope) -> None:
+    remove(_entry(scope))
+
+
+def installs() -> list[Scope]:
+    """The scopes whose settings name the runtime, or cannot be read and so might."""
+    scopes = [Scope.of_user()]
+    for path in sorted(Path(paths.state("installs")).glob("*.json")):
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = read_json(str(path))
+            scopes.append(Scope(stored["folder"], stored["root"]))
+    # A project that was moved or copied is not registered, but its hooks have been seen.
+    if os.path.exists(ledger_path()):
+        with suppress(LedgerError, OSError):
+            roots = {session.root for session in open_ledger().sessions() if session.root}
+            scopes += map(Scope.of_project, sorted(roots))
+    return [scope for scope in {s.id: s for s in scopes}.values() if _is_installed(scope)]
+
+
+def _is_installed(scope: Scope) -> bool:
+    try:
+        return has_entries(Settings(scope.settings))
+    except (BrakeError, OSError):
+        return os.path.exists(scope.record)
+
+
+def _entry(scope: Scope) -> str:
+    return paths.state("installs", f"{scope.id}.json")

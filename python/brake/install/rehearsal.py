@@ -1,0 +1,124 @@
+"""A made-up session in a scratch HOME, sent to hooks as Claude Code would send it."""
+
+import json
+import subprocess
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from brake.errors import BrakeError
+from brake.install.entries import command_of
+from brake.processes import child_environment
+from brake.text import printable
+
+MODEL = "claude-sonnet-5"
+_OUTSIDE = ("BRAKE_", "CYCLES_", "CLAUDE_", "ANTHROPIC_", "XDG_", "GITHUB_STEP_SUMMARY")
+_DEFAULT_TIMEOUT_SECONDS = 60
+
+
+class Rehearsal:
+    def __init__(self, folder: str) -> None:
+        home = Path(folder).resolve()
+        self.project = home / "project"
+        self.session_id = str(uuid.uuid4())
+        self.transcript = home / ".claude" / "projects" / "project" / f"{self.session_id}.jsonl"
+        self.env = {k: v for k, v in child_environment().items() if not k.startswith(_OUTSIDE)} | {
+            "HOME": str(home),
+            "USERPROFILE": str(home),
+            "BRAKE_HOME": str(home / "brake"),
+            "BRAKE_DESKTOP_NOTIFY": "false",
+            "CLAUDE_PROJECT_DIR": str(self.project),
+            "CLAUDE_CODE_SESSION_ID": self.session_id,
+            "CLAUDE_CODE_ENTRYPOINT": "sdk-cli",
+        }
+        self._call: dict[str, Any] = {}
+        self.project.mkdir()
+        self.transcript.parent.mkdir(parents=True)
+        self.transcript.touch()
+
+    def prompt(self, text: str) -> None:
+        self._append("user", {"content": text})
+
+    def respond(self, shell_command: str, *, read: int, written: int, output: int) -> None:
+        """One billed response that calls Bash. `read` and `written` are cache tokens."""
+        number = uuid.uuid4().hex
+        arguments = {"command": shell_command}
+        self._call = {
+            "tool_name": "Bash",
+            "tool_input": arguments,
+            "tool_use_id": f"toolu_{number}",
+        }
+        usage = {
+            "input_tokens": 0,
+            "output_tokens": output,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": written,
+        }
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": "Bash", "input": arguments}
+        message = {"id": f"msg_{number}", "model": MODEL, "stop_reason": "tool_use", "usage": usage}
+        self._append("assistant", message | {"content": [block]}, requestId=f"req_{number}")
+
+    def tool_result(self, text: str) -> None:
+        self._call["tool_response"] = text
+        block = {"type": "tool_result", "tool_use_id": self._call["tool_use_id"], "content": text}
+        self._append("user", {"content": [block]})
+
+    def send(self, event: str, entry: dict[str, Any]) -> dict[str, Any]:
+        """Run a settings entry and return its reply. Raises BrakeError if it fails."""
+        own_fields = {
+            "SessionStart": {"source": "startup", "model": MODEL},
+            "UserPromptSubmit": {"prompt": "Go on."},
+            "PreToolUse": self._call | {"model": MODEL},
+            "PostToolBatch": {"tool_calls": [self._call], "model": MODEL},
+            "SessionEnd": {"reason": "other"},
+        }
+        fields = {
+            "hook_event_name": event,
+            "session_id": self.session_id,
+            "transcript_path": str(self.transcript),
+            "cwd": str(self.project),
+        }
+        timeout = entry.get("timeout")
+        seconds = timeout if isinstance(timeout, int | float) else _DEFAULT_TIMEOUT_SECONDS
+        output = self.run(command_of(entry), json.dumps(fields | own_fields[event]), seconds)
+        try:
+            return dict(json.loads(output or "{}"))
+        except (ValueError, TypeError):
+            raise BrakeError(f"it printed {printable(output[:200])}, not a JSON object") from None
+
+    def run(self, command: list[str], stdin: str = "", seconds: float = 120) -> str:
+        """The command's output. Raises BrakeError if it fails."""
+        try:
+            done = subprocess.run(
+                command,
+                input=stdin,
+                cwd=self.project,
+                env=self.env,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=seconds,
+                check=False,
+            )
+        except OSError as error:
+            raise BrakeError(f"{printable(command[0])} cannot start: {error.strerror}") from None
+        except subprocess.TimeoutExpired:
+            raise BrakeError(f"{printable(command[0])} did not answer in {seconds:g} s") from None
+        if done.returncode:
+            said = printable(done.stderr.strip()[-300:])
+            raise BrakeError(f"{printable(command[0])} exited with {done.returncode}: {said}")
+        return done.stdout
+
+    def _append(self, kind: str, message: dict[str, Any], **fields: str) -> None:
+        line = {
+            "type": kind,
+            "uuid": str(uuid.uuid4()),
+            "sessionId": self.session_id,
+            "cwd": str(self.project),
+            "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z",
+            "message": {"role": kind} | message,
+            **fields,
+        }
+        with self.transcript.open("ab") as file:
+            file.write(json.dumps(line).encode() + b"\n")

@@ -1,0 +1,132 @@
+"""The user's runtimes: one folder for each version and build, and one link to the newest."""
+
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+from brake._core import VERSION
+from brake.errors import BrakeError
+from brake.files import make_private_folder
+from brake.install import bundle, links
+from brake.install.current import read_manifest, runtime_command, runtimes_folder, stable_link
+from brake.install.locks import installing, try_lock
+from brake.install.manifest import find_damage, write_manifest
+
+# `brake mcp` and `brake top` go on loading modules from the runtime that they started in.
+_KEEP_REPLACED_SECONDS = 7 * 24 * 3600
+
+
+def ensure_runtime() -> list[str]:
+    """Install or upgrade the runtime, and keep `off` from removing it while this process lives.
+
+    Returns the stable command that runs it.
+    """
+    from brake.install.refresh import repoint_hooks
+
+    with installing():
+        before = runtime_command()
+        command = install_runtime()
+        if command != before:
+            repoint_hooks(command)
+        _is_leased()
+        try_lock(os.path.join(runtimes_folder(), f"{os.getpid()}.lease"))
+        return command
+
+
+def installed_version() -> str | None:
+    manifest = read_manifest(stable_link())
+    return manifest["brake"] if manifest else None
+
+
+def release_of(version: str | None) -> tuple[int, ...]:
+    """Orders versions. A pre-release counts as its release."""
+    return tuple(map(int, re.findall(r"\d+", version or "")[:3]))
+
+
+def runtime_is_newer() -> bool:
+    return release_of(installed_version()) > release_of(VERSION)
+
+
+def install_runtime() -> list[str]:
+    """`ensure_runtime` for a caller that holds the lock."""
+    link = stable_link()
+    build = bundle.build_id()
+    manifest = read_manifest(link) or {}
+    wanted = runtime_is_newer() or (manifest.get("brake"), manifest.get("build")) == (
+        VERSION,
+        build,
+    )
+    if not wanted or find_damage(link):
+        replaced = os.path.realpath(link)
+        links.point(link, _sound_folder(build))
+        if os.path.isdir(replaced):
+            os.utime(replaced)
+    _prune()
+    command = runtime_command()
+    assert command
+    return command
+
+
+def remove_runtimes() -> bool:
+    """Remove every runtime, unless a command is using one. The caller holds the lock."""
+    if _is_leased():
+        return False
+    links.discard(stable_link())
+    links.discard(runtimes_folder())
+    return True
+
+
+def _sound_folder(build: str) -> str:
+    """A folder with this very brake. A damaged one may be running, so it is never written over."""
+    first = folder = os.path.join(runtimes_folder(), f"{VERSION}-{build}")
+    copies = 1
+    while os.path.lexists(folder):
+        if not (damage := find_damage(folder)):
+            return folder
+        if _runs_from(folder):
+            raise BrakeError(
+                f"This copy of brake is damaged: {damage}. "
+                "Download or install brake again, and run `brake init` with that."
+            )
+        copies += 1
+        folder = f"{first}.{copies}"
+    staging = f"{folder}.staging"
+    links.discard(staging)
+    make_private_folder(staging)
+    try:
+        write_manifest(staging, bundle.write_runtime(staging), build)
+        os.rename(staging, folder)
+    finally:
+        links.discard(staging)
+    return folder
+
+
+def _runs_from(folder: str) -> bool:
+    real = os.path.realpath(folder)
+    return any(Path(path).resolve().is_relative_to(real) for path in (sys.executable, __file__))
+
+
+def _prune() -> None:
+    """Remove runtimes replaced long ago, and what a killed install left."""
+    keep = {stable_link(), os.path.realpath(stable_link())}
+    for entry in os.scandir(runtimes_folder()):
+        if entry.name.endswith(".staging"):
+            links.discard(entry.path)
+        elif entry.is_dir() and keep.isdisjoint({entry.path, os.path.realpath(entry.path)}):
+            age = time.time() - entry.stat().st_mtime
+            if age > _KEEP_REPLACED_SECONDS and not _runs_from(entry.path):
+                links.discard(entry.path)
+
+
+def _is_leased() -> bool:
+    """Whether a living process holds a lease. Those of the dead are removed."""
+    leased = False
+    for lease in Path(runtimes_folder()).glob("*.lease"):
+        if (descriptor := try_lock(str(lease))) is None:
+            leased = True
+        else:
+            os.close(descriptor)
+            lease.unlink()
+    return leased
