@@ -1,5 +1,6 @@
 //! One bounded HTTP exchange. Python's own client takes longer to import than a hook may run.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,8 @@ pub const MOST_REPLY_BYTES: u64 = 4 << 20;
 
 pub struct Reply {
     pub status: u16,
-    pub retry_after: String,
+    /// By lower-case name.
+    pub headers: HashMap<String, String>,
     pub body: Vec<u8>,
 }
 
@@ -53,17 +55,25 @@ pub fn request(
     }
     let mut response = match json {
         Some(json) => {
-            let post = request.method(Method::POST).header("Content-Type", "application/json");
+            let post = request
+                .method(Method::POST)
+                .header("Content-Type", "application/json");
             agent.run(post.body(json).map_err(ureq::Error::from)?)
         }
         None => agent.run(request.body(()).map_err(ureq::Error::from)?),
     }?;
-    let retry_after = response.headers().get("Retry-After");
-    let retry_after = retry_after.and_then(|value| value.to_str().ok());
     Ok(Reply {
         status: response.status().as_u16(),
-        retry_after: retry_after.unwrap_or_default().to_owned(),
-        body: response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec()?,
+        headers: response
+            .headers()
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())))
+            .collect(),
+        body: response
+            .body_mut()
+            .with_config()
+            .limit(MOST_REPLY_BYTES)
+            .read_to_vec()?,
     })
 }
 

@@ -177,7 +177,8 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is HANG_UP:
             return
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        headers = {"Content-Type": "application/json", "Content-Length": len(body)} | reply.headers
+        headers = {"Content-Type": "application/json", "Content-Length": len(body)}
+        headers |= {"X-Cycles-Tenant": self.server.double.tenant} | reply.headers
         try:
             self.send_response(reply.status)
             for name, value in headers.items():

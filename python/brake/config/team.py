@@ -1,14 +1,14 @@
 """The `team` section: which Cycles server to charge, as whom, and how."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from brake import _core
 from brake.config.team_keys import keys_file, saved_keys
 from brake.errors import BrakeError
-from brake.money import DOLLAR, from_usd
+from brake.money import DOLLAR, from_usd, to_usd
 
 LEVELS = ("tenant", "workspace", "app", "workflow", "agent", "toolset")
 MODES = ("flat", "dollars")
@@ -120,6 +120,7 @@ _FIELDS: dict[str, tuple[str, Callable[[object], Any], dict[str, Any]]] = {
     ),
 }
 
+VARIABLES = {field: variable for field, (variable, _, _) in _FIELDS.items()}
 KEYS = ("team",)
 SCHEMA: dict[str, Any] = {
     "team": {
@@ -146,14 +147,14 @@ def resolve(
     warnings: list[str] = []
     own = _section(user, "the user's config", warnings)
     local = _section(project, "the project's config", warnings)
-    outer = {field: (env[name], name) for field, (name, _, _) in _FIELDS.items() if env.get(name)}
+    outer = {field: (env[name], name) for field, name in VARIABLES.items() if env.get(name)}
     # Settings made for one server say nothing about another.
     url = _url(outer) or (_url(local) if _is_connected(_url(local)) else "") or _url(own)
     if _url(local) not in ("", url):
         if not _url(outer):
             warnings.append(
                 "The project's config names a team server that you have not connected to, so its "
-                "`team` is ignored. If you trust the server, run `brake team connect` with its URL."
+                "`team` is ignored. If you trust it, run `brake team connect --project URL`."
             )
         local = {}
     if _url(own) not in ("", url):
@@ -164,6 +165,12 @@ def resolve(
     if not url or not chosen.keys() & LEVELS:
         return None, warnings
     return _validated(chosen), warnings
+
+
+def as_saved(team: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]:
+    """Those fields of a resolved section, as a config file holds them."""
+    values = {**team, **team["subject"], "slice": to_usd(team["slice"])}
+    return {field: values[field] for field in _FIELDS if field in fields and field in values}
 
 
 def _section(config: Mapping[str, Any], where: str, warnings: list[str]) -> _Layer:

@@ -54,6 +54,8 @@ class Client:
 
     def __init__(self, url: str, key: str, *, loopback: bool) -> None:
         self.url = url
+        self.tenant = ""
+        """The key's tenant, if the latest reply named it."""
         self._key = key
         self._loopback = loopback
 
@@ -72,13 +74,14 @@ class Client:
     def request(self, path: str, body: bytes | None, within_ms: int) -> dict[str, Any]:
         headers = [("X-Cycles-API-Key", self._key)] if self._key else []
         try:
-            status, retry_after, data = _core.http_request(
+            status, heard, data = _core.http_request(
                 self.url + path, headers, body, within_ms, direct=self._loopback
             )
         except OSError as error:
             raise CyclesError(UNREACHABLE, f"{self.url} did not answer ({error})") from None
         except ValueError as error:
             raise CyclesError(MALFORMED, str(error)) from None
+        self.tenant = heard.get("x-cycles-tenant", "")
         # What the server says reaches the model and the log, so it must not echo the key.
         if len(self._key) >= 8:
             data = data.replace(self._key.encode(), b"[key]")
@@ -87,7 +90,7 @@ class Client:
         except ValueError:
             reply = None
         if not 200 <= status < 300:
-            raise _failure(status, reply if isinstance(reply, dict) else {}, retry_after)
+            raise _failure(status, reply if isinstance(reply, dict) else {}, heard)
         if not isinstance(reply, dict):
             raise CyclesError(MALFORMED, "the reply is not a JSON object", status)
         return reply
@@ -117,13 +120,14 @@ def quote(text: str) -> str:
     return "".join(chr(byte) if byte in safe else f"%{byte:02X}" for byte in text.encode())
 
 
-def _failure(status: int, reply: dict[str, Any], retry_after: str) -> CyclesError:
+def _failure(status: int, reply: dict[str, Any], headers: dict[str, str]) -> CyclesError:
     code, message, request_id, details = map(
         reply.get, ("error", "message", "request_id", "details")
     )
     if 300 <= status < 400:
         message = "the server redirects, and brake follows no redirect; set the final URL"
-    seconds = int(retry_after[:9]) if retry_after.isascii() and retry_after.isdigit() else 0
+    retry_after = headers.get("retry-after", "")
+    seconds = int(retry_after[:9]) if retry_after.isdigit() else 0
     return CyclesError(
         code if isinstance(code, str) and code not in ("", UNREACHABLE) else f"HTTP_{status}",
         message if isinstance(message, str) else "",

@@ -1,0 +1,145 @@
+"""`brake team`: a budget shared through a Cycles server."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from brake import paths
+from brake.cli.options import AMOUNT
+from brake.cli.output import json_option, print_json, warn
+from brake.config import team as section
+from brake.config.checked import checked_config
+from brake.config.roots import find_root
+from brake.config.team_keys import check_key, saved_keys
+from brake.cycles import joining
+from brake.cycles.status import balance_row, scope_of, team_status
+from brake.cycles.status_text import balance_line, status_lines
+from brake.errors import BrakeError
+from brake.money import to_usd
+from brake.text import printable
+
+_project_option = click.option(
+    "--project", is_flag=True, help="Use this project's config, not the user's."
+)
+
+
+def _subject_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for level in reversed(section.LEVELS):
+        default = " By default, the key's." if level == "tenant" else ""
+        click.option(f"--{level}", metavar="NAME", help=f"The {level} to charge.{default}")(command)
+    return command
+
+
+@click.group()
+def command() -> None:
+    """Share one budget across machines, through a Cycles server.
+
+    \b
+    Examples:
+      brake team connect https://cycles.example.com
+      brake team status
+    """
+
+
+@command.command()
+@click.argument("url")
+@_subject_options
+@click.option(
+    "--mode",
+    type=click.Choice(section.MODES, case_sensitive=False),
+    help="Charge real token spend, or a flat amount per tool call. By default, as suits the budget.",
+)
+@click.option("--slice", "slice_", type=AMOUNT, help="The most to reserve ahead of need ($1).")
+@click.option("--unit", type=click.Choice(section.UNITS), help="The flat mode's unit.")
+@click.option("--cost", type=click.IntRange(1), help="The flat mode's amount per call (1).")
+@click.option("--fail-closed/--fail-open", default=None, help="Refuse calls during an outage.")
+@_project_option
+def connect(url: str, slice_: int | None, project: bool, **flags: Any) -> None:
+    """Check an API key and its budget, and save them.
+
+    The key comes from CYCLES_API_KEY, a prompt or standard input. It is saved in the user's
+    state folder, and is sent to this URL only.
+
+    \b
+    Examples:
+      brake team connect https://cycles.example.com
+      brake team connect https://cycles.example.com --agent ana --fail-closed < key.txt
+    """
+    try:
+        url = section.server_url(url.strip())
+    except ValueError as rule:
+        raise click.BadParameter(f"it {rule}.", param_hint="URL") from None
+    flags["slice"] = None if slice_ is None else f"{to_usd(slice_):.9f}"
+    given = {name: value for name, value in flags.items() if value is not None}
+    config_file, _ = _config_files(project)
+    team, balances, refusal = joining.join(config_file, url, _read_key(url), given)
+    charge = "real token spend" if team["mode"] == "dollars" else "a flat amount per tool call"
+    click.echo(f"Connected to {url} as {scope_of(team['subject'])}, charging {charge}.")
+    for balance in balances:
+        click.echo(f"  {balance_line(balance_row(balance))}")
+    click.echo(f"Saved in {printable(config_file)}. It applies wherever brake's hooks run.")
+    if refusal:
+        warn(f"the server refuses calls at present ({refusal}).")
+    if os.environ.get("CYCLES_BASE_URL", "").rstrip("/") not in ("", url):
+        warn("CYCLES_BASE_URL names another server, and wins for as long as it is set.")
+
+
+@command.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the settings, the balances and the charges still to settle.
+
+    \b
+    Examples:
+      brake team status
+      brake team status --json
+    """
+    config = checked_config()
+    for warning in config.warnings:
+        warn(printable(warning))
+    report = team_status(config)
+    if as_json:
+        print_json(report)
+    else:
+        click.echo("\n".join(map(printable, status_lines(report))))
+
+
+@command.command()
+@_project_option
+def disconnect(project: bool) -> None:
+    """Stop using the team server, and forget its key.
+
+    Charges still to settle are kept, and sent if you connect again.
+
+    \b
+    Examples:
+      brake team disconnect
+    """
+    config_file, other = _config_files(project)
+    url = joining.leave(config_file, other)
+    click.echo(printable(f"Disconnected from {url}." if url else f"{config_file} names no team."))
+    if os.environ.get("CYCLES_BASE_URL"):
+        warn("CYCLES_BASE_URL is set, and still applies.")
+
+
+def _config_files(project: bool) -> tuple[str, str]:
+    """The chosen one, then the other."""
+    own, local = paths.user_config(), paths.project_config(find_root(os.getcwd()))
+    return (local, own) if project else (own, local)
+
+
+def _read_key(url: str) -> str:
+    key, saved = os.environ.get("CYCLES_API_KEY", "").strip(), saved_keys().get(url, "")
+    if not key and sys.stdin.isatty():
+        label = "API key (Enter keeps the saved one)" if saved else "API key"
+        key = click.prompt(label, "", hide_input=True, show_default=False, err=True)
+    elif not key:
+        key = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace")
+    key = key.strip() or saved
+    if not key:
+        raise BrakeError("No API key was given. Set CYCLES_API_KEY, or pipe the key in.")
+    check_key(key, "The key")
+    return key
