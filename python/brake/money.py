@@ -2,6 +2,7 @@
 
 DOLLAR = 10**12
 CENT = DOLLAR // 100
+MICROCENT = CENT // 10**6
 
 
 def from_usd(usd: float) -> int:

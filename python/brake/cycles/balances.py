@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from brake.cycles.client import MALFORMED, CyclesError
-from brake.money import DOLLAR, dollars
+from brake.money import MICROCENT, dollars
 from brake.text import printable
 
 TYPE_CHECKING = False
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
     from brake.cycles.client import Client
 
-MICROCENT = DOLLAR // 100_000_000
 _MOST_PAGES = 100
 
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import os
 
-from brake.cycles.balances import MICROCENT, Balance, balances_in
+from brake.cycles.balances import Balance, balances_in
 from brake.cycles.records import has_fields, is_record, load, new_record
 from brake.cycles.settling import settle
 from brake.files import write_json
+from brake.money import MICROCENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -91,3 +91,10 @@ def calls_in(folder: str) -> dict[str, Record]:
             except OSError as error:
                 print(f"brake: a team record was skipped: {error}", file=sys.stderr)
     return found
+
+
+def remove_if_empty(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        pass

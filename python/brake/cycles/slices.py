@@ -7,10 +7,11 @@ covered and a refusal takes nothing away.
 from __future__ import annotations
 
 from brake.clock import now_ms
-from brake.cycles.balances import MICROCENT, balances_in, fetch_balances
+from brake.cycles.balances import balances_in, fetch_balances
 from brake.cycles.client import CyclesError
 from brake.cycles.grants import granted_caps, reservation_id
 from brake.cycles.settling import reserve_request
+from brake.money import MICROCENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

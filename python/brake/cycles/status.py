@@ -8,7 +8,7 @@ from typing import Any
 
 from brake.config.model import Config
 from brake.config.team_keys import api_key
-from brake.cycles.balances import MICROCENT, Balance, fetch_balances
+from brake.cycles.balances import Balance, fetch_balances
 from brake.cycles.client import CyclesError, connect
 from brake.cycles.meter import Meter
 from brake.cycles.places import METER
@@ -16,7 +16,7 @@ from brake.cycles.probe import refusal_now
 from brake.cycles.records import DAMAGED, calls_in, listed, session_folders
 from brake.cycles.refusals import explain
 from brake.errors import BrakeError
-from brake.money import to_usd
+from brake.money import MICROCENT, to_usd
 
 _AMOUNTS = ("allocated", "spent", "reserved", "debt", "remaining")
 

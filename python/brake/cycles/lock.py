@@ -1,0 +1,34 @@
+"""One process at a time changes a team's meters."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from brake.clock import now_ms
+from brake.cycles.client import DEADLINE_MS, UNREACHABLE, CyclesError
+from brake.cycles.places import team_path
+from brake.install.locks import try_lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+class MeterLock:
+    """Entering raises CyclesError if the holder, who waits on the server, takes too long."""
+
+    def __init__(self, team: Mapping[str, Any], within_ms: int) -> None:
+        self._path = team_path(team, "lock")
+        self._deadline_ms = now_ms() + min(within_ms, DEADLINE_MS)
+
+    def __enter__(self) -> None:
+        while (descriptor := try_lock(self._path)) is None:
+            if now_ms() >= self._deadline_ms:
+                raise CyclesError(UNREACHABLE, "another hook is still waiting for the server")
+            time.sleep(0.005)
+        self._descriptor = descriptor
+
+    def __exit__(self, *error: object) -> None:
+        os.close(self._descriptor)

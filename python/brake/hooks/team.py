@@ -1,0 +1,74 @@
+"""The team budget's step. It loads no more than the mode and the event need."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+_BUDGET_TOOLS = (
+    "mcp__brake__",
+    "mcp__plugin_brake_brake__",
+    "mcp__cycles__",
+    "mcp__plugin_cycles-budget-guard_cycles__",
+)
+_TURN_ENDS = ("Stop", "StopFailure", "SessionEnd")
+
+
+def step(call: Call) -> None:
+    team, event = call.config.team, call.event
+    if team is None:
+        return
+    if event.name == "PreToolUse" and not call.reply.refusal:
+        _gate_tool(call, team)
+    if team["mode"] == "invalid":
+        return
+    if event.name == "SessionStart":
+        from brake.hooks.team_recovery import recover
+
+        recover(call, team)
+    elif team["mode"] == "dollars":
+        if event.name in _TURN_ENDS or call.reply.stops:
+            from brake.hooks.team_dollars import end_turn
+
+            end_turn(call, team)
+    elif event.name != "PreToolUse":
+        from brake.hooks.team_outcomes import follow_up
+
+        follow_up(call, team)
+
+
+def is_exempt(team: Mapping[str, Any], tool: str) -> bool:
+    if tool.startswith(_BUDGET_TOOLS):
+        return True
+    if team["problem"] or not tool:
+        return False
+    if team["skip_names"] is not None:
+        return tool in team["skip_names"]
+    import re
+
+    return bool(re.search(team["skip_tools"], tool))
+
+
+def _gate_tool(call: Call, team: Mapping[str, Any]) -> None:
+    event = call.event
+    if is_exempt(team, event.tool_name):
+        return
+    if team["problem"]:
+        call.reply.stop(f"The team budget's settings are invalid: {team['problem']}")
+    elif not event.session_id or not event.tool_name:
+        call.reply.deny("The team budget refused a call that names no session or no tool.")
+    elif team["mode"] == "flat":
+        from brake.hooks.team_guard import reserve
+
+        reserve(call, team)
+    else:
+        from brake.hooks.team_slice import held_caps
+
+        if caps := held_caps(team, event.session_id):
+            from brake.hooks.team_replies import apply_caps
+
+            apply_caps(call, caps)

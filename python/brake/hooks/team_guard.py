@@ -1,0 +1,56 @@
+"""Flat mode, before a tool runs: reserve its cost, or refuse it."""
+
+from __future__ import annotations
+
+from brake.cycles.calls import ToolCall, call_key, record_outcome
+from brake.cycles.client import MALFORMED, CyclesError
+from brake.cycles.grants import cap_advice
+from brake.cycles.line import Line
+from brake.cycles.places import session_path
+from brake.errors import BrakeError
+from brake.hooks.team_replies import apply_caps, deny, report, warn_of_outage
+from brake.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+_ADVICE = "Do not retry. Check the balance with `brake team status`, find a cheaper way, or stop."
+
+
+def reserve(call: Call, team: Mapping[str, Any]) -> None:
+    event = call.event
+    refused = f"The team budget refused {printable(event.tool_name[:256])}"
+    key = call_key(event.fields)
+    path = session_path(team, event.session_id, f"{key}.json")
+    held = None
+    try:
+        line = Line(call.config, call.left_ms())
+        held = ToolCall.begin(line, path, key, event.tool_name, event.agent_id)
+        caps = held.reserve()
+    except CyclesError as error:
+        from brake.cycles.refusals import explain
+
+        if error.outage and not team["fail_closed"]:
+            warn_of_outage(call, error)
+        elif error.outage or error.code == MALFORMED:
+            deny(call, f"{refused}: {explain(error)} {_ADVICE}")
+        else:
+            call.reply.stop(f"{refused}: {explain(error)} {_ADVICE}")
+    except BrakeError as error:
+        call.reply.stop(f"{refused}: {error}")
+    except OSError as error:
+        call.reply.stop(f"{refused}, as its charge could not be recorded: {error}")
+    else:
+        apply_caps(call, caps)
+        if not call.reply.refusal and (advice := cap_advice(caps)):
+            call.reply.tell_model(advice)
+    if held and call.reply.refusal:
+        record_outcome(path, held.record, ran=False)
+        try:
+            held.settle()
+        except (CyclesError, OSError) as error:
+            report(f"a team reservation will be released later: {error}")

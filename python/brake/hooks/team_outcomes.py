@@ -1,0 +1,70 @@
+"""Flat mode, after the gate: charge the calls that ran and release the others."""
+
+from __future__ import annotations
+
+from brake.cycles.balances import balances_in
+from brake.cycles.calls import ToolCall, call_key, record_outcome
+from brake.cycles.client import CyclesError
+from brake.cycles.line import Line
+from brake.cycles.places import session_path
+from brake.cycles.records import calls_in, load, remove_if_empty
+from brake.errors import BrakeError
+from brake.hooks.team_replies import report, warn_if_low
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+
+def follow_up(call: Call, team: Mapping[str, Any]) -> None:
+    folder = session_path(team, call.event.session_id)
+    try:
+        if call.event.name in ("PostToolUse", "PostToolUseFailure"):
+            _finish_call(call, team)
+        else:
+            _finish_the_rest(call, folder)
+    except (BrakeError, OSError) as error:
+        report(f"the team server will be told of a call later: {error}")
+    if call.event.name == "SessionEnd":
+        remove_if_empty(folder)
+
+
+def _finish_call(call: Call, team: Mapping[str, Any]) -> None:
+    event = call.event
+    path = session_path(team, event.session_id, f"{call_key(event.fields)}.json")
+    record = load(path)
+    if record is None:
+        return
+    record_outcome(path, record, ran=event.name == "PostToolUse")
+    reply = ToolCall(Line(call.config, call.left_ms()), path, record).settle()
+    if record["state"] != "release":
+        warn_if_low(call, balances_in(reply))
+
+
+def _finish_the_rest(call: Call, folder: str) -> None:
+    """A call that the user refused or interrupted sends no outcome, and is found here."""
+    event = call.event
+    records = calls_in(folder)
+    if not records:
+        return
+    ending = event.name == "SessionEnd"
+    batch = {call_key(event.fields | listed) for listed in event.tool_calls}
+    for path, record in records.items():
+        if ending or record["key"] in batch:
+            record_outcome(path, record, ran=False)
+    line = Line(call.config, call.left_ms(), insist=ending)
+    for path, record in records.items():
+        try:
+            if record["state"] != "hold":
+                ToolCall(line, path, record).settle()
+            elif record.get("agent_id") == event.agent_id and (
+                record["reservation_id"] or record["asking"]
+            ):
+                ToolCall(line, path, record).release_for_now()
+        except CyclesError as error:
+            if error.outage:
+                raise
+            report(f"the team server refused a settlement, which is kept: {error}")

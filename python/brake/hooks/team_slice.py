@@ -1,0 +1,54 @@
+"""Dollars mode, at a gate. Inside a slice this reads one small file and asks nobody."""
+
+from __future__ import annotations
+
+from brake.clock import now_ms
+from brake.cycles.places import METER, session_path
+from brake.files import read_json
+from brake.hooks.team import is_exempt
+from brake.money import MICROCENT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+
+class Cover:
+    def __init__(self, ceiling: int, reason: str = "") -> None:
+        self.ceiling = ceiling
+        """The session total up to which the team's money is reserved."""
+        self.reason = reason
+        self.final = bool(reason)
+        """The server would give no more."""
+
+
+def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:
+    """Try to have the session's total covered up to `wanted`. None is no team limit for now."""
+    team, event = call.config.team, call.event
+    if team is None or (event.name == "PreToolUse" and is_exempt(team, event.tool_name)):
+        return None
+    try:
+        meter = read_json(session_path(team, event.session_id, METER))
+        ceiling, now = meter["booked"], now_ms()
+        for held in meter["slices"]:
+            if held["renew_ms"] <= now:
+                break
+            ceiling += held["amount"]
+        else:
+            if meter["slices"] and ceiling * MICROCENT >= wanted:
+                return Cover(ceiling * MICROCENT)
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    from brake.hooks.team_dollars import renewed_cover
+
+    return renewed_cover(call, team, spent, needed, wanted)
+
+
+def held_caps(team: Mapping[str, Any], session_id: str) -> Any:
+    try:
+        return read_json(session_path(team, session_id, METER))["caps"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
