@@ -109,27 +109,38 @@ class CyclesDouble:
         self.books.budgets[scope, unit] = Budget(scope, unit, amount)
         return self.books.budgets[scope, unit]
 
+    def freeze(self, budget):
+        budget.status = "FROZEN"
+
+    def credit(self, budget, amount):
+        budget.allocated += amount
+        budget.over_limit = False
+
+    def let_pass(self, milliseconds):
+        self.books.skew_ms += milliseconds
+
     def kinds(self):
         return [request.kind for request in self.received]
 
     def serve(self, request: Received) -> Canned:
         self.received.append(request)
         where = (request.method, request.path)
-        faults = request_faults(*where, request.query, request.body) if self._validate else []
-        self.faults += faults
+        if self._validate:
+            self.faults += request_faults(*where, request.query, request.body)
         if scripted := self.before(request):
             return scripted
-        with self._lock:
-            try:
-                if faults:
-                    raise Refusal(400, "INVALID_REQUEST", faults[0])
-                body = copy.deepcopy(self._answer(request))
-                reply = Canned(201 if request.kind == "event" else 200, body)
-            except Refusal as refusal:
-                reply = Canned(refusal.status, refusal.body)
+        reply = self.reply_to(request)
         if self._validate:
             self.faults += reply_faults(*where, reply.status, reply.body)
         return self.after(request) or reply
+
+    def reply_to(self, request: Received) -> Canned:
+        with self._lock:
+            try:
+                body = copy.deepcopy(self._answer(request))
+            except Refusal as refusal:
+                return Canned(refusal.status, refusal.body)
+        return Canned(201 if request.kind == "event" else 200, body)
 
     def _answer(self, request):
         if request.headers.get("x-cycles-api-key") != self.key:

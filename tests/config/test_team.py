@@ -1,0 +1,92 @@
+import hashlib
+
+import pytest
+
+from brake.config.team import resolve
+from brake.config.team_keys import save_key
+
+URL = "https://cycles.example.com"
+ENV = {"CYCLES_BASE_URL": URL, "CYCLES_DEFAULT_TENANT": "acme"}
+OWN = {"team": {"url": URL, "tenant": "acme", "workspace": "web", "mode": "dollars"}}
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        pytest.param({}, id="nothing"),
+        pytest.param({"CYCLES_BASE_URL": "nonsense", "CYCLES_CC_COST": "x"}, id="no subject"),
+        pytest.param(ENV | {"CYCLES_BASE_URL": ""}, id="empty URL"),
+    ],
+)
+def test_it_is_dormant_without_a_server_and_a_subject(env):
+    assert resolve({}, {}, env) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(
+            ("CYCLES_BASE_URL", url)
+            for url in (
+                "cycles.example.com",
+                "http://cycles.example.com",
+                "http://127.0.0.1.example.com",
+                "http://127.0.0.256",
+                "https://ana:secret@example.com",
+                "https://example.com?x",
+                "https://example.com#",
+                "https://example.com:port",
+                f" {URL}",
+                "/",
+            )
+        ),
+        ("CYCLES_DEFAULT_TENANT", "a b"),
+        ("CYCLES_DEFAULT_TOOLSET", "x" * 129),
+        ("CYCLES_CC_UNIT", "EUR"),
+        ("CYCLES_CC_COST", "0"),
+        ("CYCLES_CC_COST", str(2**53)),
+        ("CYCLES_CC_SKIP_TOOLS", "("),
+        ("CYCLES_CC_FAIL_CLOSED", "yes"),
+        ("CYCLES_CC_TTL_MS", "999"),
+        ("BRAKE_TEAM_MODE", "euros"),
+        ("BRAKE_TEAM_SLICE", "4,50"),
+    ],
+)
+def test_an_invalid_variable_is_named(name, value):
+    team, _ = resolve({}, {}, ENV | {name: value})
+    assert team["problem"].startswith(f"{name} must")
+    assert "secret" not in team["problem"]
+
+
+@pytest.mark.parametrize("url", ["http://localhost:1", "http://127.9.9.9/x", "http://[::1]:7878"])
+def test_plain_http_is_for_this_machine(url):
+    team, _ = resolve({}, {}, ENV | {"CYCLES_BASE_URL": url + "//"})
+    assert (team["url"], team["loopback"]) == (url, True)
+
+
+def test_the_routing_identity_is_of_server_subject_and_unit_and_holds_no_key():
+    team, _ = resolve({}, {}, ENV | {"CYCLES_DEFAULT_AGENT": "ana", "CYCLES_API_KEY": "secret"})
+    text = f'["{URL}",[["agent","ana"],["tenant","acme"]],"CREDITS"]'
+    assert team["routing"] == hashlib.sha256(text.encode()).hexdigest()[:16]
+    assert team["mode"] == "flat"
+    assert "secret" not in repr(team)
+
+
+def test_a_project_can_narrow_the_users_team_but_not_loosen_it():
+    project = {"team": {"workspace": "other", "app": "shop", "skip_tools": ".*", "mode": "flat"}}
+    team, warnings = resolve(OWN, project, {})
+    assert team["subject"] == {"tenant": "acme", "workspace": "web", "app": "shop"}
+    assert (team["mode"], "Bash" in team["skip_names"], len(warnings)) == ("dollars", False, 3)
+
+
+def test_a_projects_server_counts_once_the_user_has_connected_to_it():
+    project = {"team": {"url": "https://other.example.com", "tenant": "other"}}
+    assert resolve(OWN, project, {})[0]["url"] == URL
+    save_key("https://other.example.com", "key")
+    assert resolve(OWN, project, {})[0]["subject"] == {"tenant": "other"}
+
+
+def test_variables_override_the_config_and_drop_it_for_another_server():
+    assert resolve(OWN, {}, {"CYCLES_DEFAULT_WORKSPACE": "ci"})[0]["subject"]["workspace"] == "ci"
+    team, _ = resolve(OWN, {}, ENV | {"CYCLES_BASE_URL": "https://other.example.com"})
+    assert (team["mode"], team["subject"]) == ("flat", {"tenant": "acme"})

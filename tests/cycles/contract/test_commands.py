@@ -1,0 +1,93 @@
+import json
+import os
+
+import pytest
+
+from support.team import DOLLAR, USD, Member, state_files
+
+
+def connect(machine, server, *flags, key=None):
+    return machine.run("team", "connect", server.url, *flags, stdin=key or server.key + "\n")
+
+
+def user_config(machine):
+    return machine.home / ".config" / "brake" / "config.json"
+
+
+@pytest.fixture(autouse=True)
+def one_layout_on_every_system(machine):
+    machine.env["BRAKE_HOME"] = str(user_config(machine).parent)
+
+
+@pytest.mark.parametrize(
+    ("unit", "saved"),
+    [(USD, {"mode": "dollars"}), ("TOKENS", {"mode": "flat", "unit": "TOKENS"})],
+)
+def test_connect_finds_the_tenant_and_the_mode_and_hooks_then_charge(machine, server, unit, saved):
+    budget = server.fund(50 * DOLLAR, unit)
+    done = connect(machine, server, key=f"\ufeff{server.key}\r\n")
+    assert done.returncode == 0, done.stderr
+    team = json.loads(user_config(machine).read_text())["team"]
+    assert team == {"url": server.url, "tenant": server.tenant, **saved}
+    assert budget.reserved == 0
+    member = Member(machine, server)
+    member.env = {}
+    member.ask()
+    assert budget.reserved > 0
+
+
+def test_the_key_is_saved_privately_and_never_shown(machine, server):
+    server.fund(50 * DOLLAR, USD)
+    connected = connect(machine, server, "--project", "--slice", "$0.25", "--fail-closed")
+    shown = machine.run("team", "status")
+    assert "$50.00 left of $50.00 (100%)" in shown.stdout
+    status = machine.json("team", "status")
+    assert (status["slice_usd"], status["fail_closed"], status["key_set"]) == (0.25, True, True)
+    assert status["balances"][0]["remaining_usd"] == 50
+    assert server.key not in repr((connected, shown, status))
+    files = [path for path in machine.home.rglob("*") if path.is_file()]
+    [keys] = [path for path in files if server.key.encode() in path.read_bytes()]
+    assert machine.project not in keys.parents
+    assert os.name == "nt" or keys.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "key", "cause"),
+    [
+        pytest.param([], "cyc_live_wrong", "UNAUTHORIZED", id="wrong key"),
+        pytest.param([], " ", "No API key", id="no key"),
+        pytest.param([], "two words", "holds a space", id="not a key"),
+        pytest.param(["--tenant", "rival"], None, "FORBIDDEN", id="another tenant"),
+        pytest.param(["--agent", "a/b"], None, "`team.agent` must be", id="bad name"),
+        pytest.param(["--mode", "dollars"], None, "It has one in CREDITS", id="another unit"),
+    ],
+)
+def test_connect_saves_nothing_that_would_not_work(machine, server, flags, key, cause):
+    server.fund(100)
+    done = connect(machine, server, *flags, key=key)
+    assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+    assert not user_config(machine).exists()
+    assert state_files(machine) == []
+
+
+def test_connecting_again_keeps_the_key_and_earlier_choices(machine, server):
+    server.fund(100)
+    connect(machine, server, "--cost", "4")
+    assert connect(machine, server, "--agent", "ana", key="\n").returncode == 0
+    status = machine.json("team", "status")
+    assert (status["cost"], status["subject"]["agent"], status["problems"]) == (4, "ana", [])
+
+
+def test_disconnect_forgets_the_server_and_the_key(machine, server):
+    server.fund(100)
+    connect(machine, server)
+    assert machine.run("team", "disconnect").returncode == 0
+    assert machine.json("team", "status") == {"state": "dormant", "problems": []}
+    assert all(server.key not in path.read_text() for path in state_files(machine))
+
+
+def test_status_names_an_unreachable_server(machine, server):
+    server.down()
+    status = Member(machine, server).status()
+    assert status["reachable"] is False
+    assert server.url in status["problems"][0]
