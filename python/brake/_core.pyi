@@ -35,6 +35,23 @@ def dump_json(value: object) -> bytes:
 def digest(text: str) -> str:
     """Sixteen hex digits that stand for `text` for good. Not cryptographic."""
 
+def sha256(data: bytes) -> str:
+    """In hex."""
+
+def http_request(
+    url: str,
+    headers: Sequence[tuple[str, str]],
+    json: bytes | None,
+    within_ms: int,
+    *,
+    direct: bool,
+) -> tuple[int, dict[str, str], bytes]:
+    """POST `json`, or GET. Returns the status, the headers by lower-case name, and the body.
+
+    No redirect is followed; `direct` ignores proxy variables. Raises OSError if no whole reply
+    came in time, and ValueError for one that is not HTTP or is over 4 MiB.
+    """
+
 @final
 class Rates:
     """What one token of each kind costs."""

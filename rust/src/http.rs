@@ -55,9 +55,7 @@ pub fn request(
     }
     let mut response = match json {
         Some(json) => {
-            let post = request
-                .method(Method::POST)
-                .header("Content-Type", "application/json");
+            let post = request.method(Method::POST).header("Content-Type", "application/json");
             agent.run(post.body(json).map_err(ureq::Error::from)?)
         }
         None => agent.run(request.body(()).map_err(ureq::Error::from)?),
@@ -69,11 +67,7 @@ pub fn request(
             .iter()
             .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())))
             .collect(),
-        body: response
-            .body_mut()
-            .with_config()
-            .limit(MOST_REPLY_BYTES)
-            .read_to_vec()?,
+        body: response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec()?,
     })
 }
 

@@ -50,7 +50,7 @@ def command() -> None:
 @click.option(
     "--mode",
     type=click.Choice(section.MODES, case_sensitive=False),
-    help="Charge real token spend, or a flat amount per tool call. By default, as suits the budget.",
+    help="Charge real token spend, or a flat amount per tool call. The default suits the budget.",
 )
 @click.option("--slice", "slice_", type=AMOUNT, help="The most to reserve ahead of need ($1).")
 @click.option("--unit", type=click.Choice(section.UNITS), help="The flat mode's unit.")

@@ -68,5 +68,7 @@ def cap_refusal(caps: Mapping[str, Any], tool: str) -> str:
 
 def cap_advice(caps: Mapping[str, Any]) -> str:
     """The caps that only the model can keep, or ""."""
-    parts = [f"{text.format(caps[name])} ({name})" for name, text in _ADVICE.items() if name in caps]
+    parts = [
+        f"{text.format(caps[name])} ({name})" for name, text in _ADVICE.items() if name in caps
+    ]
     return f"The team budget asks you to {', '.join(parts)}." if parts else ""

@@ -71,7 +71,9 @@ def _tenant_of_key(client: Client) -> str:
         if error.status != 403:
             raise
     if not client.tenant:
-        raise BrakeError("The server does not say whose key this is. Name the tenant with --tenant.")
+        raise BrakeError(
+            "The server does not say whose key this is. Name the tenant with --tenant."
+        )
     return client.tenant
 
 

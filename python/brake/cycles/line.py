@@ -77,6 +77,8 @@ class Line(Client):
         now = now_ms()
         outage = {"version": 1, "since_ms": now, "until_ms": now + pause_ms, "why": error.message}
         try:
-            write_json(self._path, outage | {"throttled": bool(error.retry_after_ms)}, durable=False)
+            write_json(
+                self._path, outage | {"throttled": bool(error.retry_after_ms)}, durable=False
+            )
         except OSError:
             pass

@@ -99,6 +99,8 @@ def _pending(team: Mapping[str, Any]) -> dict[str, Any]:
         "charges": len(owed),
         "amount": sum(owed),
         "amount_usd": _usd(sum(owed), team["unit"]),
-        "holds": sum(r["state"] in ("hold", "release") and bool(r["reservation_id"]) for r in records),
+        "holds": sum(
+            r["state"] in ("hold", "release") and bool(r["reservation_id"]) for r in records
+        ),
         "damaged": damaged,
     }

@@ -39,7 +39,9 @@ def _active(status: Mapping[str, Any]) -> list[tuple[str, str]]:
     else:
         charge = f"real spend in {status['unit']}, up to ${status['slice_usd']:.2f} reserved ahead"
     pending = status["pending"]
-    owed = f"{plural(pending['charges'], 'charge')} ({amount_text(pending['amount'], status['unit'])})"
+    owed = (
+        f"{plural(pending['charges'], 'charge')} ({amount_text(pending['amount'], status['unit'])})"
+    )
     return [
         ("Server", status["url"] + reach),
         ("Subject", scope_of(status["subject"])),

@@ -1,5 +1,6 @@
 //! The only code that knows pyo3: it converts arguments, results and errors.
 
+mod http;
 mod json;
 mod json_edit;
 mod ledger;
@@ -9,6 +10,8 @@ mod transcripts;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::http::{http_request, sha256};
     #[pymodule_export]
     use super::json::{digest, dump_json, parse_json, read_input};
     #[pymodule_export]

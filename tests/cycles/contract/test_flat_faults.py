@@ -9,7 +9,9 @@ RECOVERIES = pytest.mark.parametrize("recovery", ["PostToolUse", "SessionEnd", "
 
 
 def recover(member, event):
-    agent = Member(member.machine, member.server, **member.env) if event == "SessionStart" else member
+    agent = (
+        Member(member.machine, member.server, **member.env) if event == "SessionStart" else member
+    )
     agent.hook(event)
     agent.hook(event)
 
