@@ -26,7 +26,7 @@ def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict
     files = ledger.thread_files(session_id)
     seen = {agent.id: agent for agent in ledger.agents(session_id)}
     found = {}
-    for agent_id in filter(None, {**seen, **dict.fromkeys(agent_ids)}):
+    for agent_id in sorted({*seen, *agent_ids} - {""}):
         about = _sidecar(files.get(agent_id, ""))
         agent = seen.get(agent_id)
         found[agent_id] = Subagent(

@@ -13,6 +13,7 @@ from brake.store import open_ledger
 
 
 class History(NamedTuple):
+    config: Config
     ledger: Ledger
     prices: Prices
     span: Span
@@ -45,4 +46,4 @@ def read_history(
     # Files outside the span are read too: Claude Code may have deleted them by the next report.
     scan = ledger.read_paths([paths.claude("projects")], progress=progress)
     ledger.finish()
-    return History(ledger, load_prices(config), span, project, scan.unreadable)
+    return History(config, ledger, load_prices(config), span, project, scan.unreadable)

@@ -43,7 +43,7 @@ def fits(columns: Sequence[Column], rows: Sequence[Row]) -> bool:
 def draw(columns: Sequence[Column], rows: Sequence[Row]) -> list[str]:
     widths = _widths(columns, rows)
     rule = _styled("-" * _across(widths), DIM)
-    lines = []
+    lines: list[str] = []
     for row in [Row([column.heading for column in columns], BOLD), *rows]:
         if row.ruled or len(lines) == 1:
             lines.append(rule)

@@ -1,0 +1,105 @@
+import shutil
+
+import pytest
+
+from brake.errors import BrakeError
+from support.cases import CASES, EVERY_CASE, lay_out
+from support.in_process import as_json, printed
+
+
+@pytest.mark.parametrize("case", EVERY_CASE)
+def test_every_case_gives_its_expected_figures(machine, case):
+    expected = lay_out(case, machine.projects)
+    session = ["--session-id", expected["session_id"]] if expected.get("session_id") else []
+
+    cost = as_json("cost", machine.projects, *session)
+
+    assert cost["requests"] == expected["requests"]
+    assert cost["total_cost_usd"] == pytest.approx(expected["total_cost_usd"], abs=1e-9)
+    if "tokens" in expected:
+        assert cost["tokens"] == expected["tokens"]
+
+
+def test_a_fork_and_its_parent_each_pay_for_their_own_requests(machine):
+    for run in lay_out(CASES / "claude-code" / "forked", machine.projects)["runs"]:
+        cost = as_json("cost", "--session-id", run["session_id"])
+        assert (cost["requests"], cost["total_cost_usd"]) == (run["requests"], run["cost_usd"])
+
+
+def test_a_file_brings_its_subagents_and_counts_once_however_often_it_is_named(machine):
+    main = machine.transcript()
+    main.spend(1)
+    main.subagent("a1").spend(0.5)
+    machine.transcript().spend(4)
+
+    assert as_json("cost", main.path)["total_cost_usd"] == 1.5
+    assert as_json("cost", main.path, machine.projects, main.path)["total_cost_usd"] == 5.5
+
+
+def test_with_no_path_it_totals_the_project_from_any_of_its_folders(machine):
+    inner = machine.project / "api"
+    inner.mkdir()
+    machine.transcript().spend(1)
+    machine.transcript(project=inner).spend(2)
+    machine.transcript(project=machine.home / "other").spend(4)
+
+    assert machine.json("cost", cwd=inner)["total_cost_usd"] == 3
+
+
+def test_a_session_is_found_in_any_project_by_the_start_of_its_id(machine):
+    machine.transcript("abc-1", machine.home / "other").spend(1)
+    machine.transcript("abd-2").spend(2)
+
+    cost = as_json("cost", "--session-id", "abc")
+
+    assert (cost["session_id"], cost["total_cost_usd"]) == ("abc-1", 1)
+    with pytest.raises(BrakeError, match="abc-1 and abd-2"):
+        as_json("cost", "--session-id", "ab")
+
+
+def test_broken_lines_and_estimated_and_overridden_models_are_reported(machine):
+    rates = {"input": 1, "output": 100, "cache_read": 0, "cache_write": 0}
+    machine.configure(prices={"claude-sonnet-5": rates})
+    main = machine.transcript()
+    main.request(output=10_000)
+    with main.path.open("a") as file:
+        file.write('{"type":"assistant","message":{"usage":\n')
+    main.request(output=50_000, model="house-large")
+
+    cost, text = as_json("cost"), printed("cost")
+
+    assert cost["cost_by_model_usd"] == {"claude-sonnet-5": 1, "house-large": 1}
+    assert cost["broken_lines"] == 1
+    assert cost["estimated_models"] == ["house-large"]
+    assert cost["overridden_models"] == ["claude-sonnet-5"]
+    for words in ("~$2.00", "1 broken line", "for house-large", "config: claude-sonnet-5"):
+        assert words in text
+
+
+def test_a_project_with_no_transcripts_costs_nothing_and_says_so(machine):
+    assert as_json("cost")["requests"] == 0
+    assert printed("cost").startswith("No transcripts found")
+
+
+def test_it_totals_the_files_as_they_are_now_and_not_the_ledger(machine):
+    machine.transcript().spend(1)
+    printed("daily")
+    shutil.rmtree(machine.projects)
+
+    assert as_json("cost")["total_cost_usd"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        pytest.param(["missing.jsonl"], "no file or folder missing.jsonl", id="missing path"),
+        pytest.param(["--session-id", "zzz"], "no transcript of session zzz", id="unknown session"),
+    ],
+)
+def test_a_mistake_is_an_error_and_not_zero_dollars(machine, arguments, words):
+    machine.transcript().spend(1)
+
+    done = machine.run("cost", *arguments, "--json")
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert words in done.stderr
