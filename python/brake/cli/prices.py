@@ -1,0 +1,82 @@
+"""`brake prices`."""
+
+from datetime import UTC, datetime
+
+import click
+
+from brake.cli.output import json_option, print_json
+from brake.cli.report_output import print_lines
+from brake.config.checked import checked_config
+from brake.config.prices import downloaded_table
+from brake.files import remove
+from brake.reports.prices.fetch import PUBLISHED
+from brake.reports.prices.table import price_lines, table_in_force
+from brake.reports.prices.update import update_prices
+from brake.text import printable
+
+
+@click.group("prices", invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Show the price table, or refresh it.
+
+    \b
+    Examples:
+      brake prices
+      brake prices update
+    """
+    if context.invoked_subcommand:
+        return
+    table = table_in_force()
+    overrides = {key: dict(rates) for key, rates in (checked_config().prices or {}).items()}
+    if as_json:
+        print_json(table | {"overrides": overrides})
+    else:
+        print_lines(price_lines(table, overrides, _today()))
+
+
+@command.command()
+@click.option(
+    "--from",
+    "source",
+    default=PUBLISHED,
+    show_default=True,
+    metavar="URL|FILE",
+    help="Where to get data in the format of genai-prices.",
+)
+def update(source: str) -> None:
+    """Take new models and prices from genai-prices.
+
+    If the new data is unusable, the prices stay as they are.
+
+    \b
+    Examples:
+      brake prices update
+      brake prices update --from data.json
+    """
+    done = update_prices(source, _today())
+    lines = [f"Added {key}." for key in done.added]
+    lines += [f"Changed {key}." for key in done.changed]
+    lines += [f"Left out {key}: {reason}." for key, reason in done.left_out.items()]
+    if done.added or done.changed:
+        lines.append("`brake prices` shows the table; `brake prices reset` undoes all updates.")
+    else:
+        lines.append("No price has changed.")
+    print_lines(map(printable, lines))
+
+
+@command.command()
+def reset() -> None:
+    """Go back to the prices that came with brake.
+
+    \b
+    Examples:
+      brake prices reset
+    """
+    remove(downloaded_table())
+    print_lines([f"Using the built-in prices of {table_in_force()['as_of']}."])
+
+
+def _today() -> str:
+    return datetime.now(UTC).date().isoformat()

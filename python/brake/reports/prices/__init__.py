@@ -1,0 +1,1 @@
+"""Showing the price table, and refreshing it from genai-prices."""

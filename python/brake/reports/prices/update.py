@@ -1,0 +1,50 @@
+"""Refresh the price table. The old one stays unless the new one is usable."""
+
+from typing import NamedTuple
+
+from brake import _core
+from brake.config.prices import downloaded_table
+from brake.errors import BrakeError
+from brake.files import write_atomic
+from brake.reports.prices.fetch import fetch, shown_source
+from brake.reports.prices.merge import merged_model
+from brake.reports.prices.published import published_prices
+from brake.reports.prices.table import built_in_table, table_in_force
+from brake.text import printable
+
+
+class Update(NamedTuple):
+    added: list[str]
+    changed: list[str]
+    left_out: dict[str, str]
+    """Why, by model."""
+
+
+def update_prices(source: str, today: str) -> Update:
+    built_in, before = built_in_table(), table_in_force()["models"]
+    try:
+        published, left_out = published_prices(_core.parse_json(fetch(source)))
+        models = before | {
+            key: merged_model(built_in["models"].get(key), history, built_in["as_of"])
+            for key, history in published.items()
+        }
+        table = built_in | {
+            # A table older than the built-in one would be passed over.
+            "as_of": max(today, built_in["as_of"]),
+            "source": f"genai-prices ({shown_source(source)}) over the built-in table",
+            "models": dict(sorted((built_in["models"] | models).items())),
+        }
+        data = _core.dump_json(table)
+        _core.Prices(data)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise BrakeError(
+            printable(f"Cannot take prices from {shown_source(source)}: {cause}. ")
+            + "The prices in use are unchanged."
+        ) from None
+    write_atomic(downloaded_table(), data + b"\n")
+    return Update(
+        sorted(models.keys() - before.keys()),
+        [key for key in before if models[key] != before[key]],
+        left_out,
+    )
