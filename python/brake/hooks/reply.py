@@ -17,6 +17,7 @@ class Reply:
         self.refusal = ""
         self.stops = False
         self.question = ""
+        self.handed_back = ""
 
     def tell_user(self, text: str) -> None:
         """Costs nothing."""
@@ -39,6 +40,10 @@ class Reply:
         """Make the model answer `text` at Stop, which buys a request."""
         self.question = text
 
+    def hand_back(self, reason: str) -> None:
+        """Return a typed prompt to the input box, unsent."""
+        self.handed_back = reason
+
     def render(self, event: str) -> dict[str, Any]:
         """Never an `allow`, which would skip the user's permission prompt."""
         output: dict[str, Any] = {}
@@ -46,6 +51,8 @@ class Reply:
         reason = self.refusal[:_MOST_CHARACTERS]
         if self.stops and event in GATES:
             output |= {"continue": False, "stopReason": reason}
+        elif self.handed_back:
+            output |= {"decision": "block", "reason": self.handed_back}
         if reason and event == "PreToolUse":
             specific |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
         if self.for_model and not self.stops:

@@ -1,0 +1,56 @@
+"""`brake cooldown`."""
+
+import click
+
+from brake.cli.advice_options import check_one_format, markdown_option, open_advice, session_option
+from brake.cli.output import json_option, print_json
+from brake.cli.report_output import print_lines
+from brake.clock import SECOND, now_ms
+from brake.thermostat import cooldown_views
+from brake.thermostat.archive import markdown_path
+from brake.thermostat.cooldown import leave_report, make_up_for_lost
+from brake.thermostat.sessions import find_session
+from brake.thermostat.settings import Settings
+
+_FRESH_SECONDS = 120
+
+
+@click.command("cooldown")
+@session_option
+@click.option(
+    "--fresh",
+    is_flag=True,
+    help="Print nothing unless the session ran in the last two minutes.",
+)
+@json_option
+@markdown_option
+def command(session_id: str | None, fresh: bool, as_json: bool, markdown: bool) -> None:
+    """Show what would have been cheaper in a session, in dollars.
+
+    It works for any session, old ones and those from before `brake init` too.
+
+    \b
+    Examples:
+      brake cooldown
+      brake cooldown --session-id 7c1e90ab --markdown
+      claude; brake cooldown --fresh
+    """
+    check_one_format(as_json, markdown)
+    ledger, prices, config = open_advice()
+    found = find_session(ledger, prices, config.root, session_id)
+    report = leave_report(ledger, prices, config, found) if found else None
+    make_up_for_lost(ledger, prices, config)
+    most_age = Settings(config).report_max_age
+    if fresh or (most_age is not None and not session_id):
+        oldest = now_ms() - SECOND * (_FRESH_SECONDS if most_age is None else most_age)
+        session = ledger.session(found) if found else None
+        if not session or session.seen_ms < oldest:
+            report = None
+    if as_json:
+        print_json(report)
+    elif report and markdown:
+        print_lines([cooldown_views.markdown(report, markdown_path(report["session_id"])).rstrip()])
+    elif report:
+        print_lines([cooldown_views.terminal(report)])
+    elif not fresh:
+        click.echo("There is no session to report on here.")

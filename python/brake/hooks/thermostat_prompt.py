@@ -1,0 +1,64 @@
+"""Before a prompt: warn that it will rewrite an expired cache, and pass on an order to delegate."""
+
+from __future__ import annotations
+
+from brake.clock import MINUTE, now_ms
+from brake.money import CENT, dollars
+from brake.thermostat.settings import Settings
+from brake.thermostat.state import MUTED, ORDER, UNATTENDED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake._core import Thread
+    from brake.hooks.call import Call
+
+_LARGE_CACHE = 50_000
+_LEAST_LOSS = 10 * CENT
+_REMEDIES = ("/clear", "/compact")
+
+
+def step(call: Call) -> None:
+    settings, session_id = Settings(call.config), call.event.session_id
+    if settings.disable or call.reply.stops or call.event.is_notification:
+        return
+    notes = call.ledger.notes(session_id, "thermostat:")
+    if notes.get(MUTED) or call.event.text("prompt").lstrip().startswith(_REMEDIES):
+        return
+    thread = call.ledger.thread(session_id, "", call.prices)
+    if thread and 0 < thread.cache_ttl_ms < now_ms() - thread.latest.at_ms:
+        _warn(call, settings, thread, attended=call.interactive and not notes.get(UNATTENDED))
+    if notes.get(ORDER) and not call.reply.handed_back:
+        call.ledger.set_note(session_id, ORDER, None)
+        call.reply.tell_model(notes[ORDER])
+
+
+def _warn(call: Call, settings: Settings, thread: Thread, *, attended: bool) -> None:
+    from brake.thermostat.figures import context_of, short_count
+    from brake.thermostat.rows import compacted_since_last_call
+
+    latest, now, session_id = thread.latest, now_ms(), call.event.session_id
+    tokens = context_of(latest)
+    rates = call.prices.rates(
+        latest.model, now, fast=latest.fast, region=latest.region, prompt=tokens
+    )
+    write = rates.cache_write_1h if thread.cache_ttl_ms > 5 * MINUTE else rates.cache_write_5m
+    cold, warm = tokens * write, tokens * rates.cache_read
+    if (
+        tokens < _LARGE_CACHE
+        or cold - warm < _LEAST_LOSS
+        or compacted_since_last_call(call.event.transcript_path)
+        or not call.ledger.once(session_id, f"thermostat-expired:{thread.requests}")
+    ):
+        return
+    text = (
+        f"thermostat: the prompt cache expired ({(now - latest.at_ms) // MINUTE:,} minutes idle). "
+        f"This prompt rewrites {short_count(tokens)} tokens for about {dollars(cold)}"
+        f"{' at an estimated price' if rates.estimated else ''}; cached, they cost {dollars(warm)}."
+    )
+    # A message shows only once the request is on its way, so a costly prompt is held back.
+    costly = settings.hold_prompt and cold - warm >= settings.min_waste
+    if costly and attended and call.config.mode != "warn":
+        call.ledger.release_holds(session_id, "")
+        call.reply.hand_back(f"{text} Press Enter to send it anyway, or /clear to start afresh.")
+    else:
+        call.reply.tell_user(f"{text} After a break, /clear before a new task avoids that.")

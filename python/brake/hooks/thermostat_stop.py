@@ -1,0 +1,166 @@
+"""At the end of a turn: count it, and alert if a setpoint trips or waste shows."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from brake.clock import now_ms
+from brake.controls import ceiling
+from brake.money import to_usd
+from brake.thermostat import rows
+from brake.thermostat.figures import Figures, hit_rate, is_main, last_requests
+from brake.thermostat.settings import Settings
+from brake.thermostat.state import MUTED, ORDER, UNATTENDED, State
+from brake.thermostat.triggers import Reading, cost, tripped
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake.hooks.call import Call
+
+_FLUSH_MS = 400  # Claude Code writes the answer about 100 ms after it starts this hook.
+_LONG_ANSWER = 8000
+_MOST_TURN_REQUESTS = 200
+_WINDOW_SCAN_MS = 1500
+
+
+def step(call: Call) -> None:
+    event, settings = call.event, Settings(call.config)
+    if settings.disable or not event.session_id or event.fields.get("stop_hook_active"):
+        return
+    turn = _Turn(call, settings)
+    if turn.is_counted(turn.state):
+        return
+    turn.read()
+    if turn.lacks_answer and turn.answer_matters():
+        turn.await_answer()
+    turn.finish()
+
+
+class _Turn:
+    def __init__(self, call: Call, settings: Settings) -> None:
+        self.call, self.settings = call, settings
+        self.session_id = call.event.session_id
+        self.state = state = State(call.ledger, self.session_id)
+        self.muted = bool(call.ledger.note(self.session_id, MUTED))
+        since_alert = state.turn + 1 - state.alerts[-1]["turn"] if state.alerts else None
+        self.cooling = since_alert is not None and since_alert < settings.cooldown_turns
+        self.reasons: list[tuple[str, str]] = []
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        call, path = self.call, self.call.event.transcript_path
+        live = "CLAUDE_CODE_ENTRYPOINT" in os.environ and call.event.text("last_assistant_message")
+        self.lacks_answer = bool(live) and rows.lacks_answer(path)
+        if live and not self.lacks_answer:
+            call.ledger.read_session(path, self.session_id, call.left_ms())
+        self.figures = Figures(call.ledger, call.prices, self.settings, self.session_id)
+        if live and call.event.text("prompt_id") != self.state.prompt_id:
+            # After a quick turn even the prompt may be unwritten.
+            self.lacks_answer |= self.figures.requests == self.state.requests
+
+    def is_counted(self, state: State) -> bool:
+        """By a second copy of this hook, as when the plugin stands beside `brake init`."""
+        this = (self.call.event.text("prompt_id"), self.figures.requests + self.lacks_answer)
+        return bool(state.turn) and this == (state.prompt_id, state.requests)
+
+    def read(self) -> None:
+        call, settings, now = self.call, self.settings, now_ms()
+        limit = ceiling(call.config, self.session_id, "session")
+        self.reading = reading = Reading(self.figures, settings, limit, now)
+        reading.turn = self.state.turn + 1
+        count = self.figures.requests - self.state.requests
+        if self.state.turn and 0 < count <= _MOST_TURN_REQUESTS:
+            requests = last_requests(call.ledger, call.prices, self.session_id, count)
+            reading.turn_hit = hit_rate(request for request in requests if is_main(request))
+        self.reasons = []
+        if self.muted or (self.cooling and not (cost(reading) and self._setpoint_is_new())):
+            return
+        if settings.window_tokens:
+            from brake.thermostat.window import window_now
+
+            within = min(_WINDOW_SCAN_MS, call.left_ms())
+            reading.window = window_now(call.ledger, call.prices, settings, now, within)
+        self.reasons = tripped(reading)
+
+    def answer_matters(self) -> bool:
+        """Whether the turn's last request could trip a setpoint, or belongs in an alert."""
+        figures, settings, reading = self.figures, self.settings, self.reading
+        if self.muted or self.reasons or not figures.requests:
+            return not self.muted
+        rates = self.call.prices.rates(figures.current_model, figures.last_ms)
+        most = figures.context * rates.cache_write_1h + _LONG_ANSWER * rates.output
+        if 0 < reading.cost_setpoint <= figures.cost + most and self._setpoint_is_new():
+            return True
+        could_drop = (
+            reading.turn >= 4 and figures.hit > 50 and figures.requests == self.state.requests
+        )
+        watches = settings.context_k or settings.cache_hit_min or settings.window_tokens
+        return not self.cooling and bool(could_drop or watches)
+
+    def await_answer(self) -> None:
+        call = self.call
+        until = now_ms() + min(_FLUSH_MS, call.config.transcript_wait_ms, call.left_ms())
+        while self.lacks_answer and now_ms() < until:
+            time.sleep(0.02)
+            self.catch_up()
+        self.read()
+
+    def finish(self) -> None:
+        call, state, figures = self.call, self.state, self.figures
+        after_cost = int(bool(cost(self.reading)))
+        self.reasons[after_cost:after_cost] = self._waste()
+        with call.ledger.transaction():
+            if State(call.ledger, self.session_id).turn != state.turn:
+                return
+            state.turn = self.reading.turn
+            state.prompt_id = call.event.text("prompt_id")
+            state.requests = figures.requests + self.lacks_answer
+            if self.reasons:
+                names = list(dict.fromkeys(name for name, _ in self.reasons))
+                state.add_alert(to_usd(figures.cost), figures.context, names)
+            state.save()
+            scheduled = bool(call.event.fields.get("session_crons"))
+            call.ledger.set_note(self.session_id, UNATTENDED, scheduled or None)
+        if self.reasons:
+            self._alert()
+
+    def _setpoint_is_new(self) -> bool:
+        setpoint = to_usd(self.reading.cost_setpoint)
+        return not any("cost" in a["triggers"] and a["usd"] >= setpoint for a in self.state.alerts)
+
+    def _waste(self) -> list[tuple[str, str]]:
+        call, settings = self.call, self.settings
+        quiet = self.muted or (self.cooling and not self.reasons)
+        if quiet or not settings.antipatterns or self.figures.counted < settings.min_waste:
+            return []
+        from brake.thermostat.reading import read_latest
+        from brake.thermostat.waste import worth_interrupting
+
+        latest = read_latest(call.ledger, call.prices, self.session_id, call.event.transcript_path)
+        if not (findings := worth_interrupting(latest, call.prices, settings, self.state.reported)):
+            return []
+        from brake.thermostat.alert import waste_reason
+
+        findings.sort(key=lambda finding: -(finding.saving or 0))
+        return [("antipattern", waste_reason(finding)) for finding in findings]
+
+    def _alert(self) -> None:
+        from brake.thermostat import alert, menu
+
+        call, reading, first = self.call, self.reading, self.state.alert_count == 1
+        size = call.event.mapping("context_window").get("context_window_size")
+        size = size if isinstance(size, int) else 200_000
+        choices = menu.choices(reading, call.prices, call.config.root, size)
+        reasons = [reason for _, reason in self.reasons]
+        if self.settings.alert == "ask" and call.interactive and self._affords_question():
+            call.reply.ask(alert.as_question(reading, reasons, choices, first=first))
+            return
+        call.reply.tell_user(alert.as_message(reading, reasons, choices, first=first))
+        if order := menu.delegation_order(reading):
+            call.ledger.set_note(self.session_id, ORDER, order)
+
+    def _affords_question(self) -> bool:
+        from brake.hooks.gate import admits_request
+
+        return admits_request(self.call)

@@ -1,0 +1,79 @@
+"""Stored cooldown reports, which outlive their transcripts, and their index."""
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from brake import paths
+from brake.files import open_private, read_json, write_atomic, write_json
+from brake.text import printable
+from brake.thermostat.cooldown_views import markdown
+
+Record = dict[str, Any]
+"""`report`, with what the trend needs: `basis` and `turns_ms`."""
+
+VERSION = 1
+
+
+def markdown_path(session_id: str) -> str:
+    return _path(session_id, ".md")
+
+
+def load(session_id: str) -> Record | None:
+    return _read(_path(session_id, ".json"))
+
+
+def latest_first() -> Iterator[Record]:
+    try:
+        entries = [e for e in os.scandir(paths.state("cooldown")) if e.name.endswith(".json")]
+    except OSError:
+        return
+    for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime_ns):
+        if record := _read(entry.path):
+            yield record
+
+
+def saved_ms(session_id: str) -> int:
+    try:
+        return os.stat(_path(session_id, ".json")).st_mtime_ns // 1_000_000
+    except OSError:
+        return 0
+
+
+def save(record: Record) -> None:
+    report = record["report"]
+    path = markdown_path(report["session_id"])
+    write_atomic(path, markdown(report, path).encode(), durable=False)
+    write_json(_path(report["session_id"], ".json"), record, durable=False)
+
+
+def announce(report: dict[str, Any], copy_to: str) -> None:
+    """Add the index line that scripts parse, and the copy that CLAUDE_COOLDOWN_FILE asks for."""
+    path = markdown_path(report["session_id"])
+    if copy_to:
+        path = os.path.abspath(copy_to)
+        write_atomic(path, markdown(report, path).encode(), durable=False)
+    fields = (
+        time.strftime("%Y-%m-%dT%H:%M:%S"),
+        report["session_id"][:8],
+        f"${report['total_cost_usd']:.2f}",
+        f"{report['turns']}t",
+        f"{len(report['suggestions'])} suggestion(s)",
+        f"-> {path}",
+    )
+    with open(paths.state("cooldown", "reports.log"), "ab", opener=open_private) as file:
+        file.write((printable("  ".join(fields)) + "\n").encode())
+
+
+def _path(session_id: str, suffix: str) -> str:
+    return paths.state("cooldown", paths.safe_name(session_id) + suffix)
+
+
+def _read(path: str) -> Record | None:
+    """A damaged file, or one from a newer brake, is as good as none."""
+    try:
+        record = read_json(path)
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) and record.get("version") == VERSION else None

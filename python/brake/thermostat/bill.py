@@ -1,0 +1,158 @@
+"""The tokens that a conversation paid for. Each saving takes its tokens off, so none counts twice.
+
+Every method returns the saving, in picodollars, at the rates of the calls concerned.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from brake._core import Prices, Rates
+    from brake.thermostat.conversation import Conversation, ModelCall, ToolUse
+
+
+class _Line:
+    """What is left of one call. Fresh tokens are input and cache writes."""
+
+    __slots__ = ("fresh", "fresh_rate", "output", "output_rate", "read", "read_rate")
+
+    def __init__(self, call: ModelCall, rates: Rates, prices_reads: bool) -> None:
+        request = call.request
+        self.read = request.cache_read
+        self.fresh = request.input + call.written
+        self.output = request.output
+        self.read_rate = rates.cache_read if prices_reads else 0
+        self.output_rate = rates.output
+        paid = (
+            request.input * rates.input
+            + request.cache_write_5m * rates.cache_write_5m
+            + request.cache_write_1h * rates.cache_write_1h
+        )
+        self.fresh_rate = paid // self.fresh if self.fresh else rates.cache_write_5m
+
+    def take_fresh(self, tokens: int) -> int:
+        tokens = min(tokens, self.fresh)
+        self.fresh -= tokens
+        return tokens * self.fresh_rate
+
+    def take_carried(self, tokens: int) -> int:
+        """Old context is read from the cache, or else sent afresh."""
+        read = min(tokens, self.read)
+        self.read -= read
+        return read * self.read_rate + self.take_fresh(tokens - read)
+
+    def take_output(self, tokens: int) -> int:
+        tokens = min(tokens, self.output)
+        self.output -= tokens
+        return tokens * self.output_rate
+
+
+class Bill:
+    """What is taken off stays off after `keep`, and comes back on `undo`."""
+
+    def __init__(self, conversation: Conversation, prices: Prices, *, prices_reads: bool) -> None:
+        self.prices = prices
+        self.counted: set[str] = set()
+        """The ids of the tool uses that kept savings have counted."""
+        self.counting: set[str] = set()
+        """Those counted since the last `keep` or `undo`."""
+        self._conversation = conversation
+        self._prices_reads = prices_reads
+        self._lines: dict[int, _Line] = {}
+        self._before: dict[int, tuple[int, int, int]] = {}
+
+    def keep(self) -> None:
+        self.counted |= self.counting
+        self.counting, self._before = set(), {}
+
+    def undo(self) -> None:
+        for index, tokens in self._before.items():
+            line = self._lines[index]
+            line.read, line.fresh, line.output = tokens
+        self.counting, self._before = set(), {}
+
+    def claim(self, tools: Iterable[ToolUse]) -> list[ToolUse]:
+        """Those that no saving has counted yet; they are counted from now on."""
+        new = [t for t in tools if t.id not in self.counted and t.id not in self.counting]
+        self.counting.update(tool.id for tool in new)
+        return new
+
+    def drop_results(self, tools: Iterable[ToolUse], *, still_written: bool = False) -> int:
+        """Had these results never entered the context, to be written and then carried."""
+        entering: dict[int, int] = {}
+        for tool in self.claim(tools):
+            entering[tool.call.index + 1] = entering.get(tool.call.index + 1, 0) + tool.tokens
+        calls = self._conversation.calls
+        saving = carried = stretch = 0
+        for call in calls[min(entering, default=len(calls)) :]:
+            if call.stretch != stretch:
+                carried, stretch = 0, call.stretch
+            new = entering.get(call.index, 0)
+            if carried or new:
+                line = self._line(call)
+                saving += line.take_carried(carried) + line.take_fresh(0 if still_written else new)
+                carried += new
+        return saving
+
+    def drop_round_trips(self, tools: Sequence[ToolUse]) -> int:
+        """Had these tools not been called: their results, and the calls made for them alone."""
+        needless = {tool.id for tool in tools} - self.counted - self.counting
+        saving = self.drop_results(tools)
+        for call in {tool.call.index: tool.call for tool in tools}.values():
+            if all(tool.id in needless for tool in call.tools):
+                line = self._line(call)
+                saving += line.take_carried(line.read) + line.take_output(line.output)
+        return saving
+
+    def drop_context(self, excess: Iterable[tuple[ModelCall, int]]) -> int:
+        """Had each call read so many tokens fewer from the cache."""
+        lines = ((self._line(call), tokens) for call, tokens in excess)
+        return sum(line.take_carried(min(tokens, line.read)) for line, tokens in lines)
+
+    def trim_context(self, most: int) -> int:
+        """Had no call read more from the cache than keeps its context at `most`."""
+        lines = ((call, self._line(call)) for call in self._conversation.calls)
+        return self.drop_context((call, max(0, ln.read + ln.fresh - most)) for call, ln in lines)
+
+    def drop_output(self, excess: Iterable[tuple[ModelCall, int]]) -> int:
+        return sum(self._line(call).take_output(tokens) for call, tokens in excess)
+
+    def keep_cached(self, calls: Iterable[ModelCall]) -> int:
+        """Had these calls read from the cache what they wrote again."""
+        saving = 0
+        for call in calls:
+            line = self._line(call)
+            already = max(0, line.read - call.request.cache_read)
+            tokens = max(0, min(line.fresh, self._conversation.rewritten(call) - already))
+            saving += max(0, line.take_fresh(tokens) - tokens * line.read_rate)
+            line.read += tokens
+        return saving
+
+    def switch_model(self, calls: Sequence[ModelCall], model: str) -> int:
+        """Had this run of calls been on `model`, less the cold writes of going there and back."""
+        saving = 0
+        for call in calls:
+            own = self._line(call)
+            other = _Line(call, call.rates(self.prices, model), self._prices_reads)
+            saving += (
+                own.read * (own.read_rate - other.read_rate)
+                + own.fresh * (own.fresh_rate - other.fresh_rate)
+                + own.output * (own.output_rate - other.output_rate)
+            )
+            if call is calls[0]:
+                saving -= own.read * (other.fresh_rate - other.read_rate)
+        after = calls[-1].index + 1
+        for back in map(self._line, self._conversation.calls[after : after + 1]):
+            saving -= back.read * (back.fresh_rate - back.read_rate)
+        return max(0, saving)
+
+    def _line(self, call: ModelCall) -> _Line:
+        line = self._lines.get(call.index)
+        if line is None:
+            line = self._lines[call.index] = _Line(
+                call, call.rates(self.prices), self._prices_reads
+            )
+        self._before.setdefault(call.index, (line.read, line.fresh, line.output))
+        return line

@@ -1,0 +1,157 @@
+"""The cooldown report: what a session cost, and what would have been cheaper."""
+
+import os
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from brake import paths
+from brake._core import VERSION, Ledger, Prices
+from brake.clock import DAY, SECOND, now_ms
+from brake.config.model import Config
+from brake.money import to_usd
+from brake.summary import summarise
+from brake.thermostat import archive
+from brake.thermostat.figures import Figures
+from brake.thermostat.reading import read_whole
+from brake.thermostat.settings import Settings
+from brake.thermostat.state import END_REASON
+from brake.thermostat.suggestions import suggestions
+from brake.thermostat.tuning import tuning
+from brake.thermostat.window import counted_tokens, window_start
+
+Report = dict[str, Any]
+
+_TRANSCRIPTS_LAST = 30 * DAY  # Then Claude Code deletes them, by default.
+
+
+def report_for(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> Report | None:
+    """None for a session with no request. The ledger must have read it. Nothing is stored."""
+    record = _record(ledger, prices, Settings(config), session_id)
+    return record["report"] if record else None
+
+
+def leave_report(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> Report | None:
+    """Like `report_for`, and stored; that of a session that has ended goes in the index too."""
+    settings = Settings(config)
+    if not (record := _record(ledger, prices, settings, session_id)):
+        return None
+    report: Report = record["report"]
+    archive.save(record)
+    session = ledger.session(session_id)
+    if session and session.ended and ledger.once(session_id, f"indexed:{report['requests']}"):
+        archive.announce(report, settings.report_file)
+    return report
+
+
+def current_record(
+    ledger: Ledger, prices: Prices, settings: Settings, session_id: str, *, build: bool
+) -> archive.Record | None:
+    """The stored record, first brought up to date if `build` allows."""
+    record = archive.load(session_id)
+    basis = _basis(Figures(ledger, prices, settings, session_id), settings)
+    if record and record["basis"] == basis:
+        return record
+    if not build:
+        return None
+    if record := _record(ledger, prices, settings, session_id):
+        archive.save(record)
+    return record
+
+
+def make_up_for_lost(ledger: Ledger, prices: Prices, config: Config) -> None:
+    """Leave the reports that a killed hook or a crash did not, while their transcripts last."""
+    now = now_ms()
+    for session in reversed(ledger.sessions(now - _TRANSCRIPTS_LAST)):
+        is_over = session.ended or session.seen_ms < now - DAY
+        is_lost = archive.saved_ms(session.id) < session.seen_ms
+        if is_over and is_lost and os.path.isfile(session.transcript):
+            ledger.read_session(session.transcript, session.id)
+            leave_report(ledger, prices, config, session.id)
+
+
+def figures_json(figures: Figures, settings: Settings) -> dict[str, Any]:
+    """The fields of `brake cost`, with dollars in the cost mode, and the main thread's figures."""
+    by_model = sorted(figures.by_model.items(), key=lambda item: -item[1])
+    return summarise(figures.usage) | {
+        "cost_mode": settings.cost_mode,
+        "total_cost_usd": to_usd(figures.counted),
+        "cost_by_model_usd": {model: to_usd(cost) for model, cost in by_model},
+        "cache_hit_percent": figures.hit,
+        "context_tokens": figures.context,
+    }
+
+
+def _record(
+    ledger: Ledger, prices: Prices, settings: Settings, session_id: str
+) -> archive.Record | None:
+    session = ledger.session(session_id)
+    figures = Figures(ledger, prices, settings, session_id)
+    has_transcript = bool(session and os.path.isfile(session.transcript))
+    if not has_transcript and (stored := archive.load(session_id)):
+        return stored
+    if not session or not figures.usage:
+        return None
+    conversation = read_whole(session.transcript, ledger.requests(session_id, prices))
+    conversation.project = session.project
+    started = _parse_ms(conversation.first_stamp) if conversation.overhead is not None else 0
+    started = min(started or figures.started_ms, figures.started_ms)
+    ended = max(_parse_ms(conversation.last_stamp), figures.last_ms)
+    turns = conversation.turns()
+    report = {
+        "version": 1,
+        "session_id": session_id,
+        "project": session.project,
+        "started_at": _local(started),
+        "ended_at": _local(ended),
+        "end_reason": (ledger.note(session_id, END_REASON) or None) if session.ended else None,
+        "duration_minutes": (ended - started) // (60 * SECOND),
+        "has_transcript": has_transcript,
+        "turns": len(turns),
+        **figures_json(figures, settings),
+        "overhead_tokens": conversation.overhead,
+        "compactions": conversation.compactions,
+        "window": _window(ledger, prices, settings, ended),
+        "suggestions": suggestions(
+            conversation, prices, figures.counted, prices_reads=settings.prices_reads
+        ),
+        "tuning": tuning(ledger, prices, settings),
+        "tools": dict(Counter(tool.name for tool in conversation.tools).most_common()),
+    }
+    return {
+        "version": archive.VERSION,
+        "basis": _basis(figures, settings),
+        "turns_ms": [turn[0].request.at_ms for turn in turns],
+        "report": report,
+    }
+
+
+def _basis(figures: Figures, settings: Settings) -> str:
+    """Differs when a stored report would come out otherwise."""
+    return f"{VERSION} {settings.cost_mode} {figures.requests} {figures.counted}"
+
+
+def _window(ledger: Ledger, prices: Prices, settings: Settings, end_ms: int) -> Report | None:
+    if not settings.window_tokens:
+        return None
+    since = window_start(settings, end_ms)
+    ledger.read_paths([paths.claude("projects")], since_ms=since, within_ms=500)
+    by_model: Counter[str] = Counter()
+    for row in ledger.usage_by_session(prices, since, end_ms + 1):
+        by_model[row.model] += counted_tokens(row, settings)
+    return {
+        "seconds": settings.window_sec,
+        "tokens": by_model.total(),
+        "by_model": dict(by_model.most_common()),
+    }
+
+
+def _parse_ms(stamp: str) -> int:
+    try:
+        return round(datetime.fromisoformat(stamp).timestamp() * SECOND)
+    except (ValueError, OverflowError, OSError):
+        return 0
+
+
+def _local(at_ms: int) -> str:
+    return datetime.fromtimestamp(at_ms // SECOND).astimezone().isoformat()

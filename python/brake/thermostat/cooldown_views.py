@@ -1,0 +1,136 @@
+"""A cooldown report as Markdown, as terminal text and as one line."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from brake.money import dollars, from_usd
+from brake.text import plural, printable
+from brake.thermostat.alert import SUBSCRIPTION_LABEL
+from brake.thermostat.figures import short_count
+from brake.thermostat.suggestions import HEADINGS
+from brake.thermostat.window import hours
+
+Report = dict[str, Any]
+
+_NOTHING = "Nothing stood out."
+_NO_TRANSCRIPT = "The transcript is gone, so only the requests were examined."
+_WINDOW_CAVEATS = (
+    "This is an estimate. It sees only this machine's Claude Code traffic, and the plan's weights "
+    "and window edges are unpublished. `/usage` has the real quota."
+)
+
+
+def usd(amount: float) -> str:
+    return dollars(from_usd(amount))
+
+
+def mode_label(mode: str) -> str:
+    return "api mode: API rates" if mode == "api" else f"subscription mode: {SUBSCRIPTION_LABEL}"
+
+
+def token_totals(by_model: Iterable[dict[str, int]]) -> str:
+    rows = list(by_model)
+    kinds = (
+        ("in", ["input"]),
+        ("cache_write", ["cache_write_5m", "cache_write_1h"]),
+        ("cache_read", ["cache_read"]),
+        ("out", ["output"]),
+    )
+    return " ".join(f"{name}={sum(r[k] for r in rows for k in keys):,}" for name, keys in kinds)
+
+
+def digest(report: Report) -> str:
+    count = plural(len(report["suggestions"]), "suggestion")
+    return f"brake: the session cost {usd(report['total_cost_usd'])}; `brake cooldown` has {count}."
+
+
+def markdown(report: Report, path: str) -> str:
+    """`path` is where the report is stored."""
+    lines = [f"# Cooldown report — {_escaped(report['session_id'])}", ""]
+    for name, value in _summary(report, _escaped):
+        lines.append(f"  - {name.strip()}: {value}" if name[0] == " " else f"- **{name}:** {value}")
+    if report["suggestions"]:
+        lines += ["", "## Cost-reduction suggestions for next session"]
+    else:
+        lines += ["", "## Cost-reduction suggestions", "", _NOTHING]
+    for category in dict.fromkeys(item["category"] for item in report["suggestions"]):
+        lines += ["", f"### {HEADINGS[category]}", ""]
+        for item in report["suggestions"]:
+            if item["category"] == category:
+                saving = "" if item["saving_usd"] is None else f"**{usd(item['saving_usd'])}** "
+                lines.append(f"- {saving}{item['evidence']} {item['advice']}")
+    if not report["has_transcript"]:
+        lines += ["", _NO_TRANSCRIPT]
+    if window := report["window"]:
+        lines += ["", "## Subscription-window approximation — caveats", "", _WINDOW_CAVEATS, ""]
+        lines += [f"- {_escaped(model)}: {n:,}" for model, n in window["by_model"].items()]
+    if report["tuning"]:
+        lines += ["", "## Configuration tuning", "", *(f"- {tip}" for tip in report["tuning"])]
+    lines += ["", "## Review with Claude", "", f"    {_review_command(path)}"]
+    lines += ["", "## Tool histogram", "", "| Tool | Calls |", "|---|---:|"]
+    lines += [f"| {_escaped(tool)} | {calls} |" for tool, calls in report["tools"].items()]
+    return "\n".join(lines) + "\n"
+
+
+def terminal(report: Report) -> str:
+    from textwrap import fill
+
+    def hanging(label: str, text: str) -> str:
+        indent = " " * len(label)
+        options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+        return fill(text, 80, initial_indent=label, subsequent_indent=indent, **options)
+
+    lines = [f"Cooldown report — {printable(report['session_id'])}", ""]
+    facts = [("Project", printable(report["project"])), *_summary(report, printable)]
+    lines += [hanging(f"{name:<23} ", value) for name, value in facts]
+    lines += ["", "What would have been cheaper" if report["suggestions"] else _NOTHING]
+    for item in report["suggestions"]:
+        saving = "-" if item["saving_usd"] is None else usd(item["saving_usd"])
+        lines += [
+            "",
+            hanging(f"{saving:>9}  ", item["evidence"]),
+            hanging(" " * 11, item["advice"]),
+        ]
+    if not report["has_transcript"]:
+        lines += ["", _NO_TRANSCRIPT]
+    if report["tuning"]:
+        lines += ["", "Configuration tuning", *(hanging("  - ", tip) for tip in report["tuning"])]
+    return "\n".join(lines)
+
+
+def _summary(report: Report, safe: Callable[[str], str]) -> list[tuple[str, str]]:
+    reason = f" ({safe(report['end_reason'])})" if report["end_reason"] else ""
+    models = ", ".join(
+        f"{safe(model)} {usd(cost)}{' (estimated)' * (model in report['estimated_models'])}"
+        for model, cost in report["cost_by_model_usd"].items()
+    )
+    facts = [
+        ("Ended", report["ended_at"] + reason),
+        ("Duration", f"{report['duration_minutes']} min"),
+        ("Turns", str(report["turns"])),
+        ("Cost", f"{usd(report['total_cost_usd'])} ({mode_label(report['cost_mode'])})"),
+        ("By model", models),
+        ("Tokens", token_totals(report["tokens"].values())),
+    ]
+    if len(report["tokens"]) > 1:
+        facts += [(f"  {safe(m)}", token_totals([n])) for m, n in report["tokens"].items()]
+    facts.append(("Cache hit", f"{report['cache_hit_percent']}%"))
+    if report["overhead_tokens"] is not None:
+        facts.append(("Session-start overhead", f"{report['overhead_tokens']:,} tokens"))
+    if report["compactions"]:
+        facts.append(("Compactions", str(report["compactions"])))
+    if window := report["window"]:
+        tokens, span = short_count(window["tokens"]), hours(window["seconds"])
+        facts.append(("Window", f"{tokens} tokens in {span} (a local estimate)"))
+    return facts
+
+
+def _review_command(path: str) -> str:
+    prompt = f"Read {printable(path)} and apply its top suggestion"
+    return f"claude {shlex.quote(prompt)}" if set(prompt) & set('"$`!') else f'claude "{prompt}"'
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&]", r"\\\g<0>", printable(text))

@@ -1,0 +1,77 @@
+"""A session's figures now, from the ledger's rolled-up totals."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from brake._core import Ledger, Prices, Request, Usage
+    from brake.thermostat.settings import Settings
+
+_MOST_RECENT = 4096
+
+
+class Figures:
+    """Cost and tokens include subagents; context and cache hit are the main thread's."""
+
+    def __init__(self, ledger: Ledger, prices: Prices, settings: Settings, session_id: str) -> None:
+        self.usage = ledger.session_usage(session_id, prices)
+        self.by_model: dict[str, int] = {}
+        for row in self.usage:
+            cost = row.cost if settings.prices_reads else row.cost - row.cache_read_cost
+            self.by_model[row.model] = self.by_model.get(row.model, 0) + cost
+        self.counted = sum(self.by_model.values())
+        """The transcripts' total."""
+        session = ledger.session(session_id)
+        unseen = (session.reported if session else 0) - sum(row.cost for row in self.usage)
+        self.cost = self.counted + max(0, unseen)
+        """With the requests that only Claude Code's own total shows, as ceilings count it."""
+        self.estimated = sorted({row.model for row in self.usage if row.estimated})
+        self.model = max(self.by_model, key=self.by_model.__getitem__, default="")
+        self.started_ms = min((row.first_ms for row in self.usage), default=0)
+        self.last_ms = max((row.last_ms for row in self.usage), default=0)
+        self.hit = hit_rate(row for row in self.usage if not row.agent_id)
+        thread = ledger.thread(session_id, "", prices)
+        self.requests = thread.requests if thread else 0
+        self.context = context_of(thread.latest) if thread else 0
+        self.current_model = thread.latest.model if thread else ""
+
+    def age_sec(self, now_ms: int) -> int:
+        return max(0, now_ms - self.started_ms) // 1000 if self.started_ms else 0
+
+
+def context_of(row: Usage | Request) -> int:
+    return row.input + row.cache_read + row.cache_write_5m + row.cache_write_1h
+
+
+def hit_rate(rows: Iterable[Usage | Request]) -> int:
+    """Cache reads, in whole percent of the prompt tokens."""
+    read = prompt = 0
+    for row in rows:
+        read += row.cache_read
+        prompt += context_of(row)
+    return 100 * read // prompt if prompt else 0
+
+
+def is_main(request: Request) -> bool:
+    return not request.agent_id and not request.aside
+
+
+def last_requests(ledger: Ledger, prices: Prices, session_id: str, count: int) -> list[Request]:
+    """The main thread's last `count`, with the subagents' requests that lie among them."""
+    last = count = min(count, _MOST_RECENT)
+    while count > 0:
+        requests = ledger.requests(session_id, prices, last)
+        main = [index for index, request in enumerate(requests) if is_main(request)][-count:]
+        if len(main) == count or len(requests) < last or last >= _MOST_RECENT:
+            return requests[main[0] :] if main else []
+        last *= 4
+    return []
+
+
+def short_count(count: int) -> str:
+    """`950`, `12K` or `1.5M`."""
+    if count >= 1_000_000:
+        return f"{count / 1_000_000:.1f}M"
+    return f"{count // 1000}K" if count >= 1000 else str(count)

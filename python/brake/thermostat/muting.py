@@ -1,0 +1,18 @@
+"""Turning one session's alerts off and on."""
+
+from brake._core import Ledger
+from brake.text import printable
+from brake.thermostat.state import MUTED
+
+
+def set_muted(ledger: Ledger, session_id: str, *, muted: bool) -> str:
+    """Returns what to tell the user."""
+    ledger.set_note(session_id, MUTED, muted or None)
+    name = printable(session_id[:8])
+    if muted:
+        return f"Alerts are muted in session {name}. Its ceilings still hold."
+    return f"Alerts are on in session {name}."
+
+
+def muted_sessions(ledger: Ledger) -> list[str]:
+    return [session.id for session in ledger.sessions() if ledger.note(session.id, MUTED)]

@@ -1,0 +1,206 @@
+"""Lay what a transcript says over the ledger's requests."""
+
+from __future__ import annotations
+
+from brake.thermostat.conversation import Conversation, ModelCall, ToolUse
+from brake.thermostat.figures import is_main, last_requests
+from brake.thermostat.rows import all_rows, as_blocks, blocks, field, last_rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from brake._core import Ledger, Prices, Request
+    from brake.thermostat.rows import Row
+
+WINDOW = 30
+_IMAGE_SIZE = 4000  # About 1,600 tokens.
+_SUBJECTS = {
+    **dict.fromkeys(("Read", "Edit", "Write", "MultiEdit"), "file_path"),
+    "NotebookEdit": "notebook_path",
+    "Bash": "command",
+    "WebFetch": "url",
+    "Grep": "pattern",
+    "Glob": "pattern",
+    "Agent": "subagent_type",
+}
+_WRITTEN_BY_CLAUDE_CODE = (
+    "<local-command-",
+    "<task-notification>",
+    "<system-reminder>",
+    "<bash-stdout>",
+    "[Request interrupted",
+    "Stop hook feedback",
+    "Operation stopped by hook",
+)
+
+
+def read_whole(path: str, requests: list[Request]) -> Conversation:
+    """With the transcript gone there are calls, but no tools or turns."""
+    reader = _Reader(all_rows(path))
+    conversation = reader.over(requests)
+    if reader.responses and reader.first_is_own:
+        first_prompt = reader.prompts[next(iter(reader.responses.values())).turn]
+        conversation.overhead = max(0, conversation.calls[0].context - first_prompt // 4)
+    return conversation
+
+
+def read_latest(ledger: Ledger, prices: Prices, session_id: str, path: str) -> Conversation:
+    """The last WINDOW tool calls, and at least as many calls."""
+    reader = _Reader(last_rows(path, WINDOW))
+    conversation = reader.over(last_requests(ledger, prices, session_id, len(reader.responses)))
+    conversation.tools = conversation.tools[-WINDOW:]
+    conversation.latest = conversation.calls[-WINDOW:]
+    return conversation
+
+
+class _Response:
+    """The rows of one request."""
+
+    def __init__(self, counts: tuple[int, int], turn: int, stretch: int) -> None:
+        self.counts = counts
+        self.turn = turn
+        self.stretch = stretch
+        self.tools: list[ToolUse] = []
+        self.thinking_blocks = 0
+        self.visible_size = 0
+
+
+class _Reader:
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self.responses: dict[object, _Response] = {}
+        self.tools: dict[str, ToolUse] = {}
+        self.prompts = [0]
+        self.stretch = 0
+        self.first_stamp = self.last_stamp = ""
+        self.first_is_own = False
+        seen: set[int] = set()
+        for row in rows:
+            # Resuming can append earlier rows again.
+            if uuid := row.get("uuid"):
+                if (mark := hash(str(uuid))) in seen:
+                    continue
+                seen.add(mark)
+            self.last_stamp = str(row.get("timestamp") or self.last_stamp)
+            self.first_stamp = self.first_stamp or self.last_stamp
+            if row["type"] == "assistant":
+                self._assistant(row)
+            elif row["type"] == "user":
+                self._user(row)
+            else:
+                self.stretch += 1
+
+    def _assistant(self, row: Row) -> None:
+        message = field(row, "message")
+        if message.get("model") == "<synthetic>":
+            return
+        usage = field(message, "usage")
+        counts = (_count(usage, "input_tokens"), _count(usage, "cache_read_input_tokens"))
+        key = (str(row.get("requestRef") or message.get("id") or row.get("uuid")), counts)
+        response = self.responses.get(key)
+        if response is None:
+            response = self.responses[key] = _Response(counts, len(self.prompts) - 1, self.stretch)
+        for block in blocks(row):
+            kind = block.get("type")
+            if kind in ("thinking", "redacted_thinking"):
+                response.thinking_blocks += 1
+            elif kind == "text":
+                response.visible_size += len(str(block.get("text")))
+            elif kind == "tool_use" and str(block.get("id")) not in self.tools:
+                tool = _tool_use(block)
+                self.tools[tool.id] = tool
+                response.tools.append(tool)
+                response.visible_size += sum(len(str(v)) for v in field(block, "input").values())
+
+    def _user(self, row: Row) -> None:
+        content = blocks(row)
+        results = [block for block in content if block.get("type") == "tool_result"]
+        for block in results:
+            if tool := self.tools.get(str(block.get("tool_use_id"))):
+                parts = as_blocks(block.get("content"))
+                text = _text(parts)
+                tool.size = len(text) + _IMAGE_SIZE * sum(p.get("type") == "image" for p in parts)
+                tool.error = (text[:80] or "error") if block.get("is_error") else ""
+                tool.agent = str(field(row, "toolUseResult").get("agentId") or "")
+        if len(results) == len(content) or row.get("isMeta") or row.get("isCompactSummary"):
+            return
+        text = _text(content).strip()
+        if not text.startswith(_WRITTEN_BY_CLAUDE_CODE):
+            self.prompts.append(0 if text.startswith(("<command-", "<bash-")) else len(text))
+
+    def over(self, requests: list[Request]) -> Conversation:
+        main = filter(is_main, requests)
+        conversation = Conversation([ModelCall(request, i) for i, request in enumerate(main)])
+        for request in requests:
+            if request.agent_id and not request.aside:
+                conversation.subagent_starts.setdefault(request.agent_id, request)
+        conversation.first_stamp, conversation.last_stamp = self.first_stamp, self.last_stamp
+        conversation.compactions = self.stretch
+        matches = self._matches(conversation.calls)
+        turn, stretch, prompt = 0, 0, -1
+        for call in conversation.calls:
+            if response := matches.get(call.index):
+                if response.turn != prompt:
+                    turn, prompt = turn + 1, response.turn
+                    conversation.prompts += filter(None, [self.prompts[prompt]])
+                stretch = response.stretch
+                call.tools = response.tools
+                call.thinking_blocks = response.thinking_blocks
+                call.visible_size = response.visible_size
+            call.turn, call.stretch = turn, stretch
+            for tool in call.tools:
+                tool.call = call
+                conversation.tools.append(tool)
+            if call.index:
+                _count_results(conversation.calls[call.index - 1], call)
+        self.first_is_own = matches.get(0) is next(iter(self.responses.values()), None)
+        return conversation
+
+    def _matches(self, calls: list[ModelCall]) -> dict[int, _Response]:
+        """Paired from the end, so that the history a fork copied is what stays unpaired."""
+        waiting: dict[tuple[int, int], list[_Response]] = {}
+        for response in self.responses.values():
+            waiting.setdefault(response.counts, []).append(response)
+        return {
+            call.index: alike.pop()
+            for call in reversed(calls)
+            if (alike := waiting.get((call.request.input, call.request.cache_read)))
+        }
+
+
+def _count_results(call: ModelCall, following: ModelCall) -> None:
+    """Share the context's growth among a call's results, as far as their size can explain it."""
+    size = sum(tool.size for tool in call.tools)
+    if not size or following.stretch != call.stretch:
+        return
+    growth = following.context - call.context - call.request.output
+    if growth <= 0:
+        growth = min(size // 4, following.context - following.request.cache_read)
+    tokens = min(growth, size * 2 // 5)
+    for tool in call.tools:
+        tool.tokens = tokens * tool.size // size
+
+
+def _tool_use(block: Row) -> ToolUse:
+    name, given = str(block.get("name")), field(block, "input")
+    name = "Agent" if name == "Task" else name
+    subject = str(given.get(_SUBJECTS.get(name, "")) or "").strip()
+    detail = ""
+    if name == "Read":
+        detail = f"{given.get('offset')} {given.get('limit')} {given.get('pages')}"
+    elif name in ("Grep", "Glob"):
+        detail = str(given.get("path") or "")
+    elif name == "Bash" and given.get("run_in_background"):
+        detail = "background"
+    elif name == "Agent":
+        subject = subject or "general-purpose"
+    return ToolUse(str(block.get("id")), name, subject, detail)
+
+
+def _text(parts: list[Row]) -> str:
+    return "".join(str(part.get("text")) for part in parts if part.get("type") == "text")
+
+
+def _count(usage: Row, key: str) -> int:
+    value = usage.get(key)
+    return value if isinstance(value, int) and value > 0 else 0

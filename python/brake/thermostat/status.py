@@ -1,0 +1,94 @@
+"""A session's figures now. Reading them changes nothing."""
+
+from typing import Any
+
+from brake._core import Ledger, Prices
+from brake.clock import now_ms
+from brake.config.model import Config
+from brake.money import to_usd
+from brake.text import printable
+from brake.thermostat.cooldown import figures_json
+from brake.thermostat.cooldown_views import mode_label, token_totals, usd
+from brake.thermostat.figures import Figures, hit_rate, short_count
+from brake.thermostat.reading import read_whole
+from brake.thermostat.settings import Settings
+from brake.thermostat.state import MUTED, State
+from brake.thermostat.triggers import Reading, cache_drop
+from brake.thermostat.window import CAVEAT, hours, window_now
+
+Status = dict[str, Any]
+
+_WINDOW_SCAN_MS = 5000
+
+
+def status_for(
+    ledger: Ledger, prices: Prices, config: Config, session_id: str, ceiling: int | None
+) -> Status | None:
+    """None for a session with no request."""
+    settings, now = Settings(config), now_ms()
+    figures = Figures(ledger, prices, settings, session_id)
+    session = ledger.session(session_id)
+    if not session or not figures.usage:
+        return None
+    turns = read_whole(session.transcript, ledger.requests(session_id, prices)).turns()
+    state = State(ledger, session_id)
+    reading = Reading(figures, settings, ceiling, now)
+    reading.turn = len(turns) or state.turn
+    if len(turns) > 1:
+        reading.turn_hit = hit_rate(call.request for call in turns[-1])
+    window = window_now(ledger, prices, settings, now, _WINDOW_SCAN_MS)
+    return {
+        "version": 1,
+        "session_id": session_id,
+        "turns": reading.turn,
+        "age_seconds": reading.age_sec,
+        **figures_json(figures, settings),
+        "total_cost_usd": to_usd(figures.cost),
+        "cost_setpoint_usd": to_usd(reading.cost_setpoint) or None,
+        "last_turn_cache_hit_percent": reading.turn_hit,
+        "primary_model": figures.model,
+        "window": {"seconds": settings.window_sec, "tokens": window} if window else None,
+        "alerts": state.alert_count,
+        "last_alert_turn": state.alerts[-1]["turn"] if state.alerts else None,
+        "muted": settings.disable or bool(ledger.note(session_id, MUTED)),
+        "warnings": _warnings(reading),
+    }
+
+
+def _warnings(reading: Reading) -> list[str]:
+    figures = reading.figures
+    warnings = [cache_drop(reading)]
+    if figures.hit < 50 and reading.turn >= 3:
+        warnings.append("Under half the input comes from the cache: avoid pauses and switches.")
+    if figures.context > 80_000:
+        warnings.append("The context is large, and every request pays for it: consider /compact.")
+    return list(filter(None, warnings))
+
+
+def status_text(status: Status) -> str:
+    hit = f"{status['cache_hit_percent']}%"
+    if status["last_turn_cache_hit_percent"] is not None:
+        hit += f" (last turn {status['last_turn_cache_hit_percent']}%)"
+    alerts = str(status["alerts"])
+    alerts += f" (last in turn {status['last_alert_turn']})" if status["alerts"] else ""
+    alerts += ", muted" if status["muted"] else ""
+    setpoint = status["cost_setpoint_usd"]
+    rows = [
+        ("Turns", str(status["turns"])),
+        ("Age", f"{status['age_seconds'] // 60:,} min"),
+        ("Cost", f"{usd(status['total_cost_usd'])} ({mode_label(status['cost_mode'])})"),
+        ("Setpoint", usd(setpoint) if setpoint else "off"),
+        ("Context", f"{short_count(status['context_tokens'])} tokens"),
+        ("Cache hit", hit),
+        ("Model", status["primary_model"]),
+        ("Alerts", alerts),
+        ("Tokens", token_totals(status["tokens"].values())),
+    ]
+    if status["estimated_models"]:
+        rows.append(("Estimated", "the price of " + ", ".join(status["estimated_models"])))
+    if window := status["window"]:
+        span = f"{short_count(window['tokens'])} tokens in {hours(window['seconds'])}"
+        rows.append(("Window", f"{span} ({CAVEAT})"))
+    lines = [f"thermostat · session {status['session_id'][:8]}"]
+    lines += [f"  {name:<10} {value}" for name, value in rows]
+    return "\n".join(map(printable, lines + status["warnings"]))

@@ -1,0 +1,91 @@
+"""Cost by local day, and the kinds of waste that recur. Each dollar counts on the day it went."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from brake import paths
+from brake._core import Ledger, Prices
+from brake.clock import SECOND, now_ms
+from brake.config.model import Config
+from brake.money import to_usd
+from brake.thermostat.cooldown import current_record
+from brake.thermostat.settings import Settings
+
+Trend = dict[str, Any]
+
+MOST_DAYS = 3660
+
+
+def trend_for(
+    ledger: Ledger, prices: Prices, config: Config, days: int, deadline_ms: int | None = None
+) -> Trend:
+    """Sessions that there was no time to examine count for cost alone, and `complete` is false."""
+    settings = Settings(config)
+    dates = [date.today() - timedelta(back) for back in range(days)]
+    within = None if deadline_ms is None else max(0, deadline_ms - now_ms())
+    scan = ledger.read_paths(
+        [paths.claude("projects")], since_ms=_start_ms(dates[-1]), within_ms=within
+    )
+    complete = scan.complete
+    records: dict[str, Any] = {}
+    rows, found, total, estimated = [], [], 0, set()
+    for day in dates:
+        start, end = _start_ms(day), _start_ms(day + timedelta(1))
+        if not (usage := ledger.usage_by_session(prices, start, end)):
+            continue
+        sessions = sorted({row.session_id for row in usage})
+        today = []
+        # Days run backwards, so a session's advice lands on its last day.
+        for session_id in (s for s in sessions if s not in records):
+            in_time = deadline_ms is None or now_ms() < deadline_ms
+            record = current_record(ledger, prices, settings, session_id, build=in_time)
+            complete &= in_time or record is not None
+            records[session_id] = record
+            today.append(record["report"]["suggestions"] if record else [])
+        turns = (at for s in sessions if records[s] for at in records[s]["turns_ms"])
+        cost = sum(r.cost - (0 if settings.prices_reads else r.cache_read_cost) for r in usage)
+        estimated |= {row.model for row in usage if row.estimated}
+        found += today
+        total += cost
+        rows.append(
+            {
+                "date": day.isoformat(),
+                "sessions": len(sessions),
+                "cost_usd": to_usd(cost),
+                "turns": sum(start <= at < end for at in turns),
+                "categories": _tally(today, "category"),
+            }
+        )
+    return {
+        "version": 1,
+        "since": dates[-1].isoformat(),
+        "complete": complete,
+        "cost_mode": settings.cost_mode,
+        "estimated_models": sorted(estimated),
+        "days": rows,
+        "sessions": len(records),
+        "total_cost_usd": to_usd(total),
+        "week_ceiling_usd": None if config.machine.week is None else to_usd(config.machine.week),
+        "turns": sum(row["turns"] for row in rows),
+        "categories": _tally(found, "category"),
+        "kinds": _tally(found, "kind"),
+    }
+
+
+def _tally(reports: Iterable[list[dict[str, Any]]], key: str) -> list[dict[str, Any]]:
+    """Each name counts once in a report. The commonest first, then the costliest."""
+    sessions: Counter[str] = Counter()
+    savings: dict[str, float] = {}
+    for suggestions in reports:
+        sessions.update({item[key] for item in suggestions})
+        for item in suggestions:
+            if item["saving_usd"] is not None:
+                savings[item[key]] = savings.get(item[key], 0) + item["saving_usd"]
+    names = sorted(sessions, key=lambda name: (-sessions[name], -savings.get(name, 0), name))
+    return [{key: n, "sessions": sessions[n], "saving_usd": savings.get(n)} for n in names]
+
+
+def _start_ms(day: date) -> int:
+    return round(datetime.combine(day, time()).timestamp() * SECOND)
