@@ -20,24 +20,21 @@ def costs(command, *flags):
     return {entry[KEYS[command]]: entry["total_cost_usd"] for entry in entries}
 
 
-# The last moment before a day, its first, its last, and the first after it.
-DAYS = [
-    pytest.param("UTC", "2026-06-10", "06-09 23:59", "06-10 00:00", "06-10 23:59", "06-11 00:00", id="UTC"),
-    pytest.param("Asia/Kathmandu", "2026-06-10", "06-09 18:14", "06-09 18:15", "06-10 18:14", "06-10 18:15", id="an offset of 5:45"),
-    pytest.param("America/New_York", "2026-03-08", "03-08 04:59", "03-08 05:00", "03-09 03:59", "03-09 04:00", id="23 hours"),
-    pytest.param("America/New_York", "2026-11-01", "11-01 03:59", "11-01 04:00", "11-02 04:59", "11-02 05:00", id="25 hours"),
-    pytest.param("America/Havana", "2025-03-09", "03-09 04:59", "03-09 05:00", "03-10 03:59", "03-10 04:00", id="no midnight"),
-    pytest.param("America/Havana", "2025-11-02", "11-02 03:59", "11-02 04:00", "11-03 04:59", "11-03 05:00", id="two midnights"),
-]  # fmt: skip
-
-
-@pytest.mark.parametrize(("zone", "day", "before", "first", "last", "after"), DAYS)
-def test_a_day_runs_from_midnight_to_midnight_in_its_zone(
-    machine, zone, day, before, first, last, after
-):
-    year = day[:4]
-    moments = (f"{before}:59.999", first, f"{last}:59.999", after)
-    spend_at(machine, *(f"{year}-{moment}" for moment in moments))
+@pytest.mark.parametrize(
+    ("zone", "day", "begins", "hours"),
+    [
+        pytest.param("UTC", "2026-06-10", "2026-06-10 00:00", 24, id="UTC"),
+        pytest.param("Asia/Kathmandu", "2026-06-10", "2026-06-09 18:15", 24, id="offset 5:45"),
+        pytest.param("America/New_York", "2026-03-08", "2026-03-08 05:00", 23, id="spring"),
+        pytest.param("America/New_York", "2026-11-01", "2026-11-01 04:00", 25, id="autumn"),
+        pytest.param("America/Havana", "2025-03-09", "2025-03-09 05:00", 23, id="no midnight"),
+        pytest.param("America/Havana", "2025-11-02", "2025-11-02 04:00", 25, id="two midnights"),
+    ],
+)
+def test_a_day_runs_from_midnight_to_midnight_in_its_zone(machine, zone, day, begins, hours):
+    main, end = machine.transcript(), at(begins) + hours * 3600
+    for usd, moment in ((1, at(begins) - 0.001), (2, at(begins)), (4, end - 0.001), (8, end)):
+        main.spend(usd, moment)
     only_that_day = ("--since", day, "--until", day)
 
     assert list(costs("daily", "-z", zone).values()) == [1, 6, 8]

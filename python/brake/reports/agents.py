@@ -17,6 +17,10 @@ class Subagent(NamedTuple):
     """`running`, `finished` or `stopped`; empty when nothing says."""
 
     @property
+    def done(self) -> bool:
+        return self.state in ("finished", "stopped")
+
+    @property
     def name(self) -> str:
         return f"{self.kind or 'subagent'}: {self.description or self.id}"
 

@@ -65,9 +65,9 @@ def _history(model: dict[str, Any]) -> list[Rates]:
 
 
 def _rates(prices: dict[str, Any], *, top_tier: bool = False) -> Rates:
-    rates = {}
+    rates: Rates = {}
     for kind in TOKEN_KINDS:
-        price = next((prices[key] for key in _KEYS[kind] if prices.get(key) is not None), None)
+        price: Any = next((prices[key] for key in _KEYS[kind] if prices.get(key) is not None), None)
         if isinstance(price, dict):
             price = price["tiers"][-1]["price"] if top_tier and price["tiers"] else price["base"]
         if price is None and kind == "cache_write_1h":
