@@ -42,17 +42,21 @@ def add_entries(settings: Settings, record: Record, command: list[str], *, stric
 
 
 def put_status_line(settings: Settings, record: Record, command: list[str]) -> None:
+    """Other keys of the user's own line, such as `padding`, stay."""
     found = settings.get(["statusLine"])
-    entry = dict(found) if isinstance(found, dict) else {}
+    wanted: dict[str, Any] = {"type": "command", "command": shell_line([*command, "status"])}
     if not is_our_status_line(found):
-        entry.pop("refreshInterval", None)
         record.replaced.pop("statusLine", None)
         if (written := settings.written(["statusLine"])) is not None:
             record.replaced["statusLine"] = written
-    entry |= {"type": "command", "command": shell_line([*command, "status"])}
-    entry.setdefault("refreshInterval", STATUS_REFRESH_SECONDS)
-    if entry != found:
-        settings.set(["statusLine"], entry)
+    if not is_our_status_line(found) or "refreshInterval" not in found:
+        wanted["refreshInterval"] = STATUS_REFRESH_SECONDS
+    if not isinstance(found, dict):
+        settings.set(["statusLine"], wanted)
+        return
+    for key, value in wanted.items():
+        if found.get(key) != value:
+            settings.set(["statusLine", key], value)
 
 
 def remove_entries(settings: Settings, record: Record) -> None:
