@@ -81,6 +81,21 @@ def test_a_project_with_no_transcripts_costs_nothing_and_says_so(machine):
     assert printed("cost").startswith("No transcripts found")
 
 
+@pytest.mark.parametrize(
+    "resave",
+    [
+        pytest.param(lambda text: text.encode("utf-16"), id="UTF-16"),
+        pytest.param(lambda text: f"[{text.strip()}]".encode(), id="a JSON array"),
+    ],
+)
+def test_a_file_that_is_no_longer_a_transcript_is_not_silently_free(machine, resave):
+    main = machine.transcript()
+    main.request(output=1000)
+    main.path.write_bytes(resave(main.path.read_text()))
+
+    assert "one JSON object on each line" in machine.run("cost", main.path, "--json").stderr
+
+
 def test_it_totals_the_files_as_they_are_now_and_not_the_ledger(machine):
     machine.transcript().spend(1)
     printed("daily")

@@ -31,6 +31,8 @@ def command(places: tuple[str, ...], session_id: str | None, as_json: bool) -> N
     cost = total_cost(config, places, session_id)
     for message in cost.scan.unreadable:
         warn(f"Left out: {printable(message)}")
+    if places and cost.scan.files and not cost.rows:
+        warn("Found no request there. A transcript is UTF-8, with one JSON object on each line.")
     if as_json:
         print_json(cost.as_json())
     elif cost.scan.files:
