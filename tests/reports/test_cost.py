@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -109,6 +110,9 @@ def test_it_totals_the_files_as_they_are_now_and_not_the_ledger(machine):
     [
         pytest.param(["missing.jsonl"], "no file or folder missing.jsonl", id="missing path"),
         pytest.param(["--session-id", "zzz"], "no transcript of session zzz", id="unknown session"),
+        pytest.param(["--session-id", ""], "id is empty", id="an unset shell variable"),
+        pytest.param(["--session-id", "\udcff"], "no transcript of", id="an id that is not UTF-8"),
+        pytest.param([os.devnull], "Cannot read", id="nothing readable"),
     ],
 )
 def test_a_mistake_is_an_error_and_not_zero_dollars(machine, arguments, words):

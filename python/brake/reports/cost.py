@@ -38,13 +38,15 @@ def total_cost(config: Config, places: Sequence[str], session_id: str | None = N
     transcript = None
     if session_id is not None:
         files = session_files(places or [paths.claude("projects")])
-        session_id = complete_id(session_id, files) or session_id
+        session_id = complete_id(session_id, files) or printable(session_id)
         transcript = files.get(session_id)
     if not places:
         # Older versions keep subagents beside the session's file, so its whole folder is read.
         places = [os.path.dirname(transcript)] if transcript else project_transcripts(config.root)
     prices = load_prices(config)
     rows, scan = _core.total(places, prices, session_id)
+    if scan.unreadable and not scan.files:
+        raise BrakeError(f"Cannot read {printable(scan.unreadable[0])}.")
     if session_id is not None and not rows and not transcript:
         raise BrakeError(
             f"Found no transcript of session {printable(session_id)}. "

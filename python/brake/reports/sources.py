@@ -52,6 +52,8 @@ def session_files(places: Iterable[str]) -> dict[str, str]:
 
 def complete_id(start: str, known: Iterable[str]) -> str | None:
     """The one session id that begins with `start`, as tables show only the first characters."""
+    if not start:
+        raise BrakeError("The session id is empty. `brake session` lists sessions.")
     matches = sorted({session_id for session_id in known if session_id.startswith(start)})
     if start in matches:
         return start
