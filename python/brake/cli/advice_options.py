@@ -1,5 +1,7 @@
 """What `thermostat`, `cooldown` and `trend` share."""
 
+import os
+
 import click
 
 from brake._core import Ledger, Prices
@@ -24,7 +26,7 @@ def check_one_format(as_json: bool, markdown: bool) -> None:
 
 
 def open_advice() -> tuple[Ledger, Prices, Config]:
-    config = checked_config()
+    config = checked_config(os.environ.get("CLAUDE_PROJECT_DIR"))
     for warning in config.warnings:
         warn(warning)
     ledger = open_ledger()

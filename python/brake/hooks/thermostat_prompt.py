@@ -5,7 +5,7 @@ from __future__ import annotations
 from brake.clock import MINUTE, now_ms
 from brake.money import CENT, dollars
 from brake.thermostat.settings import Settings
-from brake.thermostat.state import MUTED, ORDER, UNATTENDED
+from brake.thermostat.state import EXPIRY_WARNED, MUTED, ORDER, UNATTENDED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _warn(call: Call, settings: Settings, thread: Thread, *, attended: bool) -> 
         tokens < _LARGE_CACHE
         or cold - warm < _LEAST_LOSS
         or compacted_since_last_call(call.event.transcript_path)
-        or not call.ledger.once(session_id, f"thermostat-expired:{thread.requests}")
+        or not call.ledger.once(session_id, f"{EXPIRY_WARNED}{thread.requests}")
     ):
         return
     text = (

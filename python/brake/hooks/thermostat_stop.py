@@ -11,7 +11,7 @@ from brake.money import to_usd
 from brake.thermostat import rows
 from brake.thermostat.figures import Figures, hit_rate, is_main, last_requests
 from brake.thermostat.settings import Settings
-from brake.thermostat.state import MUTED, ORDER, UNATTENDED, State
+from brake.thermostat.state import EXPIRY_WARNED, MUTED, UNATTENDED, State
 from brake.thermostat.triggers import Reading, cost, tripped
 
 TYPE_CHECKING = False
@@ -70,7 +70,9 @@ class _Turn:
         self.reading = reading = Reading(self.figures, settings, limit, now)
         reading.turn = self.state.turn + 1
         count = self.figures.requests - self.state.requests
-        if self.state.turn and 0 < count <= _MOST_TURN_REQUESTS:
+        # A cold turn is no news to a user who was just told its price.
+        foretold = call.ledger.note(self.session_id, f"{EXPIRY_WARNED}{self.state.requests}")
+        if self.state.turn and 0 < count <= _MOST_TURN_REQUESTS and not foretold:
             requests = last_requests(call.ledger, call.prices, self.session_id, count)
             reading.turn_hit = hit_rate(request for request in requests if is_main(request))
         self.reasons = []
@@ -123,7 +125,10 @@ class _Turn:
             scheduled = bool(call.event.fields.get("session_crons"))
             call.ledger.set_note(self.session_id, UNATTENDED, scheduled or None)
         if self.reasons:
-            self._alert()
+            from brake.hooks.thermostat_alert import deliver
+
+            reasons = [reason for _, reason in self.reasons]
+            deliver(call, self.reading, reasons, first=state.alert_count == 1)
 
     def _setpoint_is_new(self) -> bool:
         setpoint = to_usd(self.reading.cost_setpoint)
@@ -144,23 +149,3 @@ class _Turn:
 
         findings.sort(key=lambda finding: -(finding.saving or 0))
         return [("antipattern", waste_reason(finding)) for finding in findings]
-
-    def _alert(self) -> None:
-        from brake.thermostat import alert, menu
-
-        call, reading, first = self.call, self.reading, self.state.alert_count == 1
-        size = call.event.mapping("context_window").get("context_window_size")
-        size = size if isinstance(size, int) else 200_000
-        choices = menu.choices(reading, call.prices, call.config.root, size)
-        reasons = [reason for _, reason in self.reasons]
-        if self.settings.alert == "ask" and call.interactive and self._affords_question():
-            call.reply.ask(alert.as_question(reading, reasons, choices, first=first))
-            return
-        call.reply.tell_user(alert.as_message(reading, reasons, choices, first=first))
-        if order := menu.delegation_order(reading):
-            call.ledger.set_note(self.session_id, ORDER, order)
-
-    def _affords_question(self) -> bool:
-        from brake.hooks.gate import admits_request
-
-        return admits_request(self.call)

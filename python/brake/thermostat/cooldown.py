@@ -34,14 +34,8 @@ def report_for(ledger: Ledger, prices: Prices, config: Config, session_id: str) 
 def leave_report(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> Report | None:
     """Like `report_for`, and stored; that of a session that has ended goes in the index too."""
     settings = Settings(config)
-    if not (record := _record(ledger, prices, settings, session_id)):
-        return None
-    report: Report = record["report"]
-    archive.save(record)
-    session = ledger.session(session_id)
-    if session and session.ended and ledger.once(session_id, f"indexed:{report['requests']}"):
-        archive.announce(report, settings.report_file)
-    return report
+    record = _record(ledger, prices, settings, session_id)
+    return _leave(ledger, record, settings.report_file) if record else None
 
 
 def current_record(
@@ -67,7 +61,8 @@ def make_up_for_lost(ledger: Ledger, prices: Prices, config: Config) -> None:
         is_lost = archive.saved_ms(session.id) < session.seen_ms
         if is_over and is_lost and os.path.isfile(session.transcript):
             ledger.read_session(session.transcript, session.id)
-            leave_report(ledger, prices, config, session.id)
+            if record := _record(ledger, prices, Settings(config), session.id):
+                _leave(ledger, record, copy_to="")
 
 
 def figures_json(figures: Figures, settings: Settings) -> dict[str, Any]:
@@ -80,6 +75,15 @@ def figures_json(figures: Figures, settings: Settings) -> dict[str, Any]:
         "cache_hit_percent": figures.hit,
         "context_tokens": figures.context,
     }
+
+
+def _leave(ledger: Ledger, record: archive.Record, copy_to: str) -> Report:
+    report: Report = record["report"]
+    archive.save(record)
+    session = ledger.session(report["session_id"])
+    if session and session.ended and ledger.once(session.id, f"indexed:{report['requests']}"):
+        archive.announce(report, copy_to)
+    return report
 
 
 def _record(

@@ -13,6 +13,8 @@ ORDER = "thermostat:order"
 """An order to delegate that waits for the next prompt."""
 UNATTENDED = "thermostat:unattended"
 """The session has scheduled prompts, which nobody may be there to send again."""
+EXPIRY_WARNED = "thermostat-expired:"
+"""Followed by the main thread's request count at the warning."""
 END_REASON = "thermostat:end_reason"
 _STATE = "thermostat:state"
 _MOST_ALERTS = 50

@@ -28,6 +28,8 @@ HEADINGS = {
     "pricing": "Pricing changes",
 }
 
+_ALWAYS_WORTH_SAYING = 25 * CENT
+
 Rule = Callable[[Conversation, Bill], Finding | None]
 
 # A token is saved once, by the first rule to count it, so the narrow come before the broad.
@@ -69,7 +71,7 @@ def suggestions(
     if not conversation.calls:
         return []
     bill = Bill(conversation, prices, prices_reads=prices_reads)
-    least = max(1, min(CENT, cost // 100))
+    least = max(1, min(_ALWAYS_WORTH_SAYING, cost // 100))
     found: dict[str, tuple[str, Finding]] = {}
     for category, rule in RULES:
         finding = rule(conversation, bill)

@@ -1,6 +1,7 @@
 """Context hygiene: tokens that every later call had to carry."""
 
 from brake.clock import HOUR
+from brake.text import plural
 from brake.thermostat.bill import Bill
 from brake.thermostat.conversation import Conversation, ToolUse, grouped
 from brake.thermostat.figures import short_count
@@ -77,11 +78,14 @@ def overhead(conversation: Conversation, bill: Bill) -> Finding | None:
 
 def large_context(conversation: Conversation, bill: Bill) -> Finding | None:
     turns, context = len(conversation.turns()), conversation.calls[-1].context
-    if turns < 20 or context <= 140_000:
+    # An agent left to itself fills the context in a few turns.
+    heavy_calls = sum(call.context > 140_000 for call in conversation.calls)
+    if context <= 140_000 or (turns < 20 and heavy_calls < 50):
         return None
     return Finding(
         "large_context",
-        f"After {turns} turns the context was {short_count(context)} tokens.",
+        f"The context reached {short_count(context)} tokens in {plural(turns, 'turn')}; "
+        f"{plural(heavy_calls, 'call')} carried over 140K.",
         "Commit and start afresh between tasks, or use `/compact <what to keep>`. "
         "The figure is an upper bound.",
         bill.trim_context(_LEAST_COMPACT_WINDOW),

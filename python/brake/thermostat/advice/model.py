@@ -30,14 +30,12 @@ def costly_model(conversation: Conversation, bill: Bill) -> Finding | None:
         return None
     runs = groupby(conversation.calls, lambda call: call.turn in routine)
     saving = sum(bill.switch_model(list(run), "sonnet") for is_routine, run in runs if is_routine)
-    advice = "Use /model sonnet for routine work"
-    if not saving:
-        advice += ", in a session of its own, since each switch rewrites the cache"
     return Finding(
         "costly_model",
         f"{len(routine)} turns on {quoted(last.model)} wrote under 500 tokens each.",
-        f"{advice}. This model costs {sonnet:.3g}x Sonnet and {haiku:.3g}x Haiku.",
-        saving or None,
+        f"Use /model sonnet for routine work. "
+        f"This model costs {sonnet:.3g}x Sonnet and {haiku:.3g}x Haiku.",
+        saving,
     )
 
 

@@ -1,12 +1,15 @@
 """Better tool choices."""
 
 from brake.thermostat.bill import Bill
-from brake.thermostat.conversation import Conversation, grouped
+from brake.thermostat.conversation import Conversation, ToolUse, grouped
 from brake.thermostat.detectors import inline_work
 from brake.thermostat.detectors.exploration import carrying_cost, explorations
 from brake.thermostat.detectors.mcp_pile_up import by_server, listed
 from brake.thermostat.figures import short_count
 from brake.thermostat.finding import Finding, quoted
+
+# A command that ran and failed, as a test does, or the user's own no, told Claude something.
+_NO_FAULT = ("Exit code", "The user doesn't want")
 
 
 def exploration(conversation: Conversation, bill: Bill) -> Finding | None:
@@ -40,23 +43,25 @@ def long_turns(conversation: Conversation, bill: Bill) -> Finding | None:
     turns = [
         turn
         for turn in conversation.turns()
-        if sum(call.request.output for call in turn) >= 4000 and not any(c.acts for c in turn)
+        if sum(call.visible_tokens for call in turn) >= 4000 and not any(c.acts for c in turn)
     ]
     calls = [call for turn in turns for call in turn]
     return inline_work.priced(calls, f"{len(turns)} turns", bill) if len(turns) >= 2 else None
 
 
 def errors(conversation: Conversation, bill: Bill) -> Finding | None:
-    failed = [tool for tool in conversation.tools if tool.error]
+    failed = [t for t in conversation.tools if t.error and not t.error.startswith(_NO_FAULT)]
     if len(failed) < 5:
         return None
-    commonest = grouped(failed, lambda tool: tool.error.partition("\n")[0])[0]
-    # A command that ran and failed, as a test does, told Claude something.
-    refused = [tool for tool in failed if not tool.error.startswith("Exit code")]
-    first_line = commonest[0].error.partition("\n")[0]
+    commonest = grouped(failed, _cause)[0]
+    cause = quoted(_cause(commonest[0]))
     return Finding(
         "tool_errors",
-        f"{len(failed)} tool calls failed, {len(commonest)} of them with {quoted(first_line)}.",
+        f"{len(failed)} tool calls failed, {len(commonest)} of them with {cause}.",
         "Fix the shared cause: a permission, a hook or a path.",
-        bill.drop_round_trips(refused) + bill.drop_results(failed),
+        bill.drop_round_trips(failed),
     )
+
+
+def _cause(tool: ToolUse) -> str:
+    return tool.error.removeprefix("<tool_use_error>").partition("\n")[0].partition(". ")[0]

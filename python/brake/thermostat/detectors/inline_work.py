@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 
 def find(conversation: Conversation, bill: Bill) -> Finding | None:
-    calls = [call for call in conversation.latest if call.request.output >= 3000 and not call.acts]
+    calls = [call for call in conversation.latest if call.visible_tokens >= 3000 and not call.acts]
     return priced(calls, f"{len(calls)} responses", bill) if len(calls) >= 2 else None
 
 
 def priced(calls: list[ModelCall], what: str, bill: Bill) -> Finding:
-    output = sum(call.request.output for call in calls)
+    output = sum(call.visible_tokens for call in calls)
     return Finding(
         "inline_work",
         f"{what} wrote {short_count(output)} tokens without running or editing anything.",

@@ -1,0 +1,29 @@
+"""Hand an alert to the user: as a free message, or as a question that Claude asks."""
+
+from __future__ import annotations
+
+from brake.thermostat import alert, menu
+from brake.thermostat.state import ORDER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake.hooks.call import Call
+    from brake.thermostat.triggers import Reading
+
+_USUAL_WINDOW = 200_000
+
+
+def deliver(call: Call, reading: Reading, reasons: list[str], *, first: bool) -> None:
+    size = call.event.mapping("context_window").get("context_window_size")
+    size = size if isinstance(size, int) else _USUAL_WINDOW
+    choices = menu.choices(reading, call.prices, call.config.root, size)
+    if reading.settings.alert == "ask" and call.interactive:
+        from brake.hooks.gate import admits_request
+
+        if admits_request(call):
+            call.reply.ask(alert.as_question(reading, reasons, choices, first=first))
+            return
+    call.reply.tell_user(alert.as_message(reading, reasons, choices, first=first))
+    # Claude never sees a message, so the order waits for the next prompt.
+    if order := menu.delegation_order(reading):
+        call.ledger.set_note(call.event.session_id, ORDER, order)
