@@ -180,6 +180,8 @@ class Hold:
     root: str
     checkpoint: str
     amount: int
+    share: int
+    """What it holds of `fanout`, which reckons with a warm cache."""
     until_requests: int
     expires_ms: int
     pid: int
@@ -284,7 +286,7 @@ class Ledger:
         self, session_id: str, transcript: str, root: str, now_ms: int, *, ended: bool = False
     ) -> None: ...
     def report_total(self, session_id: str, own: int, inherited: int) -> None:
-        """Raise `Session.reported` to `own`, and set `Session.inherited`."""
+        """Set `Session.inherited`, take it out of `Session.reported`, and raise that to `own`."""
     def agent(self, session_id: str, agent_id: str) -> Agent | None: ...
     def agents(self, session_id: str, state: str | None = None) -> list[Agent]:
         """Oldest first."""
@@ -305,6 +307,7 @@ class Ledger:
         *,
         checkpoint: str,
         amount: int,
+        share: int,
         until_requests: int,
         expires_ms: int,
         pid: int,

@@ -3,8 +3,8 @@
 HOOK_TIMEOUTS = {
     "SessionStart": 10,
     # At these two an agent may wait its turn behind other agents' holds.
-    "UserPromptSubmit": 120,
-    "PostToolBatch": 120,
+    "UserPromptSubmit": 300,
+    "PostToolBatch": 300,
     "PreToolUse": 5,
     "PostToolUse": 5,
     "PostToolUseFailure": 5,

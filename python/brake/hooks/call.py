@@ -24,6 +24,8 @@ class Call:
         self.prices = prices
         self.deadline_ms = deadline_ms
         self.reply = Reply()
+        self.settled = False
+        """Set by a step that lets the event through with no later step."""
 
     @property
     def interactive(self) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -10,9 +12,13 @@ if TYPE_CHECKING:
 class Event:
     """The common fields are strings, empty when absent; `fields` has everything as it came."""
 
-    def __init__(self, fields: dict[str, Any]) -> None:
-        self.fields = fields
+    def __init__(self, fields: object, *, oversized: bool = False) -> None:
+        """Raises ValueError unless the input names its event."""
+        self.fields: dict[str, Any] = fields if isinstance(fields, dict) else {}
+        self.oversized = oversized
         self.name = self.text("hook_event_name")
+        if not self.name:
+            raise ValueError("it has no hook_event_name")
         self.session_id = self.text("session_id")
         self.transcript_path = self.text("transcript_path")
         self.agent_id = self.text("agent_id")
@@ -40,3 +46,14 @@ class Event:
     def is_notification(self) -> bool:
         """A prompt that Claude Code wrote because a background task ended."""
         return self.text("prompt").lstrip().startswith("<task-notification>")
+
+    @property
+    def command(self) -> list[str]:
+        """A typed slash command's words, without the slash or our plugin's prefix."""
+        prompt = self.text("prompt").strip() if self.name == "UserPromptSubmit" else ""
+        return prompt[1:].removeprefix("brake:").split() if prompt.startswith("/") else []
+
+
+def launch_dir(cwd: str) -> str:
+    """Where the session began, which a `cd` by the agent does not move."""
+    return os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd()

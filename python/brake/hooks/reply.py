@@ -17,6 +17,7 @@ class Reply:
         self.refusal = ""
         self.stops = False
         self.question = ""
+        self.failures: list[tuple[BaseException | str, bool]] = []
         self.handed_back = ""
 
     def tell_user(self, text: str) -> None:
@@ -43,6 +44,10 @@ class Reply:
     def hand_back(self, reason: str) -> None:
         """Return a typed prompt to the input box, unsent."""
         self.handed_back = reason
+
+    def fail(self, cause: BaseException | str, *, advisory: bool = False) -> None:
+        """Something went wrong. Unless it is advisory, `strict` refuses because of it."""
+        self.failures.append((cause, advisory))
 
     def render(self, event: str) -> dict[str, Any]:
         """Never an `allow`, which would skip the user's permission prompt."""

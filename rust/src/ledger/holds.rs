@@ -11,6 +11,8 @@ pub struct Hold {
     /// What the hold was taken at, so that the same event seen twice holds once.
     pub checkpoint: String,
     pub amount: i64,
+    /// What it holds of a share such as `fanout`, which reckons with a warm cache.
+    pub share: i64,
     pub until_requests: i64,
     pub expires_ms: i64,
     pub pid: i64,
@@ -19,24 +21,36 @@ pub struct Hold {
 impl Ledger {
     /// Those whose request is not in the ledger with its final count yet.
     pub fn holds(&self, now_ms: i64) -> Result<Vec<Hold>> {
-        let sql = "SELECT h.session, h.agent, coalesce(s.root, ''), checkpoint, amount, until_requests, expires_ms, pid
+        let sql = "SELECT h.session, h.agent, coalesce(s.root, ''), checkpoint, amount, share, until_requests, expires_ms, pid
             FROM holds h LEFT JOIN sessions s ON s.name = h.session
             LEFT JOIN threads t ON t.session = s.id AND t.agent = h.agent
             LEFT JOIN requests r ON r.id = t.latest
             WHERE expires_ms > ? AND coalesce(t.requests - (NOT r.settled), 0) < until_requests";
         self.all(sql, [now_ms], |row| {
-            let (session, agent, root, checkpoint, amount, until_requests, expires_ms, pid) =
+            let (session, agent, root, checkpoint, amount, share, until_requests, expires_ms, pid) =
                 row.try_into()?;
-            Ok(Hold { session, agent, root, checkpoint, amount, until_requests, expires_ms, pid })
+            Ok(Hold {
+                session,
+                agent,
+                root,
+                checkpoint,
+                amount,
+                share,
+                until_requests,
+                expires_ms,
+                pid,
+            })
         })
     }
 
     pub fn take_hold(&self, hold: &Hold) -> Result<()> {
-        let Hold { session, agent, checkpoint, amount, until_requests, expires_ms, pid, .. } = hold;
+        let Hold {
+            session, agent, checkpoint, amount, share, until_requests, expires_ms, pid, ..
+        } = hold;
         self.run(
-            "INSERT OR REPLACE INTO holds (session, agent, checkpoint, amount, until_requests, expires_ms, pid)
-            VALUES (?, ?, ?, ?, ?, ?, ?)",
-            params![session, agent, checkpoint, amount, until_requests, expires_ms, pid],
+            "INSERT OR REPLACE INTO holds (session, agent, checkpoint, amount, share, until_requests, expires_ms, pid)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            params![session, agent, checkpoint, amount, share, until_requests, expires_ms, pid],
         )
         .map(drop)
     }

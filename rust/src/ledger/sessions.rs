@@ -76,7 +76,8 @@ impl Ledger {
     }
 
     pub fn report_total(&self, session: &str, own: i64, inherited: i64) -> Result<()> {
-        let sql = "UPDATE sessions SET reported = max(reported, ?), inherited = ? WHERE id = ?";
+        let sql = "UPDATE sessions SET inherited = ?2,
+            reported = max(?1, reported + max(inherited, 0) - max(?2, 0)) WHERE id = ?3";
         self.write(|| self.run(sql, [own, inherited, self.session_ids(session)?.session])).map(drop)
     }
 

@@ -284,7 +284,7 @@ impl Ledger {
         Ok(converted(self.get().holds(now_ms)?))
     }
 
-    #[pyo3(signature = (session_id, agent_id, *, checkpoint, amount, until_requests, expires_ms, pid))]
+    #[pyo3(signature = (session_id, agent_id, *, checkpoint, amount, share, until_requests, expires_ms, pid))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn take_hold(
         &self,
@@ -292,6 +292,7 @@ impl Ledger {
         agent_id: String,
         checkpoint: String,
         amount: Money,
+        share: Money,
         until_requests: i64,
         expires_ms: i64,
         pid: i64,
@@ -303,6 +304,7 @@ impl Ledger {
             root,
             checkpoint,
             amount,
+            share: stored(share),
             until_requests,
             expires_ms,
             pid,

@@ -131,6 +131,7 @@ row!(Hold from hold: ledger::Hold {
     root: String = hold.root,
     checkpoint: String = hold.checkpoint,
     amount: i64 = hold.amount,
+    share: i64 = hold.share,
     until_requests: i64 = hold.until_requests,
     expires_ms: i64 = hold.expires_ms,
     pid: i64 = hold.pid,

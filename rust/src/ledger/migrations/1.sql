@@ -54,7 +54,8 @@ CREATE TABLE agents (
 CREATE TABLE attempts (session, call, tool, PRIMARY KEY (session, call)) WITHOUT ROWID;
 
 CREATE TABLE holds (
-  session, agent, checkpoint, amount, until_requests, expires_ms, pid, PRIMARY KEY (session, agent)
+  session, agent, checkpoint, amount, share, until_requests, expires_ms, pid,
+  PRIMARY KEY (session, agent)
 ) WITHOUT ROWID;
 
 CREATE TABLE notes (session, key, value, PRIMARY KEY (session, key)) WITHOUT ROWID;

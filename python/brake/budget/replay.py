@@ -1,0 +1,101 @@
+"""Run a session's recorded requests past the ceilings, as the gate would have."""
+
+from __future__ import annotations
+
+from brake.budget.estimate import context_of, has_expired, next_request, opening_request
+from brake.budget.gauge import REFUSE, Gauge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterator, Mapping, Sequence
+
+    from brake._core import Prices, Request
+    from brake.budget.estimate import Estimate
+
+
+class Outcome:
+    def __init__(self) -> None:
+        self.spent = 0
+        self.requests = 0
+        self.stop: Gauge | None = None
+        """What stopped the session, if anything did."""
+        self.stopped_at_ms = 0
+        self.stopped_subagents: set[str] = set()
+
+
+def estimates(
+    requests: Sequence[Request], prices: Prices, opening_turns: Container[int] | None = None
+) -> Iterator[tuple[Request, Estimate]]:
+    """Each request with what was to be expected just before it.
+
+    `opening_turns` holds the indexes of those that answer a prompt; by default those that come
+    more than a few seconds after the one before, which errs toward the larger estimate.
+    """
+    previous: dict[str, Request] = {}
+    lifetimes: dict[str, int] = {}
+    wrote_1h: set[str] = set()
+    for index, request in enumerate(requests):
+        agent, prompt = request.agent_id, context_of(request)
+        rates = prices.rates(
+            request.model, request.at_ms, fast=request.fast, region=request.region, prompt=prompt
+        )
+        hour_cache = agent in wrote_1h or (not agent and agent not in lifetimes)
+        before = previous.get(agent)
+        if before is None:
+            yield request, opening_request(rates, hour_cache=hour_cache)
+        else:
+            idle_ms = request.at_ms - before.at_ms
+            opens_turn = idle_ms > 20_000 if opening_turns is None else index in opening_turns
+            yield (
+                request,
+                next_request(
+                    rates,
+                    context=context_of(before),
+                    previous_output=before.output,
+                    # The ledger keeps no sizes of tool results, but the growth of the prompt.
+                    new_tokens=max(0, prompt - context_of(before) - before.output),
+                    hour_cache=hour_cache,
+                    cold=before.model != request.model
+                    or has_expired(lifetimes.get(agent, 0), idle_ms),
+                    opens_turn=opens_turn and not agent,
+                ),
+            )
+        if request.aside:
+            previous.pop(agent, None)
+            continue
+        previous[agent] = request
+        if request.cache_write_5m or request.cache_write_1h:
+            lifetimes[agent] = 300_000 if request.cache_write_5m else 3_600_000
+        if request.cache_write_1h:
+            wrote_1h.add(agent)
+
+
+def play(
+    steps: Sequence[tuple[Request, Estimate]], ceilings: Mapping[str, int | None], lookahead: str
+) -> Outcome:
+    """Requests run one after another, so nothing is held. The session's first refusal ends it."""
+    outcome = Outcome()
+    by_agent: dict[str, int] = {}
+    for request, estimate in steps:
+        agent = request.agent_id
+        if agent in outcome.stopped_subagents:
+            continue
+        spend = {"session": outcome.spent}
+        if agent:
+            spend["fanout"] = outcome.spent - by_agent.get("", 0)
+            spend["per_subagent"] = by_agent.get(agent, 0)
+        for name, spent in spend.items():
+            if (ceiling := ceilings.get(name)) is None:
+                continue
+            gauge = Gauge(name, f"{name} ceiling", ceiling, spent, str)
+            gauge.estimate = estimate.under(lookahead, share=name != "session")
+            if gauge.standing == REFUSE and name == "session":
+                outcome.stop, outcome.stopped_at_ms = gauge, request.at_ms
+                return outcome
+            if gauge.standing == REFUSE:
+                outcome.stopped_subagents.add(agent)
+        if agent not in outcome.stopped_subagents:
+            outcome.spent += request.cost
+            outcome.requests += 1
+            by_agent[agent] = by_agent.get(agent, 0) + request.cost
+    return outcome

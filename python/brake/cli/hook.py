@@ -1,0 +1,30 @@
+"""Help for the two commands that Claude Code runs. `__main__` sends real calls past this."""
+
+import click
+
+
+@click.command()
+@click.option("--strict", is_flag=True, help="Refuse when the budget cannot be checked.")
+def hook(strict: bool) -> None:
+    """Answer one Claude Code hook event, given as JSON on stdin.
+
+    \b
+    Example:
+      brake hook < PreToolUse.json
+    """
+    from brake.hooks.main import run_hook
+
+    run_hook(["--strict"] if strict else [])
+
+
+@click.command()
+def status() -> None:
+    """Print the status line for the JSON on stdin.
+
+    \b
+    Example:
+      brake status < StatusLine.json
+    """
+    from brake.hooks.status_line import run_status_line
+
+    run_status_line()

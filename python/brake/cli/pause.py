@@ -1,0 +1,30 @@
+"""`brake pause` and `brake resume`."""
+
+import click
+
+from brake import controls
+
+
+@click.command()
+def pause() -> None:
+    """Stop every session on this machine at its next checkpoint.
+
+    \b
+    Example:
+      brake pause
+    """
+    controls.pause()
+    click.echo("Paused: every session stops at its next checkpoint. `brake resume` lifts that.")
+
+
+@click.command()
+def resume() -> None:
+    """Lift a pause.
+
+    \b
+    Example:
+      brake resume
+    """
+    was_paused = controls.is_paused()
+    controls.resume()
+    click.echo("Resumed. Send a stopped session a prompt to go on." if was_paused else "Not paused.")

@@ -1,0 +1,63 @@
+"""`brake show`."""
+
+from typing import Any
+
+import click
+
+from brake._core import VERSION
+from brake.cli.output import json_option, print_json
+from brake.cli.session_choice import choose_session
+from brake.config.checked import checked_config
+from brake.config.prices import load_prices
+from brake.install.current import read_manifest, stable_link
+from brake.overview import describe_overview, overview
+from brake.receipts.describe import describe
+from brake.receipts.store import newest_first
+from brake.store import open_ledger
+from brake.text import printable
+
+_READING_MS = 3000
+
+
+@click.command("show")
+@click.option("--session-id", metavar="ID", help="Default: this session, else the last one here.")
+@json_option
+def command(session_id: str | None, as_json: bool) -> None:
+    """Show the budgets, the spend and the latest receipt.
+
+    \b
+    Examples:
+      brake show
+      brake show --json
+    """
+    ledger, named = open_ledger(), session_id is not None
+    session_id, config = choose_session(ledger, checked_config(), session_id)
+    if session_id and (session := ledger.session(session_id)) and session.transcript:
+        ledger.read_session(session.transcript, session_id, _READING_MS)
+    receipts = (r for r in newest_first(config.root) if not named or r["session_id"] == session_id)
+    state = overview(ledger, load_prices(config), config, session_id)
+    state |= {"receipt": next(receipts, None), "hooks": _hooks()}
+    ledger.finish()
+    if as_json:
+        print_json(state)
+        return
+    lines = describe_overview(state)
+    if receipt := state["receipt"]:
+        lines += ["", f"Latest receipt: {printable(receipt['path'])}"]
+        lines += [f"  {line}" for line in describe(receipt)]
+    if state["hooks"]["version"] is None:
+        lines += ["", "No hooks are installed. Run `brake init`."]
+    elif state["hooks"]["older"]:
+        version = printable(state["hooks"]["version"])
+        lines += ["", f"The hooks run an older brake, {version}. Run `brake init` for {VERSION}."]
+    click.echo("\n".join(lines))
+
+
+def _hooks() -> dict[str, Any]:
+    manifest = read_manifest(stable_link())
+    version = manifest["brake"] if manifest else None
+    return {"version": version, "older": bool(version) and _order(version) < _order(VERSION)}
+
+
+def _order(version: Any) -> list[int]:
+    return [int(part) for part in str(version).split(".") if part.isdecimal()]

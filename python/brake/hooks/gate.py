@@ -1,0 +1,129 @@
+"""The three gates: before a tool, before the next request, and before a prompt."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from brake.budget.gauge import GO, REFUSE, WAIT, decide
+from brake.clock import now_ms
+from brake.hooks.checkpoint import REQUEST, SPAWN, TOOL, Checkpoint
+from brake.hooks.limits import limits_for
+from brake.hooks.presence import read_transcripts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from brake.budget.gauge import Gauge
+    from brake.hooks.call import Call
+    from brake.hooks.limits import Limit
+
+_FLUSH_POLL_SECONDS = 0.02
+_TURN_POLL_SECONDS = 0.1
+# What is kept of the deadline for the receipt and the answer.
+_ANSWERING_MS = 1000
+
+
+def check(call: Call) -> None:
+    event = call.event
+    kind = REQUEST if event.name != "PreToolUse" else SPAWN if event.is_spawn else TOOL
+    limits = limits_for(call.config)
+    flush_until_ms = now_ms() + call.config.transcript_wait_ms
+    while True:
+        _prepare(call, kind, limits)
+        can_wait = call.left_ms() > _ANSWERING_MS
+        # Under one lock, so that parallel agents cannot each take the same last dollar.
+        with call.ledger.transaction():
+            point, gauges = _measure(call, kind, limits)
+            verdict, causes = decide(gauges)
+            if can_wait and point.now_ms < flush_until_ms and _flush_matters(point, gauges):
+                pause = _FLUSH_POLL_SECONDS
+            elif can_wait and verdict == WAIT and kind == REQUEST:
+                call.ledger.release_holds(point.session_id, point.holder)
+                pause = _TURN_POLL_SECONDS
+            else:
+                causes = causes or _admit(point, gauges)
+                break
+        time.sleep(pause)
+        read_transcripts(call)
+    if causes:
+        from brake.hooks.refusal import refuse
+
+        refuse(point, causes)
+        return
+    if any(g.standing == REFUSE or g.has_reached(call.config.warn_at) for g in gauges):
+        from brake.hooks.landing import warn
+
+        warn(point, gauges)
+    if event.name == "PostToolBatch" and _is_blind(point):
+        call.ledger.once(point.session_id, "blind")
+        call.reply.fail("Claude Code is writing no transcript, so spend cannot be counted.")
+
+
+def admits_request(call: Call) -> bool:
+    """Whether one more request would fit every limit now."""
+    limits = limits_for(call.config)
+    _prepare(call, REQUEST, limits)
+    return decide(_measure(call, REQUEST, limits)[1])[0] == GO
+
+
+def _prepare(call: Call, kind: str, limits: Sequence[Limit]) -> None:
+    """Slow work, such as files and the network, comes before the lock."""
+    for limit in limits:
+        if prepare := getattr(limit, "prepare", None):
+            prepare(call, kind)
+
+
+def _measure(call: Call, kind: str, limits: Sequence[Limit]) -> tuple[Checkpoint, list[Gauge]]:
+    point = Checkpoint(call, kind)
+    return point, [gauge for limit in limits for gauge in limit.gauges(point)]
+
+
+def _admit(point: Checkpoint, gauges: Sequence[Gauge]) -> list[Gauge]:
+    """Let the agent go on, or return the gauges that it has outstayed its welcome on."""
+    if point.kind == TOOL:
+        return []
+    from brake.hooks import holding
+
+    call = point.call
+    if landing := [gauge for gauge in gauges if gauge.enforced and gauge.is_landing]:
+        from brake.hooks.landing import land
+
+        if outstayed := land(point, landing, gauges):
+            return outstayed
+    holding.take_hold(point, gauges)
+    if point.kind == REQUEST:
+        holding.let_unstarted_spawns_lapse(point)
+    if point.kind == SPAWN or call.event.name == "UserPromptSubmit":
+        call.ledger.set_note(point.session_id, f"refused_spawns:{call.event.agent_id}", None)
+    if point.kind == REQUEST and not call.event.agent_id and call.ledger.notes(point.session_id, "untold:"):
+        from brake.hooks.lifecycle import tell_of_cut_short
+
+        tell_of_cut_short(call)
+    return []
+
+
+def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
+    """Whether the request that led here is still to be written, and could change the verdict."""
+    call = point.call
+    if point.is_flushed or not call.event.transcript_path:
+        return False
+    # The terminal's main agent writes nothing while its PreToolUse hook runs.
+    if point.kind != REQUEST and call.interactive and not call.event.agent_id:
+        return False
+    enforced = [gauge for gauge in gauges if gauge.enforced]
+    if any(gauge.is_spent for gauge in enforced):
+        return False
+    if point.kind == REQUEST and _is_blind(point):
+        return not call.ledger.note(point.session_id, "blind")
+    return any(
+        gauge.projected + gauge.landing + point.estimate.safe >= gauge.ceiling
+        for gauge in enforced
+        if not gauge.state
+    )
+
+
+def _is_blind(point: Checkpoint) -> bool:
+    """A response has come, yet there is neither a transcript nor a status line to tell its cost."""
+    return not point.spend.total and not os.path.exists(point.call.event.transcript_path)

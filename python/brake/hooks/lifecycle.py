@@ -1,0 +1,132 @@
+"""Sessions and agents starting and ending."""
+
+from __future__ import annotations
+
+from brake import controls
+from brake.clock import now_ms
+from brake.hooks.checkpoint import REQUEST, SPAWNING, Checkpoint
+from brake.money import dollars
+from brake.spend import Spend, estimated_models
+from brake.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake.hooks.call import Call
+
+
+def session_started(call: Call) -> None:
+    event, ledger = call.event, call.ledger
+    source = event.text("source")
+    with ledger.transaction():
+        if source == "compact":
+            if thread := ledger.thread(event.session_id, event.agent_id, call.prices):
+                ledger.set_note(event.session_id, f"compacted:{event.agent_id}", thread.requests)
+            ledger.set_note(event.session_id, "unsent", None)
+            return
+        # A new process: whatever ran in the last one is dead.
+        _end_everything(call)
+        ledger.set_note(event.session_id, "model", event.text("model") or None)
+        if source == "fork":
+            ledger.once(event.session_id, "fork")
+    ceiling = controls.ceiling(call.config, event.session_id, "session")
+    if source == "resume" and ceiling is not None:
+        spent = Spend(ledger, call.prices, event.session_id).total
+        guessed = " (estimated)" if estimated_models(ledger, call.prices, event.session_id) else ""
+        call.reply.tell_user(
+            f"brake: this session has spent {dollars(spent)}{guessed} of {dollars(ceiling)}, "
+            f"so {dollars(max(0, ceiling - spent))} is left."
+        )
+
+
+def session_ended(call: Call) -> None:
+    from brake.receipts.record import write_receipt
+
+    with call.ledger.transaction():
+        _end_everything(call)
+    write_receipt(call.ledger, call.prices, call.config, call.event.session_id)
+
+
+def subagent_started(call: Call) -> None:
+    from brake.hooks import holding
+
+    event, ledger, now = call.event, call.ledger, now_ms()
+    if not event.agent_id:
+        return
+    with ledger.transaction():
+        ledger.see_agent(event.session_id, event.agent_id, event.text("agent_type"), "running", now)
+        # Workflow agents and resumed ones start with no spawn that could have held for them.
+        if not holding.hand_over_spawn(ledger, event.session_id, event.agent_id, now):
+            holding.take_hold(Checkpoint(call, REQUEST), ())
+        if call.config.lookahead == "off" and call.config.per_subagent is not None:
+            from brake.hooks.limits.reservation import reserve
+
+            reserve(call)
+
+
+def agent_ended(call: Call) -> None:
+    event = call.event
+    with call.ledger.transaction():
+        if event.agent_id:
+            _end_agent(call, event.agent_id)
+        elif event.fields.get("background_tasks") == []:
+            _end_everything(call)
+        elif event.name != "SubagentStop":
+            call.ledger.release_holds(event.session_id, "")
+
+
+def spawn_returned(call: Call) -> None:
+    """Claude Code tells a parent that a subagent completed even when a hook stopped it."""
+    event, ledger = call.event, call.ledger
+    response = event.mapping("tool_response")
+    agent_id = response.get("agentId")
+    if event.name == "PostToolUseFailure":
+        from brake.receipts.subagents import spawned_by
+
+        ledger.release_holds(event.session_id, SPAWNING + event.tool_use_id)
+        agent_id = spawned_by(event.transcript_path, event.tool_use_id)
+    elif response.get("status", "completed") != "completed":
+        return  # It has only been launched, in the background.
+    if isinstance(agent_id, str) and agent_id:
+        with ledger.transaction():
+            _end_agent(call, agent_id)
+            agent = ledger.agent(event.session_id, agent_id)
+            if agent and agent.state == "stopped":
+                if ledger.once(event.session_id, f"told:{event.tool_use_id}:{agent_id}"):
+                    _tell_cut_short(call, agent_id)
+
+
+def task_reported(call: Call) -> None:
+    """A background agent that was killed sends no SubagentStop, only this."""
+    for task in call.event.text("prompt").split("<task-id>")[1:]:
+        _end_agent(call, task.partition("</task-id>")[0].strip())
+
+
+def tell_of_cut_short(call: Call) -> None:
+    """For background agents, whose reports come with no tool result."""
+    for note in call.ledger.notes(call.event.session_id, "untold:"):
+        _tell_cut_short(call, note.removeprefix("untold:"))
+
+
+def _tell_cut_short(call: Call, agent_id: str) -> None:
+    session_id = call.event.session_id
+    why = call.ledger.note(session_id, f"cut_short:{agent_id}") or ""
+    call.ledger.set_note(session_id, f"untold:{agent_id}", None)
+    call.reply.tell_model(
+        f"brake: subagent {printable(agent_id)[:80]} was cut short by the budget and did not "
+        f"finish, whatever its status says. {why} Treat its report as partial, and tell the user."
+    )
+
+
+def _end_agent(call: Call, agent_id: str) -> None:
+    session_id = call.event.session_id
+    agent = call.ledger.agent(session_id, agent_id)
+    if agent and agent.state == "running":
+        call.ledger.see_agent(session_id, agent_id, "", "finished", now_ms())
+    if agent_id:
+        call.ledger.release_holds(session_id, agent_id)
+
+
+def _end_everything(call: Call) -> None:
+    for agent in call.ledger.agents(call.event.session_id, "running"):
+        _end_agent(call, agent.id)
+    call.ledger.release_holds(call.event.session_id)

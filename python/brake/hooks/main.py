@@ -1,0 +1,109 @@
+"""`brake hook`: one event in, at most one JSON object out."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from brake._core import LedgerError, dump_json, parse_json, read_input
+from brake.clock import now_ms
+from brake.config.load import load_config
+from brake.config.prices import load_prices
+from brake.hooks.call import Call
+from brake.hooks.event import Event, launch_dir
+from brake.hooks.presence import catch_up
+from brake.hooks.reply import Reply
+from brake.hooks.steps import steps_for
+from brake.store import open_ledger
+from brake.timeouts import HOOK_TIMEOUTS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+    from brake._core import Ledger
+    from brake.config.model import Config
+
+# The part of a hook's timeout that waits may use; the rest is for starting and answering.
+_WAITING_SHARE = 0.86
+
+
+def run_hook(arguments: list[str]) -> NoReturn:
+    started_ms = now_ms()
+    strict = "--strict" in arguments
+    try:
+        data, oversized = read_input()
+        event = Event(parse_json(data), oversized=oversized)
+    except ValueError as error:
+        from brake.hooks.trouble import unreadable_input
+
+        leave(*unreadable_input(error, strict=strict))
+    deadline_ms = started_ms + int(HOOK_TIMEOUTS.get(event.name, 5) * 1000 * _WAITING_SHARE)
+    call = None
+    try:
+        config = load_config(launch_dir(event.text("cwd")))
+        strict = (strict or config.strict) and config.mode != "warn"
+        call = _handle(event, config, deadline_ms)
+        reply = call.reply if call else Reply()
+    except Exception as error:
+        reply = Reply()
+        reply.fail(error)
+    if reply.failures:
+        from brake.hooks.trouble import report
+
+        report(event, reply, strict=strict)
+    if reply.question:
+        print(reply.question, file=sys.stderr)
+        leave(2)
+    output = reply.render(event.name)
+    leave(0, dump_json(output) + b"\n" if output else b"", call.ledger if call else None)
+
+
+def leave(code: int, output: bytes = b"", ledger: Ledger | None = None) -> NoReturn:
+    """Answer and exit at once: tearing the interpreter down would take longer than the work."""
+    try:
+        sys.stdout.buffer.write(output)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if ledger:
+            ledger.finish()
+    except (OSError, LedgerError):
+        pass
+    os._exit(code)
+
+
+def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
+    steps = steps_for(config, event)
+    if not steps:
+        return None
+    if not event.session_id:
+        raise ValueError("the hook's input has no session_id")
+    prices = load_prices(config)
+
+    def attempt(ledger: Ledger) -> Call:
+        call = Call(event, config, ledger, prices, deadline_ms)
+        # Whatever is left after a lock that never comes must do for counting without the ledger.
+        ledger.give_up_after(max(call.left_ms() - 1000, 500))
+        _guarded(call, catch_up, advisory=False)
+        for step in steps:
+            if not call.reply.refusal and not call.settled:
+                _guarded(call, step.run, advisory=step.advisory)
+        return call
+
+    try:
+        return attempt(open_ledger(2000))
+    except (LedgerError, OSError) as error:
+        from brake.hooks.fallback import without_sound_ledger
+
+        return without_sound_ledger(event, error, attempt)
+
+
+def _guarded(call: Call, step: Callable[[Call], None], *, advisory: bool) -> None:
+    """One step's fault must not keep a later one from refusing."""
+    try:
+        step(call)
+    except Exception as error:
+        if isinstance(error, LedgerError) and not advisory:
+            raise
+        call.reply.fail(error, advisory=advisory)

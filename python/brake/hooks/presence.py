@@ -1,0 +1,45 @@
+"""Before any step: read what the session has spent, and note who is at work."""
+
+from __future__ import annotations
+
+import os
+
+from brake.clock import now_ms
+from brake.hooks.reply import GATES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake.hooks.call import Call
+
+# A first meeting with a huge session reads for this long, and later calls go on from there.
+_READING_MS = 2000
+
+
+def catch_up(call: Call) -> None:
+    event, ledger, config = call.event, call.ledger, call.config
+    if event.name in ("PostToolUse", "PostToolUseFailure"):
+        return
+    for problem in config.problems:
+        call.reply.fail(f"{problem} The last good settings stay in force.")
+    for warning in config.warnings:
+        call.warn_once(warning, f"brake: {warning}")
+    read_transcripts(call)
+    now = now_ms()
+    with ledger.transaction():
+        ended = event.name == "SessionEnd"
+        ledger.see_session(event.session_id, event.transcript_path, config.root, now, ended=ended)
+        if event.agent_id and event.name in GATES:
+            kind = event.text("agent_type")
+            ledger.see_agent(event.session_id, event.agent_id, kind, "running", now)
+        if event.name == "PreToolUse":
+            attempt = event.tool_use_id or os.urandom(8).hex()
+            ledger.count_attempt(event.session_id, attempt, event.tool_name or "unknown")
+
+
+def read_transcripts(call: Call) -> None:
+    event = call.event
+    if event.transcript_path:
+        within_ms = min(_READING_MS, call.left_ms() // 2)
+        scan = call.ledger.read_session(event.transcript_path, event.session_id, within_ms)
+        if scan.unreadable:
+            call.reply.fail(f"A transcript cannot be read: {scan.unreadable[0]}.")

@@ -1,0 +1,83 @@
+"""Refusing: the reason, the receipt, and what is left behind for later events."""
+
+from __future__ import annotations
+
+from brake.budget import wording
+from brake.hooks.checkpoint import SPAWN
+from brake.hooks.figures import details, estimate_flag
+from brake.hooks.notify import notify
+from brake.hooks.upcoming import new_input
+from brake.receipts.record import record_refusal, write_receipt
+from brake.spend import live_agents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from brake.budget.gauge import Gauge
+    from brake.hooks.checkpoint import Checkpoint
+
+# A refused spawn leaves its agent running, but one that only asks again bills for nothing.
+_MOST_SPAWN_ROUNDS = 3
+
+
+def refuse(point: Checkpoint, causes: Sequence[Gauge]) -> None:
+    call, event = point.call, point.call.event
+    stops = point.kind != SPAWN or _ends_the_spawner(point, causes)
+    action = "refused to start a subagent"
+    if stops:
+        action = "stopped this subagent" if event.agent_id else "stopped this session"
+    why = " ".join(map(wording.standing, causes))
+    raises = [wording.enough_to_go_on(gauge, point.estimate.safe) for gauge in causes]
+    lifts = dict.fromkeys(gauge.lift(amount) for gauge, amount in zip(causes, raises, strict=True))
+    reason = f"brake {action}. {why}{estimate_flag(point)}\n" + "\n".join(lifts)
+    if not stops:
+        reason += "\nOnly the user may do that. Do not ask again; go on without this subagent."
+    # Whatever goes wrong from here on, the refusal stands.
+    (call.reply.stop if stops else call.reply.deny)(reason)
+
+    refusal = details(point, causes[0]) | {
+        "action": "stop" if stops else "deny_spawn",
+        "agent_id": event.agent_id or None,
+        "reason": why,
+        "to_go_on": " ".join(lifts),
+    }
+    with call.ledger.transaction():
+        running = [agent.id for agent in live_agents(call.ledger, point.session_id, point.now_ms)]
+        record_refusal(call.ledger, point.session_id, refusal, running, point.now_ms)
+        if stops:
+            _mark_stopped(point, causes, why)
+        is_news = call.ledger.once(point.session_id, f"stop:{causes[0].key}")
+    receipt = write_receipt(call.ledger, call.prices, call.config, point.session_id)
+    call.reply.refusal += f"\nReceipt: {receipt}"
+    if is_news:
+        notify(call, "stop", f"brake {action}. {why}", refusal | {"receipt": receipt})
+        if event.agent_id or not stops:
+            call.reply.tell_user(f"brake {action}. {why} {' '.join(lifts)}")
+
+
+def _ends_the_spawner(point: Checkpoint, causes: Sequence[Gauge]) -> bool:
+    call = point.call
+    if any(gauge.is_spent and not gauge.subagents_only for gauge in causes):
+        return True
+    note = f"refused_spawns:{call.event.agent_id}"
+    with call.ledger.transaction():
+        rounds = {*(call.ledger.note(point.session_id, note) or ())}
+        rounds.add(point.thread.requests if point.thread else 0)
+        call.ledger.set_note(point.session_id, note, sorted(rounds))
+    return len(rounds) > _MOST_SPAWN_ROUNDS
+
+
+def _mark_stopped(point: Checkpoint, causes: Sequence[Gauge], why: str) -> None:
+    call, agent_id = point.call, point.call.event.agent_id
+    ledger = call.ledger
+    ledger.release_holds(point.session_id, agent_id)
+    for gauge in causes:
+        ledger.once(point.session_id, f"stopped_by:{gauge.name}")
+    if agent_id:
+        ledger.see_agent(point.session_id, agent_id, "", "stopped", point.now_ms)
+        ledger.set_note(point.session_id, f"cut_short:{agent_id}", why)
+        ledger.once(point.session_id, f"untold:{agent_id}")
+    elif point.thread and (call.event.tool_calls or call.event.is_notification):
+        unsent = (point.thread.requests, new_input(call, point.thread))
+        ledger.set_note(point.session_id, "unsent", unsent)

@@ -1,0 +1,88 @@
+"""`brake status`: the status line, which is also how Claude Code's own figures reach brake."""
+
+from __future__ import annotations
+
+import sys
+
+from brake import controls, plan
+from brake._core import LedgerError, parse_json, read_input
+from brake.clock import now_ms
+from brake.config.load import load_config
+from brake.config.prices import load_prices
+from brake.hooks.event import Event, launch_dir
+from brake.hooks.main import leave
+from brake.hooks.reported import record_total
+from brake.install import chained_status
+from brake.money import dollars, from_usd
+from brake.spend import Spend, estimated_models
+from brake.store import open_ledger
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from brake._core import Ledger
+    from brake.config.model import Config
+
+_READING_MS = 500
+
+
+def run_status_line() -> NoReturn:
+    if sys.stdin is None or sys.stdin.isatty():
+        leave(0, b"`brake status` is Claude Code's status line. For the budget, run `brake show`.\n")
+    data, fields = b"", None
+    try:
+        data = read_input()[0]
+        fields = parse_json(data)
+    except ValueError as error:
+        print(f"brake: the status line's input cannot be read: {error}", file=sys.stderr)
+    event = Event({**(fields if isinstance(fields, dict) else {}), "hook_event_name": "StatusLine"})
+    project = event.mapping("workspace").get("project_dir")
+    folder = launch_dir(project if isinstance(project, str) else event.text("cwd"))
+    theirs = chained_status.start(folder, data)
+    config = load_config(folder)
+    usd = event.mapping("cost").get("total_cost_usd")
+    spent = from_usd(usd) if usd is not None and plan.is_amount(usd) else None
+    ledger, estimated = None, False
+    if event.session_id:
+        try:
+            ledger = open_ledger(1000)
+            spent, estimated = _record(ledger, config, event, spent)
+        except (LedgerError, OSError) as error:
+            print(f"brake: {error}", file=sys.stderr)
+    lines = [theirs(), _line(config, event, spent, estimated=estimated)]
+    leave(0, ("\n".join(filter(None, lines)) + "\n").encode(errors="replace"), ledger)
+
+
+def _record(ledger: Ledger, config: Config, event: Event, total: int | None) -> tuple[int, bool]:
+    """Returns the session's spend, and whether part of it is estimated."""
+    session_id, prices, now = event.session_id, load_prices(config), now_ms()
+    if event.transcript_path:
+        ledger.read_session(event.transcript_path, session_id, _READING_MS)
+    # An idle terminal redraws every few seconds, which must not make it the latest session.
+    known = ledger.session(session_id)
+    if not known or not known.seen_ms:
+        ledger.see_session(session_id, event.transcript_path, config.root, now)
+    if total is not None:
+        record_total(ledger, prices, session_id, total)
+    with ledger.transaction():
+        for key, (used, resets_ms) in plan.readings(event.mapping("rate_limits")).items():
+            plan.record(ledger, key, used, resets_ms, now)
+        model = event.mapping("model").get("id")
+        if isinstance(model, str) and model != ledger.note(session_id, "model"):
+            ledger.set_note(session_id, "model", model)
+    return Spend(ledger, prices, session_id).total, bool(estimated_models(ledger, prices, session_id))
+
+
+def _line(config: Config, event: Event, spent: int | None, *, estimated: bool) -> str:
+    ceiling = controls.ceiling(config, event.session_id, "session")
+    money = " / ".join(dollars(amount) for amount in (spent, ceiling) if amount is not None)
+    windows = plan.readings(event.mapping("rate_limits"))
+    parts = [
+        money if spent is not None else "",
+        "estimated" if estimated else "",
+        *(f"{plan.WINDOWS[key][1]} {used:.0f}%" for key, (used, _) in windows.items()),
+        "paused" if controls.is_paused() else "",
+        "brake config invalid" if config.problems else "",
+    ]
+    return " · ".join(filter(None, parts))

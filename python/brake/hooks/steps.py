@@ -1,0 +1,58 @@
+"""What happens at each event, in order. A step is imported only when it applies."""
+
+from __future__ import annotations
+
+import sys
+
+from brake.hooks.reply import GATES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from brake.config.model import Config
+    from brake.hooks.call import Call
+    from brake.hooks.event import Event
+
+
+class Step:
+    def __init__(
+        self,
+        target: str,
+        events: tuple[str, ...],
+        when: Callable[[Config, Event], object] = lambda config, event: True,
+        *,
+        advisory: bool = False,
+    ) -> None:
+        """`target` is `module:function` under brake.hooks. An advisory step's error refuses
+        nothing, not even under `strict`."""
+        self.target = target
+        self.events = events
+        self.when = when
+        self.advisory = advisory
+
+    def run(self, call: Call) -> None:
+        module, function = f"brake.hooks.{self.target}".split(":")
+        __import__(module)
+        getattr(sys.modules[module], function)(call)
+
+
+def _is_command(config: Config, event: Event) -> bool:
+    return event.text("prompt").lstrip().startswith("/")
+
+
+# Once a step has refused, or has set `call.settled`, the later ones are skipped.
+STEPS = (
+    Step("typed_commands:answer", ("UserPromptSubmit",), _is_command),
+    Step("lifecycle:session_started", ("SessionStart",)),
+    Step("lifecycle:subagent_started", ("SubagentStart",)),
+    Step("lifecycle:agent_ended", ("Stop", "SubagentStop", "StopFailure")),
+    Step("lifecycle:spawn_returned", ("PostToolUse", "PostToolUseFailure"), lambda c, e: e.is_spawn),
+    Step("lifecycle:task_reported", ("UserPromptSubmit",), lambda c, e: e.is_notification),
+    Step("gate:check", GATES),
+    Step("lifecycle:session_ended", ("SessionEnd",)),
+)
+
+
+def steps_for(config: Config, event: Event) -> list[Step]:
+    return [step for step in STEPS if event.name in step.events and step.when(config, event)]

@@ -1,0 +1,70 @@
+"""Slash commands that the hook answers itself, at zero tokens."""
+
+from __future__ import annotations
+
+from brake import controls
+from brake.errors import BrakeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake.hooks.call import Call
+
+# These make a session cheaper, so no ceiling stands in their way.
+_FREE = ("compact", "clear")
+_USAGE = (
+    "`/brake` shows the budget. `/brake raise 2` adds $2 to the session ceiling, or to another "
+    "with --fanout or --per-subagent. `/brake pause` and `/brake resume` act on every session."
+)
+
+
+def answer(call: Call) -> None:
+    name, *words = call.event.command or [""]
+    try:
+        if name in _FREE:
+            call.settled = True
+        elif name == "brake":
+            call.reply.stop(_brake(call, words))
+        elif name in ("thermostat", "thermostat-week"):
+            from brake.hooks.thermostat_commands import status, week
+
+            call.reply.stop((status if name == "thermostat" else week)(call, words))
+    except (BrakeError, OSError) as error:
+        call.reply.stop(f"brake: {error}")
+
+
+def _brake(call: Call, words: list[str]) -> str:
+    verb = words[0].lower() if words else "show"
+    if verb == "raise":
+        return _raise(call, words[1:])
+    if verb == "pause":
+        controls.pause()
+    elif verb == "resume":
+        controls.resume()
+    elif verb not in ("show", "status"):
+        return _USAGE
+    from brake.overview import describe_overview, overview
+
+    state = overview(call.ledger, call.prices, call.config, call.event.session_id)
+    return "\n".join([*describe_overview(state), *call.config.problems])
+
+
+def _raise(call: Call, words: list[str]) -> str:
+    from brake.config.kinds import usd
+    from brake.money import from_usd
+    from brake.raising import raise_ceiling
+
+    spelled = {word: word.lower().lstrip("-").replace("-", "_") for word in words}
+    names = [name for name in spelled.values() if name in controls.CEILINGS]
+    amounts = [word for word in words if spelled[word] not in controls.CEILINGS]
+    if len(amounts) != 1 or len(names) > 1:
+        return _USAGE
+    try:
+        amount = from_usd(usd(amounts[0]))
+    except ValueError as error:
+        raise BrakeError(f"Nothing was raised: {error}") from None
+    event = call.event
+    # Two copies of the hook may see this prompt. Its words are part of the id, in case the id of
+    # a prompt that was never sent is used again.
+    request_id = event.text("prompt_id") and f"{event.text('prompt_id')} {words}"
+    raised = raise_ceiling(call.config, event.session_id, (names or ["session"])[0], amount, request_id)
+    return f"{raised} Send a prompt to go on."

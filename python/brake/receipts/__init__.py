@@ -1,0 +1,1 @@
+"""Receipts: where a session's money went."""

@@ -1,0 +1,97 @@
+"""A session's receipt, from the ledger. It holds no prompt, code or tool input."""
+
+from __future__ import annotations
+
+import time
+
+from brake import controls
+from brake._core import VERSION
+from brake.clock import now_ms
+from brake.money import to_usd
+from brake.receipts.subagents import description, last_message
+from brake.spend import Spend
+from brake.summary import summarise
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from brake._core import Ledger, Prices, Usage
+    from brake.config.model import Config
+
+FORMAT = 1
+
+
+def build_receipt(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> dict[str, Any]:
+    spend = Spend(ledger, prices, session_id)
+    rows = ledger.session_usage(session_id, prices)
+    summary = summarise(rows)
+    session = ledger.session(session_id)
+    ceilings = controls.ceilings(config, session_id)
+    refusals = ledger.note(session_id, "refusals") or {}
+    extras = ledger.notes(session_id, "receipt:")
+    return {
+        "version": FORMAT,
+        "brake_version": VERSION,
+        "session_id": session_id,
+        "written_at": timestamp(now_ms()),
+        "ended": bool(session and session.ended),
+        "first_request_at": timestamp(min(row.first_ms for row in rows)) if rows else None,
+        "last_request_at": timestamp(max(row.last_ms for row in rows)) if rows else None,
+        **summary,
+        "total_cost_usd": to_usd(spend.total),
+        "transcript_cost_usd": to_usd(spend.counted),
+        "status_line_cost_usd": to_usd(spend.reported) if spend.reported else None,
+        "main_agent_cost_usd": to_usd(spend.counted - spend.fanout),
+        "subagents_cost_usd": to_usd(spend.fanout),
+        "prices": {
+            "source": prices.source,
+            "as_of": prices.as_of,
+            "overrides": dict(config.prices or {}) if summary["overridden_models"] else {},
+        },
+        "ceilings_usd": {name: to_usd(amount) for name, amount in ceilings.items()},
+        "raised_usd": {name: to_usd(n) for name, n in controls.raises(session_id).items()},
+        "refusals": refusals.get("count", 0),
+        "refusal": refusals.get("latest"),
+        "running_at_refusal": refusals.get("running", []),
+        "would_have_stopped": list(ledger.notes(session_id, "would_stop:").values()),
+        "warnings": list(ledger.notes(session_id, "caution:").values()),
+        "by_subagent": _by_subagent(ledger, session_id, spend, rows),
+        "stopped_subagents": [
+            note.removeprefix("cut_short:") for note in ledger.notes(session_id, "cut_short:")
+        ],
+        "by_tool": ledger.attempts(session_id),
+        "broken_lines": ledger.broken_lines(session_id),
+        **{note.removeprefix("receipt:"): value for note, value in extras.items()},
+    }
+
+
+def timestamp(at_ms: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(max(0, at_ms) // 1000))
+
+
+def _by_subagent(
+    ledger: Ledger, session_id: str, spend: Spend, rows: Sequence[Usage]
+) -> dict[str, dict[str, Any]]:
+    """Those that hooks have seen, and those known only from their transcripts."""
+    agents = {agent.id: agent for agent in ledger.agents(session_id)}
+    threads = {agent_id: spend.thread_of(agent_id) for agent_id in agents}
+    claimed = {"", *(thread for thread, _ in threads.values())}
+    threads |= {thread: (thread, "exact") for thread in spend.by_thread if thread not in claimed}
+    files = ledger.thread_files(session_id)
+    entries = {}
+    for agent_id, (thread, attribution) in threads.items():
+        own = [row for row in rows if row.agent_id == thread]
+        agent, path = agents.get(agent_id), files.get(thread)
+        known = attribution != "unavailable"
+        entries[agent_id] = {
+            "type": (agent and agent.kind) or (description(path).get("agentType") if path else None),
+            "state": agent.state if agent else None,
+            "attribution": attribution,
+            "cost_usd": to_usd(sum(row.cost for row in own)) if known else None,
+            "requests": sum(row.requests for row in own) if known else None,
+            "models": sorted({row.model for row in own}),
+            "last_message": last_message(path) if path else None,
+        }
+    return entries

@@ -1,0 +1,39 @@
+"""A receipt in a few lines."""
+
+from __future__ import annotations
+
+from brake.money import dollars, from_usd
+from brake.text import plural, printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+_MOST_SUBAGENTS = 5
+
+
+def describe(receipt: Mapping[str, Any]) -> list[str]:
+    total = _usd(receipt["total_cost_usd"])
+    lines = [f"{total} in {plural(receipt.get('requests', 0), 'request')}"]
+    for model, usd in receipt.get("cost_by_model_usd", {}).items():
+        flag = " (estimated: no price is known)" if model in receipt["estimated_models"] else ""
+        flag += " (your own price)" if model in receipt["overridden_models"] else ""
+        lines.append(f"{_usd(usd)} on {model}{flag}")
+    subagents = sorted(receipt.get("by_subagent", {}).items(), key=lambda a: -(a[1]["cost_usd"] or 0))
+    for agent_id, agent in subagents[:_MOST_SUBAGENTS]:
+        notes = [agent["type"], agent["attribution"] != "exact" and agent["attribution"]]
+        notes.append(agent_id in receipt["stopped_subagents"] and "stopped")
+        remark = ", ".join(str(note) for note in notes if note)
+        lines.append(f"{_usd(agent['cost_usd'])} by subagent {agent_id}{remark and f' ({remark})'}")
+    if len(subagents) > _MOST_SUBAGENTS:
+        lines.append(f"and {plural(len(subagents) - _MOST_SUBAGENTS, 'more subagent')}")
+    if tools := receipt.get("by_tool"):
+        lines.append("Tool calls: " + ", ".join(f"{t} {n}" for t, n in list(tools.items())[:6]))
+    if refusal := receipt.get("refusal"):
+        lines.append(f"Refused: {refusal['reason']}")
+    return [printable(line) for line in lines]
+
+
+def _usd(usd: float | None) -> str:
+    return "An unknown amount" if usd is None else dollars(from_usd(usd))

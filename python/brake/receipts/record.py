@@ -1,0 +1,57 @@
+"""Keeping a session's one receipt up to date."""
+
+from __future__ import annotations
+
+import os
+
+import orjson
+
+from brake import paths
+from brake._core import dump_json
+from brake.files import write_atomic
+from brake.receipts.build import build_receipt, timestamp
+from brake.receipts.store import receipt_folders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from brake._core import Ledger, Prices
+    from brake.config.model import Config
+
+
+def record_refusal(
+    ledger: Ledger, session_id: str, refusal: dict[str, object], running: list[str], now_ms: int
+) -> None:
+    known = ledger.note(session_id, "refusals") or {"count": 0, "latest": {}, "running": []}
+    # Those who meet the same limit one after another were all running when it was reached.
+    if all(known["latest"].get(field) == refusal[field] for field in ("limit", "ceiling_usd")):
+        running = list(dict.fromkeys(known["running"] + running))
+    latest = {"at": timestamp(now_ms), **refusal}
+    ledger.set_note(
+        session_id, "refusals", {"count": known["count"] + 1, "latest": latest, "running": running}
+    )
+
+
+def write_receipt(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> str:
+    """Returns its path. Raises OSError if neither the project nor the state folder takes it."""
+    receipt = build_receipt(ledger, prices, config, session_id)
+    text = orjson.dumps(orjson.loads(dump_json(receipt)), option=orjson.OPT_INDENT_2) + b"\n"
+    ending = f"-{paths.safe_name(session_id)}.json"
+    name = receipt["written_at"].replace("-", "").replace(":", "") + ending
+    preferred, fallback = receipt_folders(config.root)
+    # The lock keeps parallel agents from each starting a file.
+    with ledger.transaction():
+        try:
+            if not os.path.isdir(os.path.dirname(preferred)):
+                # Under a user-wide install, no `init` has told git about this folder.
+                write_atomic(os.path.join(os.path.dirname(preferred), ".gitignore"), b"*\n")
+            return _write(preferred, name, ending, text)
+        except OSError:
+            return _write(fallback, name, ending, text)
+
+
+def _write(folder: str, name: str, ending: str, text: bytes) -> str:
+    present = os.listdir(folder) if os.path.isdir(folder) else []
+    earlier = [file for file in present if len(file) == len(name) and file.endswith(ending)]
+    path = os.path.join(folder, max(earlier, default=name))
+    write_atomic(path, text, durable=False)
+    return path

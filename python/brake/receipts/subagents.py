@@ -1,0 +1,58 @@
+"""What a subagent's own files say about it."""
+
+from __future__ import annotations
+
+import os
+
+from brake._core import parse_json, subagent_files
+from brake.files import read_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_EXCERPT = 200
+_TAIL_BYTES = (64 << 10, 4 << 20)
+
+
+def description(transcript: str) -> dict[str, Any]:
+    """The `.meta.json` beside a subagent's transcript."""
+    try:
+        meta = read_json(transcript.removesuffix(".jsonl") + ".meta.json")
+    except (OSError, ValueError):
+        return {}
+    return meta if isinstance(meta, dict) else {}
+
+
+def spawned_by(main_transcript: str, tool_use_id: str) -> str | None:
+    for name, path, _ in subagent_files(main_transcript):
+        if description(path).get("toolUseId") == tool_use_id:
+            return name
+    return None
+
+
+def last_message(transcript: str) -> str | None:
+    """The start of the last thing that the agent said."""
+    try:
+        with open(transcript, "rb") as file:
+            for length in _TAIL_BYTES:
+                start = file.seek(max(0, os.fstat(file.fileno()).st_size - length))
+                for line in reversed(file.read(length).split(b"\n")):
+                    if b'"assistant"' in line and (text := _said(line)):
+                        return text[:_EXCERPT]
+                if start == 0:
+                    break
+    except OSError:
+        pass
+    return None
+
+
+def _said(line: bytes) -> str:
+    try:
+        entry = parse_json(line)
+        content = entry["message"]["content"] if entry["type"] == "assistant" else ""
+        if isinstance(content, str):
+            return content
+        return "\n".join(block["text"] for block in content if block["type"] == "text")
+    except (ValueError, KeyError, TypeError):
+        return ""
