@@ -26,10 +26,14 @@ _READING_MS = 3000
 def current_session(ledger: Ledger, root: str) -> str | None:
     """The one that this command runs in, else the last seen in the project."""
     named = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CLAUDE_SESSION_ID")
-    return named or next((session.id for session in ledger.sessions(1) if session.root == root), None)
+    return named or next(
+        (session.id for session in ledger.sessions(1) if session.root == root), None
+    )
 
 
-def overview(ledger: Ledger, prices: Prices, config: Config, session_id: str | None) -> dict[str, Any]:
+def overview(
+    ledger: Ledger, prices: Prices, config: Config, session_id: str | None
+) -> dict[str, Any]:
     now, known_id = now_ms(), session_id or ""
     spend = Spend(ledger, prices, known_id)
     dearest = max((cost for thread, cost in spend.by_thread.items() if thread), default=0)
@@ -42,7 +46,9 @@ def overview(ledger: Ledger, prices: Prices, config: Config, session_id: str | N
     if periods := period_limits(config, now):
         read_other_sessions(ledger, periods, now, _READING_MS)
     for limit in periods:
-        budgets[limit.name] = _budget(limit.ceiling, limit.spent(ledger, load_prices(limit.settings)))
+        budgets[limit.name] = _budget(
+            limit.ceiling, limit.spent(ledger, load_prices(limit.settings))
+        )
     used: dict[str, float | None] = {
         "subagents_at_once": len(live_agents(ledger, known_id, now)),
         "subagents_per_session": len(ledger.agents(known_id)),
@@ -73,7 +79,9 @@ def describe_overview(state: Mapping[str, Any]) -> list[str]:
     if state["session_id"]:
         lines = [f"Session {state['session_id']} has spent {_usd(state['spent_usd'])}."]
     if state["estimated_models"]:
-        lines.append(f"That is estimated: there is no price for {', '.join(state['estimated_models'])}.")
+        lines.append(
+            f"That is estimated: there is no price for {', '.join(state['estimated_models'])}."
+        )
     width = max(map(len, [*state["budgets"], *state["limits"]]), default=0)
     for name, budget in state["budgets"].items():
         raised = f" (raised by {_usd(budget['raised_usd'])})" if budget["raised_usd"] else ""
@@ -94,7 +102,11 @@ def describe_overview(state: Mapping[str, Any]) -> list[str]:
 
 
 def _budget(ceiling: int, spent: int, raised: int = 0) -> dict[str, float]:
-    return {"ceiling_usd": to_usd(ceiling), "spent_usd": to_usd(spent), "raised_usd": to_usd(raised)}
+    return {
+        "ceiling_usd": to_usd(ceiling),
+        "spent_usd": to_usd(spent),
+        "raised_usd": to_usd(raised),
+    }
 
 
 def _usd(usd: float) -> str:

@@ -88,6 +88,11 @@ def brake() -> None:
 def run_cli() -> None:
     try:
         brake(prog_name="brake")
+    except _core.LedgerDamaged:
+        from brake.recovery import rebuild_ledger
+
+        click.echo(f"brake: {rebuild_ledger()} Run the command again.", err=True)
+        sys.exit(1)
     except (BrakeError, _core.LedgerError, OSError) as error:
         advice = " Run `brake doctor`." if isinstance(error, _core.LedgerError) else ""
         click.echo(f"brake: {error}{advice}", err=True)

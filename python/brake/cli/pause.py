@@ -27,4 +27,6 @@ def resume() -> None:
     """
     was_paused = controls.is_paused()
     controls.resume()
-    click.echo("Resumed. Send a stopped session a prompt to go on." if was_paused else "Not paused.")
+    click.echo(
+        "Resumed. Send a stopped session a prompt to go on." if was_paused else "Not paused."
+    )

@@ -58,7 +58,13 @@ def command(
         warn(problem)
     ids = [known.id for known in reversed(ledger.sessions())]
     found = replay(
-        ledger, prices, ids, session=session, fanout=fanout, per_subagent=per_subagent, lookahead=rule
+        ledger,
+        prices,
+        ids,
+        session=session,
+        fanout=fanout,
+        per_subagent=per_subagent,
+        lookahead=rule,
     )
     guessed = {one.session_id: estimated_models(ledger, prices, one.session_id) for one in found}
     if as_json:
@@ -66,7 +72,9 @@ def command(
         print_json({"ceiling_usd": to_usd(session), "lookahead": rule, "sessions": sessions})
         return
     stopped = sum(one.stopped for one in found)
-    notes = [f"A {dollars(session)} ceiling would have stopped {stopped} of {plural(len(found), 'session')}."]
+    notes = [
+        f"A {dollars(session)} ceiling would have stopped {stopped} of {plural(len(found), 'session')}."
+    ]
     if models := sorted({model for models in guessed.values() for model in models}):
         notes.append(f"Some costs are estimated: there is no price for {', '.join(models)}.")
     table = draw(_COLUMNS, [_row(one) for one in found]) + paragraphs(notes)

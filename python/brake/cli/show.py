@@ -9,7 +9,7 @@ from brake.cli.output import json_option, print_json
 from brake.cli.session_choice import choose_session
 from brake.config.checked import checked_config
 from brake.config.prices import load_prices
-from brake.install.current import read_manifest, stable_link
+from brake.install.runtime import installed_version, release_of
 from brake.overview import describe_overview, overview
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first
@@ -54,10 +54,8 @@ def command(session_id: str | None, as_json: bool) -> None:
 
 
 def _hooks() -> dict[str, Any]:
-    manifest = read_manifest(stable_link())
-    version = manifest["brake"] if manifest else None
-    return {"version": version, "older": bool(version) and _order(version) < _order(VERSION)}
-
-
-def _order(version: Any) -> list[int]:
-    return [int(part) for part in str(version).split(".") if part.isdecimal()]
+    version = installed_version()
+    return {
+        "version": version,
+        "older": bool(version) and release_of(version) < release_of(VERSION),
+    }

@@ -9,6 +9,8 @@ from brake.hooks.reply import Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from brake._core import Ledger, Prices
     from brake.config.model import Config
     from brake.hooks.event import Event
@@ -26,6 +28,8 @@ class Call:
         self.reply = Reply()
         self.settled = False
         """Set by a step that lets the event through with no later step."""
+        self.prepared: dict[str, Any] = {}
+        """What limits have found out before the ledger is locked."""
 
     @property
     def interactive(self) -> bool:

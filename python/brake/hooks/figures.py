@@ -20,7 +20,9 @@ def details(point: Checkpoint, gauge: Gauge) -> dict[str, object]:
         "held_usd": gauge.held,
         "next_request_usd": gauge.estimate or point.estimate.safe,
     }
-    return {"limit": gauge.name} | {k: None if gauge.state else to_usd(v) for k, v in amounts.items()}
+    return {"limit": gauge.name} | {
+        k: None if gauge.state else to_usd(v) for k, v in amounts.items()
+    }
 
 
 def estimate_flag(point: Checkpoint) -> str:

@@ -97,7 +97,11 @@ def _admit(point: Checkpoint, gauges: Sequence[Gauge]) -> list[Gauge]:
         holding.let_unstarted_spawns_lapse(point)
     if point.kind == SPAWN or call.event.name == "UserPromptSubmit":
         call.ledger.set_note(point.session_id, f"refused_spawns:{call.event.agent_id}", None)
-    if point.kind == REQUEST and not call.event.agent_id and call.ledger.notes(point.session_id, "untold:"):
+    if (
+        point.kind == REQUEST
+        and not call.event.agent_id
+        and call.ledger.notes(point.session_id, "untold:")
+    ):
         from brake.hooks.lifecycle import tell_of_cut_short
 
         tell_of_cut_short(call)

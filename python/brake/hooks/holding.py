@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 HOLD_MS = 240_000
 # A background agent's start can trail the end of the batch that spawned it.
 _START_GRACE_MS = 3_000
+# An agent's last answer is written a moment after its Stop event.
+_FLUSH_GRACE_MS = 500
 
 
 def take_hold(point: Checkpoint, gauges: Sequence[Gauge]) -> None:
@@ -45,6 +47,12 @@ def let_unstarted_spawns_lapse(point: Checkpoint) -> None:
             _retake(point.call.ledger, hold, hold.agent_id, expires_ms)
 
 
+def let_lapse_after_answer(ledger: Ledger, session_id: str, agent_id: str, now_ms: int) -> None:
+    for hold in ledger.holds(now_ms):
+        if (hold.session_id, hold.agent_id) == (session_id, agent_id):
+            _retake(ledger, hold, agent_id, min(hold.expires_ms, now_ms + _FLUSH_GRACE_MS))
+
+
 def hand_over_spawn(ledger: Ledger, session_id: str, agent_id: str, now_ms: int) -> bool:
     """Give a starting subagent the oldest hold of a spawn. False if there is none."""
     own = [hold for hold in ledger.holds(now_ms) if hold.session_id == session_id]
@@ -66,7 +74,7 @@ def _retake(ledger: Ledger, hold: Hold, holder: str, expires_ms: int) -> None:
         checkpoint=hold.checkpoint,
         amount=hold.amount,
         share=hold.share,
-        until_requests=1,
+        until_requests=hold.until_requests,
         expires_ms=expires_ms,
         pid=hold.pid,
     )

@@ -25,7 +25,10 @@ def launch_model(root: str) -> str:
 
 
 def subagent_model(event: Event) -> str:
-    choices = (os.environ.get("CLAUDE_CODE_SUBAGENT_MODEL"), event.mapping("tool_input").get("model"))
+    choices = (
+        os.environ.get("CLAUDE_CODE_SUBAGENT_MODEL"),
+        event.mapping("tool_input").get("model"),
+    )
     for model in (*choices, event.text("model")):
         if isinstance(model, str) and model not in ("", "inherit"):
             return model

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from brake import controls
 from brake.clock import now_ms
+from brake.hooks import holding
 from brake.hooks.checkpoint import REQUEST, SPAWNING, Checkpoint
 from brake.money import dollars
 from brake.spend import Spend, estimated_models
@@ -47,8 +48,6 @@ def session_ended(call: Call) -> None:
 
 
 def subagent_started(call: Call) -> None:
-    from brake.hooks import holding
-
     event, ledger, now = call.event, call.ledger, now_ms()
     if not event.agent_id:
         return
@@ -64,14 +63,18 @@ def subagent_started(call: Call) -> None:
 
 
 def agent_ended(call: Call) -> None:
-    event = call.event
-    with call.ledger.transaction():
-        if event.agent_id:
-            _end_agent(call, event.agent_id)
-        elif event.fields.get("background_tasks") == []:
-            _end_everything(call)
-        elif event.name != "SubagentStop":
-            call.ledger.release_holds(event.session_id, "")
+    event, ledger = call.event, call.ledger
+    if event.name == "SubagentStop" and not event.agent_id:
+        return
+    with ledger.transaction():
+        _finish(call, event.agent_id)
+        if event.name != "StopFailure" and event.text("last_assistant_message"):
+            holding.let_lapse_after_answer(ledger, event.session_id, event.agent_id, now_ms())
+        else:
+            ledger.release_holds(event.session_id, event.agent_id)
+        if not event.agent_id and event.fields.get("background_tasks") == []:
+            for agent in ledger.agents(event.session_id, "running"):
+                _end_agent(call, agent.id)
 
 
 def spawn_returned(call: Call) -> None:
@@ -117,13 +120,18 @@ def _tell_cut_short(call: Call, agent_id: str) -> None:
     )
 
 
-def _end_agent(call: Call, agent_id: str) -> None:
-    session_id = call.event.session_id
-    agent = call.ledger.agent(session_id, agent_id)
+def _finish(call: Call, agent_id: str) -> None:
+    agent = call.ledger.agent(call.event.session_id, agent_id)
     if agent and agent.state == "running":
-        call.ledger.see_agent(session_id, agent_id, "", "finished", now_ms())
-    if agent_id:
-        call.ledger.release_holds(session_id, agent_id)
+        call.ledger.see_agent(call.event.session_id, agent_id, "", "finished", now_ms())
+
+
+def _end_agent(call: Call, agent_id: str) -> None:
+    """One that has already said goodbye keeps its hold until its last answer is written."""
+    agent = call.ledger.agent(call.event.session_id, agent_id)
+    if agent and agent.state == "running":
+        _finish(call, agent_id)
+        call.ledger.release_holds(call.event.session_id, agent_id)
 
 
 def _end_everything(call: Call) -> None:

@@ -77,7 +77,8 @@ def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
     steps = steps_for(config, event)
     if not steps:
         return None
-    if not event.session_id:
+    # The team's guard has a refusal of its own for such a tool call.
+    if not event.session_id and not (config.team and event.name == "PreToolUse"):
         raise ValueError("the hook's input has no session_id")
     prices = load_prices(config)
 
@@ -87,7 +88,7 @@ def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
         ledger.give_up_after(max(call.left_ms() - 1000, 500))
         _guarded(call, catch_up, advisory=False)
         for step in steps:
-            if not call.reply.refusal and not call.settled:
+            if step.always or not (call.reply.refusal or call.settled):
                 _guarded(call, step.run, advisory=step.advisory)
         return call
 

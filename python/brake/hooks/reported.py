@@ -16,12 +16,10 @@ _READING_MS = 1000
 
 def record_total(ledger: Ledger, prices: Prices, session_id: str, total: int) -> None:
     session = ledger.session(session_id)
-    inherited = session.inherited if session else -1
-    if inherited < 0:
-        inherited = _parents_share(ledger, prices, session_id, total)
-        if inherited is None:
-            return
-    ledger.report_total(session_id, max(0, total - max(inherited, 0)), inherited)
+    known = session.inherited if session else -1
+    inherited = known if known >= 0 else _parents_share(ledger, prices, session_id, total)
+    if inherited is not None:
+        ledger.report_total(session_id, max(0, total - max(inherited, 0)), inherited)
 
 
 def _parents_share(ledger: Ledger, prices: Prices, session_id: str, total: int) -> int | None:

@@ -29,7 +29,9 @@ _READING_MS = 500
 
 def run_status_line() -> NoReturn:
     if sys.stdin is None or sys.stdin.isatty():
-        leave(0, b"`brake status` is Claude Code's status line. For the budget, run `brake show`.\n")
+        leave(
+            0, b"`brake status` is Claude Code's status line. For the budget, run `brake show`.\n"
+        )
     data, fields = b"", None
     try:
         data = read_input()[0]
@@ -71,7 +73,9 @@ def _record(ledger: Ledger, config: Config, event: Event, total: int | None) -> 
         model = event.mapping("model").get("id")
         if isinstance(model, str) and model != ledger.note(session_id, "model"):
             ledger.set_note(session_id, "model", model)
-    return Spend(ledger, prices, session_id).total, bool(estimated_models(ledger, prices, session_id))
+    return Spend(ledger, prices, session_id).total, bool(
+        estimated_models(ledger, prices, session_id)
+    )
 
 
 def _line(config: Config, event: Event, spent: int | None, *, estimated: bool) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from brake.hooks.reply import GATES
+from brake.timeouts import HOOK_TIMEOUTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,13 +24,15 @@ class Step:
         when: Callable[[Config, Event], object] = lambda config, event: True,
         *,
         advisory: bool = False,
+        always: bool = False,
     ) -> None:
         """`target` is `module:function` under brake.hooks. An advisory step's error refuses
-        nothing, not even under `strict`."""
+        nothing, not even under `strict`. A step that runs `always` does so after a refusal too."""
         self.target = target
         self.events = events
         self.when = when
         self.advisory = advisory
+        self.always = always
 
     def run(self, call: Call) -> None:
         module, function = f"brake.hooks.{self.target}".split(":")
@@ -47,10 +50,17 @@ STEPS = (
     Step("lifecycle:session_started", ("SessionStart",)),
     Step("lifecycle:subagent_started", ("SubagentStart",)),
     Step("lifecycle:agent_ended", ("Stop", "SubagentStop", "StopFailure")),
-    Step("lifecycle:spawn_returned", ("PostToolUse", "PostToolUseFailure"), lambda c, e: e.is_spawn),
+    Step(
+        "lifecycle:spawn_returned", ("PostToolUse", "PostToolUseFailure"), lambda c, e: e.is_spawn
+    ),
     Step("lifecycle:task_reported", ("UserPromptSubmit",), lambda c, e: e.is_notification),
     Step("gate:check", GATES),
+    Step("tamper:step", ("PreToolUse",)),
+    Step("team:step", tuple(HOOK_TIMEOUTS), lambda config, event: config.team, always=True),
     Step("lifecycle:session_ended", ("SessionEnd",)),
+    Step("thermostat_prompt:step", ("UserPromptSubmit",), advisory=True),
+    Step("thermostat_stop:step", ("Stop",), advisory=True),
+    Step("thermostat_end:step", ("SessionEnd",), advisory=True),
 )
 
 

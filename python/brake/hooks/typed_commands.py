@@ -66,5 +66,7 @@ def _raise(call: Call, words: list[str]) -> str:
     # Two copies of the hook may see this prompt. Its words are part of the id, in case the id of
     # a prompt that was never sent is used again.
     request_id = event.text("prompt_id") and f"{event.text('prompt_id')} {words}"
-    raised = raise_ceiling(call.config, event.session_id, (names or ["session"])[0], amount, request_id)
+    raised = raise_ceiling(
+        call.config, event.session_id, (names or ["session"])[0], amount, request_id
+    )
     return f"{raised} Send a prompt to go on."

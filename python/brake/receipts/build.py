@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
-def build_receipt(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> dict[str, Any]:
+def build_receipt(
+    ledger: Ledger, prices: Prices, config: Config, session_id: str
+) -> dict[str, Any]:
     spend = Spend(ledger, prices, session_id)
     rows = ledger.session_usage(session_id, prices)
     summary = summarise(rows)
@@ -86,7 +88,8 @@ def _by_subagent(
         agent, path = agents.get(agent_id), files.get(thread)
         known = attribution != "unavailable"
         entries[agent_id] = {
-            "type": (agent and agent.kind) or (description(path).get("agentType") if path else None),
+            "type": (agent and agent.kind)
+            or (description(path).get("agentType") if path else None),
             "state": agent.state if agent else None,
             "attribution": attribution,
             "cost_usd": to_usd(sum(row.cost for row in own)) if known else None,

@@ -20,7 +20,9 @@ def describe(receipt: Mapping[str, Any]) -> list[str]:
         flag = " (estimated: no price is known)" if model in receipt["estimated_models"] else ""
         flag += " (your own price)" if model in receipt["overridden_models"] else ""
         lines.append(f"{_usd(usd)} on {model}{flag}")
-    subagents = sorted(receipt.get("by_subagent", {}).items(), key=lambda a: -(a[1]["cost_usd"] or 0))
+    subagents = sorted(
+        receipt.get("by_subagent", {}).items(), key=lambda a: -(a[1]["cost_usd"] or 0)
+    )
     for agent_id, agent in subagents[:_MOST_SUBAGENTS]:
         notes = [agent["type"], agent["attribution"] != "exact" and agent["attribution"]]
         notes.append(agent_id in receipt["stopped_subagents"] and "stopped")

@@ -34,5 +34,7 @@ def replay(
             outcome = play(list(estimates(requests, prices)), ceilings, lookahead)
             total = sum(request.cost for request in requests)
             stopped = outcome.stop is not None
-            replayed.append(Replayed(session_id, stopped, outcome.spent, total, len(requests), outcome))
+            replayed.append(
+                Replayed(session_id, stopped, outcome.spent, total, len(requests), outcome)
+            )
     return replayed

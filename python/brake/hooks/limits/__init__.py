@@ -34,6 +34,7 @@ LIMITS: dict[str, Callable[[Config], object]] = {
     "periods": _any_of("hour", "day", "week", "month"),
     "head_count": _any_of("subagents_at_once", "subagents_per_session"),
     "plan": _any_of("plan_5h", "plan_7d"),
+    "team": lambda config: config.team and config.team["mode"] == "dollars",
 }
 
 

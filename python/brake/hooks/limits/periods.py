@@ -19,7 +19,9 @@ _READING_MS = 1000
 def prepare(call: Call, kind: str) -> None:
     now = now_ms()
     within_ms = min(_READING_MS, call.left_ms() // 3)
-    if not read_other_sessions(call.ledger, period_limits(call.config, now), now, within_ms).complete:
+    if not read_other_sessions(
+        call.ledger, period_limits(call.config, now), now, within_ms
+    ).complete:
         call.warn_once("history", "brake is still reading earlier sessions; totals may read low.")
 
 
@@ -32,7 +34,9 @@ def _gauge(point: Checkpoint, limit: PeriodLimit) -> Gauge:
         from brake.budget.wording import typed
         from brake.hooks.lifting import by_setting
 
-        wait = "wait for the last hour's spend to fall" if rolling else f"wait for the next {period}"
+        wait = (
+            "wait for the last hour's spend to fall" if rolling else f"wait for the next {period}"
+        )
         return by_setting(period, typed(limit.ceiling + amount), user=limit.machine, otherwise=wait)
 
     call, settings, period = point.call, limit.settings, limit.period
