@@ -1,0 +1,32 @@
+"""`brake suggest`."""
+
+from typing import Any
+
+import click
+
+from brake.cli.output import json_option, print_json
+from brake.cli.report_options import history_of, no_spend, scope_options
+from brake.cli.report_output import print_lines
+from brake.reports.suggest import suggest
+from brake.reports.views.suggestion import suggestion_lines
+
+
+@click.command("suggest")
+@scope_options
+@json_option
+def command(**options: Any) -> None:
+    """Propose ceilings from your own history.
+
+    Each proposal is replayed over your past sessions to show what it would have stopped.
+    Nothing is changed.
+
+    \b
+    Examples:
+      brake suggest
+      brake suggest --project . --since 20261101 --json
+    """
+    suggestion = suggest(history_of(options))
+    if options["as_json"]:
+        print_json(suggestion.as_json())
+    else:
+        print_lines(suggestion_lines(suggestion) if suggestion.choices else [no_spend(options)])

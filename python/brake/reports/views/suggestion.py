@@ -1,0 +1,63 @@
+"""Suggested ceilings as text."""
+
+from brake.money import dollars
+from brake.reports.figures import marked_dollars, price_notes
+from brake.reports.suggest import RECOMMENDED, Choice, Suggestion, percentile
+from brake.reports.views.table import BOLD, Column, Row, draw, paragraphs
+from brake.text import plural
+
+_CEILINGS = {"session": "Session", "fanout": "Fan-out", "per_subagent": "Per subagent"}
+_FEW_SESSIONS = 10
+_MOST_LISTED = 5
+
+
+def suggestion_lines(suggestion: Suggestion) -> list[str]:
+    costs, rows = suggestion.session_costs, suggestion.rows
+    total, median, dearest = (
+        marked_dollars(amount, rows) for amount in (sum(costs), percentile(costs, 50), max(costs))
+    )
+    opening = f"{plural(len(costs), 'session')} cost {total}: median {median}, dearest {dearest}."
+    if len(costs) < _FEW_SESSIONS:
+        opening += " That is little history, so take these as a start."
+    recommended = next(choice for choice in suggestion.choices if choice.name == RECOMMENDED)
+    keys = list(recommended.ceilings)
+    headings = (*(_CEILINGS[key] for key in keys), "Would stop", "Spend cut")
+    choices = [
+        Row(
+            [
+                choice.name,
+                *(dollars(choice.ceilings[key]) for key in keys),
+                f"{len(choice.stopped):,} of {len(costs):,}",
+                marked_dollars(choice.cut, rows),
+            ],
+            BOLD if choice is recommended else "",
+        )
+        for choice in suggestion.choices
+    ]
+    return [
+        *paragraphs([opening])[1:],
+        "",
+        *draw([Column("Choice"), *(Column(heading, right=True) for heading in headings)], choices),
+        *_stopped(recommended, suggestion),
+        *paragraphs(price_notes(rows)),
+        "",
+        f"To use the {RECOMMENDED} ceilings in this project:",
+        f"  {recommended.command}",
+    ]
+
+
+def _stopped(choice: Choice, suggestion: Suggestion) -> list[str]:
+    if not choice.stopped:
+        return []
+    columns = [Column("Session"), Column("Stopped at", right=True), Column("Cost", right=True)]
+    rows = [
+        Row([s.session_id[:8], *(marked_dollars(a, suggestion.rows) for a in (s.spent, s.total))])
+        for s in choice.stopped[:_MOST_LISTED]
+    ]
+    more = len(choice.stopped) - len(rows)
+    return [
+        "",
+        f"The {choice.name} ceilings would have stopped:",
+        *draw(columns, rows),
+        *([f"and {more:,} more"] if more else []),
+    ]

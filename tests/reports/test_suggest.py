@@ -1,0 +1,68 @@
+import shlex
+
+import pytest
+
+from brake.money import from_usd
+from brake.reports.suggest import round_up
+from support.in_process import as_json, printed
+
+
+def session_of(transcript, usd):
+    for _ in range(round(usd / 0.5)):
+        transcript.request(output=50_000)
+        transcript.result()
+
+
+@pytest.fixture
+def history(machine):
+    for number in range(19):
+        session_of(machine.transcript(f"usual-{number}"), 2 if number < 15 else 6)
+    session_of(machine.transcript("runaway"), 40)
+
+
+@pytest.mark.usefixtures("history")
+def test_ceilings_leave_room_for_usual_sessions_and_stop_the_runaway():
+    suggestion = as_json("suggest")
+
+    choices = {choice["name"]: choice for choice in suggestion["choices"]}
+    assert (suggestion["sessions"], suggestion["total_cost_usd"]) == (20, 94)
+    assert [choice["session_usd"] for choice in choices.values()] == [2.5, 8, 50]
+    (stopped,) = choices["balanced"]["stopped"]
+    assert (stopped["session_id"], stopped["total_usd"]) == ("runaway", 40)
+    assert choices["balanced"]["cut_usd"] == 40 - stopped["spent_usd"]
+    assert choices["roomy"]["stopped"] == []
+    assert printed("suggest").endswith("  brake init --session 8\n")
+
+
+@pytest.mark.usefixtures("history")
+def test_what_it_would_stop_is_what_replay_says():
+    for choice in as_json("suggest")["choices"]:
+        replayed = as_json("replay", *shlex.split(choice["command"])[2:])["sessions"]
+
+        assert {s["session_id"]: s["spent_usd"] for s in choice["stopped"]} == {
+            s["session_id"]: s["spent_usd"] for s in replayed if s["stopped"]
+        }
+
+
+def test_subagents_get_ceilings_inside_the_sessions(machine):
+    main = machine.transcript()
+    session_of(main, 1)
+    for name in ("a1", "a2", "a3"):
+        session_of(main.subagent(name), 2)
+
+    choice = as_json("suggest")["choices"][0]
+
+    assert choice["command"] == "brake init --session 10 --fanout 8 --per-subagent 2.5"
+    assert "little history" in printed("suggest")
+
+
+def test_with_no_history_it_proposes_nothing():
+    assert as_json("suggest")["choices"] == []
+    assert printed("suggest") == "No spend found.\n"
+
+
+@pytest.mark.parametrize(
+    ("usd", "rounded"), [(1, 1), (1.01, 1.5), (8.01, 10), (123, 150), (2600, 3000)]
+)
+def test_ceilings_are_round_figures(usd, rounded):
+    assert round_up(from_usd(usd)) == from_usd(rounded)
