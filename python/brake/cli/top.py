@@ -1,0 +1,43 @@
+"""`brake top`."""
+
+import sys
+
+import click
+
+from brake.cli.output import json_option, print_json
+from brake.cli.report_output import print_lines
+from brake.clock import now_ms
+from brake.config.checked import checked_config
+from brake.config.prices import load_prices
+from brake.reports.running import running_sessions
+from brake.reports.views.running import running_lines
+from brake.store import open_ledger
+
+
+@click.command("top")
+@click.option("--once", is_flag=True, help="Print one frame and exit, as in a pipe.")
+@json_option
+def command(once: bool, as_json: bool) -> None:
+    """Watch running sessions and their subagents.
+
+    Shows spend, burn rate and the time until the ceiling. Press q to quit.
+
+    \b
+    Examples:
+      brake top
+      brake top --json
+    """
+    ledger, prices = open_ledger(), load_prices(checked_config())
+
+    def frame() -> list[str]:
+        return running_lines(running_sessions(ledger, prices, now_ms()))
+
+    if as_json:
+        sessions = running_sessions(ledger, prices, now_ms())
+        print_json({"sessions": [running.as_json() for running in sessions]})
+    elif once or not sys.stdout.isatty():
+        print_lines(frame())
+    else:
+        from brake.cli.screen import watch
+
+        watch(frame)

@@ -1,0 +1,112 @@
+"""The sessions that are at work now: what they have spent, how fast, and how long that can last."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from brake import controls, paths
+from brake._core import Ledger, Prices, Session, Usage
+from brake.clock import HOUR, MINUTE, SECOND
+from brake.config.load import load_config
+from brake.config.model import Config
+from brake.config.prices import load_prices
+from brake.money import to_usd
+from brake.reports.agents import Subagent, subagents
+from brake.reports.figures import hourly_rate
+from brake.reports.model import cost_of, grouped
+
+WINDOW = 10 * MINUTE
+"""A session counts as running for this long after its last sign, and burn is measured over it."""
+
+
+class Burn(NamedTuple):
+    rows: Sequence[Usage]
+    spent: int
+    per_hour: int
+    ceiling: int | None
+
+    @property
+    def ms_to_ceiling(self) -> int | None:
+        if self.ceiling is None:
+            return None
+        if self.spent >= self.ceiling:
+            return 0
+        return (self.ceiling - self.spent) * HOUR // self.per_hour if self.per_hour else None
+
+    def as_json(self) -> dict[str, Any]:
+        left = self.ms_to_ceiling
+        return {
+            "spent_usd": to_usd(self.spent),
+            "per_hour_usd": to_usd(self.per_hour),
+            "ceiling_usd": None if self.ceiling is None else to_usd(self.ceiling),
+            "seconds_to_ceiling": None if left is None else left / SECOND,
+            "estimated_models": sorted({row.model for row in self.rows if row.estimated}),
+        }
+
+
+class Running(NamedTuple):
+    session: Session
+    burn: Burn
+    agents: list[tuple[Subagent, Burn]]
+    """The dearest first."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "session_id": self.session.id,
+            "project": self.session.project,
+            **self.burn.as_json(),
+            "subagents": [
+                {
+                    "agent_id": agent.id,
+                    "parent_id": agent.parent_id or None,
+                    "name": agent.name,
+                    "state": agent.state or None,
+                    **burn.as_json(),
+                }
+                for agent, burn in self.agents
+            ],
+        }
+
+
+def running_sessions(ledger: Ledger, prices: Prices, now_ms: int) -> list[Running]:
+    """The fastest burning first. `prices` are for sessions that no hook watches."""
+    since = now_ms - WINDOW
+    ledger.read_paths([paths.claude("projects")], since_ms=since)
+    spending = grouped(ledger.usage_by_session(prices, since), lambda row: row.session_id)
+    found = []
+    for session_id in {*spending, *(session.id for session in ledger.sessions(since))}:
+        session = ledger.session(session_id)
+        last_ms = max((row.last_ms for row in spending.get(session_id, ())), default=0)
+        if session and not (session.ended and last_ms < session.seen_ms + SECOND):
+            found.append(_running(ledger, prices, session, now_ms))
+    ledger.finish()
+    return sorted(found, key=lambda r: (-r.burn.per_hour, -r.burn.spent, r.session.id))
+
+
+def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> Running:
+    if session.transcript:
+        ledger.read_session(session.transcript, session.id)
+    # No ceiling binds a session that runs without the hooks, whatever its project's config says.
+    config = load_config(session.root) if session.root else Config({})
+    prices = load_prices(config) if session.root else prices
+    rows = ledger.session_usage(session.id, prices)
+    lately = ledger.usage_by_session(prices, now_ms - WINDOW)
+    recent = grouped((r for r in lately if r.session_id == session.id), lambda row: row.agent_id)
+
+    def rate(spending: Sequence[Usage], whole: Sequence[Usage]) -> int:
+        began_ms = min((row.first_ms for row in whole), default=now_ms)
+        return hourly_rate(cost_of(spending), min(now_ms - began_ms, WINDOW))
+
+    by_agent = grouped(rows, lambda row: row.agent_id)
+    share = controls.ceiling(config, session.id, "per_subagent")
+    agents = []
+    for agent in subagents(ledger, session.id, by_agent).values():
+        own = by_agent.get(agent.id, [])
+        spending = [] if agent.done else recent.get(agent.id, [])
+        agents.append((agent, Burn(own, cost_of(own), rate(spending, own), share)))
+    whole = Burn(
+        rows,
+        max(cost_of(rows), session.reported),
+        rate([row for own in recent.values() for row in own], rows),
+        controls.ceiling(config, session.id, "session"),
+    )
+    return Running(session, whole, sorted(agents, key=lambda agent: -agent[1].spent))
