@@ -1,0 +1,135 @@
+"""Gather what the page shows, and fill in its template."""
+
+import os
+from collections.abc import Sequence
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from brake import controls
+from brake._core import VERSION, Usage
+from brake.config.load import load_config
+from brake.money import dollars, from_usd
+from brake.reports.agents import subagents
+from brake.reports.figures import compact, marked_dollars, price_notes, short_model
+from brake.reports.history import History
+from brake.reports.model import by_model, cost_of, counts_of, dearest_first, grouped
+from brake.reports.page import charts
+from brake.reports.projects import short_names
+from brake.reports.sessions import choose_session, project_of
+from brake.summary import TOKEN_KINDS
+from brake.text import printable
+from brake.thermostat.cooldown import report_for
+
+# Advice means reading a session's transcripts again, so only the dearest sessions get it.
+_MOST_ADVISED = 5
+_MOST_ADVICE = 8
+
+
+def report_page(history: History, now_ms: int, session_id: str | None = None) -> str:
+    """The curve and the advice are for `session_id`, or else for the dearest sessions."""
+    rows, by_agent, span = history.by_quarter_hour(), history.by_agent(), history.span
+    sessions = dearest_first(by_agent, lambda row: row.session_id)
+    advised = [*sessions][:_MOST_ADVISED]
+    if session_id is not None:
+        advised = [choose_session(session_id, by_agent)]
+    page: dict[str, Any] = {
+        "version": VERSION,
+        "made": f"{span.local(now_ms):%Y-%m-%d %H:%M %Z}",
+        "prices": history.prices,
+        "project": history.project,
+    }
+    if not (rows and sessions):
+        return _render(page)
+
+    projects = short_names({row.project for row in (*rows, *by_agent)})
+    models = list(by_model(rows))
+    colours = {model: min(index, charts.MOST_COLOURS) for index, model in enumerate(models)}
+    counts = counts_of(rows)
+    return _render(
+        page
+        | {
+            "first": span.since or span.day(rows[0].start_ms),
+            "last": span.until or span.day(rows[-1].start_ms),
+            "figures": {
+                "Spend": marked_dollars(cost_of(rows), rows),
+                "Sessions": f"{len(sessions):,}",
+                "Requests": f"{counts['requests']:,}",
+                "Tokens": compact(sum(counts[kind] for kind in TOKEN_KINDS)),
+            },
+            "timeline": charts.timeline(rows, span, colours),
+            "legend": [
+                *map(short_model, models[: charts.MOST_COLOURS]),
+                *["others"] * (len(models) > charts.MOST_COLOURS),
+            ],
+            "shares": {
+                "By project": charts.shares(grouped(rows, lambda row: projects[row.project])),
+                "By model": charts.shares(grouped(rows, lambda row: short_model(row.model))),
+                "By agent": charts.shares(_by_agent_kind(history, sessions)),
+            },
+            "session": _session(history, advised[0], projects[project_of(sessions[advised[0]])]),
+            "advised": len(advised),
+            "advice": _advice(history, advised, sessions),
+            "notes": price_notes(rows),
+        }
+    )
+
+
+def _by_agent_kind(history: History, sessions: dict[str, list[Usage]]) -> dict[str, list[Usage]]:
+    kinds: dict[str, list[Usage]] = {}
+    for session_id, rows in sessions.items():
+        known = subagents(history.ledger, session_id, (row.agent_id for row in rows))
+        for row in rows:
+            kind = (known[row.agent_id].kind or "other subagents") if row.agent_id else "main agent"
+            kinds.setdefault(kind, []).append(row)
+    return kinds
+
+
+def _session(history: History, session_id: str, project: str) -> dict[str, Any] | None:
+    ledger, prices = history.ledger, history.prices
+    requests, session = ledger.requests(session_id, prices), ledger.session(session_id)
+    if not (requests and session):
+        return None
+    folder = session.root or session.project
+    config = load_config(folder) if os.path.isdir(folder) else history.config.machine
+    ceiling = controls.ceiling(config, session_id, "session")
+    rows = ledger.session_usage(session_id, prices)
+    known = subagents(ledger, session_id, (row.agent_id for row in rows))
+    delegated = grouped((row for row in rows if row.agent_id), lambda row: known[row.agent_id].name)
+    return {
+        "id": session_id[:8],
+        "project": project,
+        "cost": marked_dollars(cost_of(rows), rows),
+        "requests": len(requests),
+        "began": f"{history.span.local(requests[0].at_ms):%Y-%m-%d %H:%M}",
+        "ceiling": None if ceiling is None else dollars(ceiling),
+        "curve": charts.curve(requests, ceiling),
+        "subagents": charts.shares(delegated),
+    }
+
+
+def _advice(
+    history: History, session_ids: Sequence[str], sessions: dict[str, list[Usage]]
+) -> list[dict[str, Any]]:
+    advice = []
+    for session_id in session_ids:
+        report = report_for(history.ledger, history.prices, history.config, session_id)
+        for suggestion in report["suggestions"] if report else ():
+            usd = suggestion["saving_usd"]
+            saving = None if usd is None else marked_dollars(from_usd(usd), sessions[session_id])
+            advice.append(suggestion | {"session": session_id[:8], "saving": saving})
+    return sorted(advice, key=lambda item: -(item["saving_usd"] or 0))[:_MOST_ADVICE]
+
+
+def _render(page: dict[str, Any]) -> str:
+    folder = resources.files("brake.reports.page")
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    template = environment.from_string((folder / "page.html").read_text(encoding="utf-8"))
+    return template.render(page, style=Markup((folder / "page.css").read_text(encoding="utf-8")))
