@@ -1,0 +1,85 @@
+"""Read costs and receipts from Python.
+
+Each function returns what its command prints with `--json`, and raises BrakeError for input
+that the command would refuse. Nothing else in the package is public.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import Any
+
+from brake._core import LedgerError
+from brake.clock import now_ms
+from brake.config.checked import checked_config
+from brake.config.roots import find_root
+from brake.errors import BrakeError
+from brake.receipts.store import read_receipts
+from brake.reports.blocks import block_report
+from brake.reports.cost import total_cost
+from brake.reports.history import History, read_history
+from brake.reports.model import Report
+from brake.reports.periods import DAYS, MONTHS, period_report, weeks
+from brake.reports.sessions import session_report
+from brake.reports.span import parse_span
+
+__all__ = ["BrakeError", "cost", "receipts", "report"]
+
+_Path = str | os.PathLike[str]
+
+_REPORTS: dict[str, Callable[[History], Report]] = {
+    "daily": lambda history: period_report(history, DAYS),
+    "weekly": lambda history: period_report(history, weeks()),
+    "monthly": lambda history: period_report(history, MONTHS),
+    "session": session_report,
+    "blocks": lambda history: block_report(history, now_ms()),
+}
+
+
+def cost(*paths: _Path, session_id: str | None = None, project: _Path = ".") -> dict[str, Any]:
+    """Total transcripts, as `brake cost` does when run in the folder `project`."""
+    with _as_brake_errors():
+        config = checked_config(_folder(project))
+        return total_cost(config, [os.fspath(path) for path in paths], session_id).as_json()
+
+
+def report(
+    kind: str,
+    *,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    timezone: str | None = None,
+    project: _Path | None = None,
+) -> dict[str, Any]:
+    """One of `daily`, `weekly`, `monthly`, `session` and `blocks`, in all projects or one."""
+    if kind not in _REPORTS:
+        raise BrakeError(f"There is no report {kind!r}. Choose from {', '.join(_REPORTS)}.")
+    span = parse_span(_day(since), _day(until), timezone)
+    with _as_brake_errors():
+        wanted = None if project is None else os.fspath(project)
+        return _REPORTS[kind](read_history(checked_config(), span, wanted)).as_json()
+
+
+def receipts(project: _Path = ".") -> list[dict[str, Any]]:
+    """The receipts of the project that holds the folder `project`, oldest first."""
+    with _as_brake_errors():
+        return read_receipts(find_root(_folder(project)))
+
+
+def _day(day: date | str | None) -> str | None:
+    return day.isoformat()[:10] if isinstance(day, date) else day
+
+
+def _folder(path: _Path) -> str:
+    if not os.path.isdir(path):
+        raise BrakeError(f"There is no folder {os.fspath(path)}.")
+    return os.fspath(path)
+
+
+@contextmanager
+def _as_brake_errors() -> Iterator[None]:
+    try:
+        yield
+    except (LedgerError, OSError) as error:
+        raise BrakeError(str(error)) from error
