@@ -1,0 +1,67 @@
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from brake import paths
+from brake.hooks import thermostat_end
+from brake.thermostat.archive import markdown_path
+from support.sessions import Talk, read
+
+
+def index():
+    return Path(paths.state("cooldown", "reports.log"))
+
+
+def wasteful(machine, tokens=10_000):
+    return Talk(machine).turn(*[read()] * 3, tokens=tokens)
+
+
+def test_a_session_leaves_a_private_report_and_one_index_line(machine):
+    talk = wasteful(machine)
+    for _ in range(2):
+        machine.hook("SessionEnd", talk.transcript, reason="clear")
+    report = Path(markdown_path(talk.id))
+    fields = rf"  {talk.id[:8]}  \$0\.12  1t  1 suggestion\(s\)  -> {re.escape(str(report))}\n"
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d" + fields, index().read_text())
+    assert "(clear)" in report.read_text("utf-8")
+    if os.name != "nt":
+        assert {path.stat().st_mode & 0o77 for path in report.parent.iterdir()} == {0}
+
+
+def test_a_large_session_is_reported_by_a_process_that_outlives_the_hook(machine):
+    talk = wasteful(machine, tokens=200_000)
+    assert (
+        "brake cooldown"
+        not in machine.run("hook", stdin=json.dumps(talk.transcript.event("SessionEnd"))).stderr
+    )
+    patience = time.monotonic() + 60
+    while not index().exists() and time.monotonic() < patience:
+        time.sleep(0.05)
+    assert "/p/notes.md" in Path(markdown_path(talk.id)).read_text("utf-8")
+
+
+@pytest.mark.parametrize("command", ["cooldown", "trend"])
+def test_a_later_command_makes_up_for_a_lost_report(machine, monkeypatch, command):
+    monkeypatch.setattr(thermostat_end, "start_detached", lambda command: None)
+    lost = wasteful(machine, tokens=200_000)
+    lost.step(thermostat_end.step, "SessionEnd")
+    machine.json(command, env={"CLAUDE_CODE_SESSION_ID": Talk(machine).turn().id})
+    assert lost.id[:8] in index().read_text()
+    lost.transcript.path.unlink()
+    assert machine.json("cooldown", "--session-id", lost.id)["suggestions"][0]["kind"] == "reread"
+
+
+def test_the_report_also_goes_where_the_variable_says(machine):
+    copy = machine.home / "out" / "last.md"
+    machine.hook("SessionEnd", wasteful(machine).transcript, {"CLAUDE_COOLDOWN_FILE": str(copy)})
+    assert copy.read_text("utf-8").startswith("# Cooldown report — ")
+    assert index().read_text().endswith(f"-> {copy}\n")
+
+
+def test_nothing_is_written_without_a_transcript(machine):
+    machine.hook("SessionEnd", Talk(machine).transcript)
+    assert not index().parent.exists()

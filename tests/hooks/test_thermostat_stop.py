@@ -1,0 +1,175 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from brake.hooks import thermostat_prompt, thermostat_stop
+from support.sessions import OPUS, Talk, read
+
+
+def alert(talk, **fields):
+    return "\n".join(talk.step(thermostat_stop.step, "Stop", **fields).for_user)
+
+
+def alerting_turns(talk, count, first=1, **options):
+    return [n for n in range(first, first + count) if alert(talk.turn(**options))]
+
+
+def test_an_alert_fires_at_the_setpoint_and_again_after_each_cooldown(machine):
+    machine.configure(thermostat={"cost": 3, "antipatterns": False})
+    assert alerting_turns(Talk(machine, start=0), 24, output=100_000) == [3, 13, 23]
+
+
+@pytest.mark.parametrize(
+    ("config", "under", "at"),
+    [
+        pytest.param({}, 49.99, 50, id="$50 by default"),
+        pytest.param({"session": 10}, 5.99, 6, id="60% of a lower ceiling"),
+        pytest.param({"session": 100}, 49.99, 50, id="a high ceiling"),
+        pytest.param({"session": 10, "thermostat": {"cost": 8}}, 7.99, 8, id="a given setpoint"),
+    ],
+)
+def test_the_cost_setpoint(machine, config, under, at):
+    machine.configure(**config)
+    talk = Talk(machine)
+    talk.transcript.spend(under)
+    assert not alert(talk)
+    talk.transcript.subagent("helper").spend(at - under)
+    assert f"${at}.00" in alert(talk, prompt_id="next")
+
+
+@pytest.mark.parametrize(
+    ("settings", "turns"),
+    [
+        pytest.param({"cost": 0}, [], id="zero is off"),
+        pytest.param({"turns": 2, "cooldown_turns": 2}, [2, 4], id="turns"),
+        pytest.param({"turns": 1, "disable": True}, [], id="disabled"),
+        pytest.param({"time_sec": 150}, [1], id="age"),
+        pytest.param({"time_sec": 1000}, [], id="young"),
+        pytest.param({"context_k": 12}, [3], id="context"),
+        pytest.param({"cache_hit_min": 90}, [3], id="cache hit, from the third turn"),
+        pytest.param({"cache_hit_min": 60}, [], id="cache hit high enough"),
+        pytest.param({"window_tokens": 30_000}, [3], id="window"),
+        pytest.param({"window_tokens": 30_000, "window_count_cached": False}, [], id="uncached"),
+        pytest.param({"window_tokens": 1, "window_sec": 60}, [], id="before the window"),
+        pytest.param({"cost": 0.075}, [4], id="api mode"),
+        pytest.param({"cost": 0.075, "cost_mode": "subscription"}, [], id="subscription mode"),
+    ],
+)
+def test_each_setpoint_trips_on_its_turn(machine, settings, turns):
+    machine.configure(thermostat=settings)
+    assert alerting_turns(Talk(machine), 4, output=1000) == turns
+
+
+def test_the_window_covers_other_projects_and_their_subagents(machine):
+    machine.configure(thermostat={"window_tokens": 1_000_000})
+    machine.transcript(project=machine.home / "other").subagent("a").request(input=1_500_000)
+    text = alert(Talk(machine).turn())
+    assert "1.5M tok/5h" in text
+    assert "estimate" in text
+
+
+@pytest.mark.parametrize(("warm_turns", "fires"), [(2, False), (3, False), (4, True)])
+def test_a_sudden_cache_drop_alerts_with_no_setpoint(machine, warm_turns, fires):
+    talk = Talk(machine)
+    assert alerting_turns(talk, warm_turns) == []
+    assert ("dropped" in alert(talk.go_cold().turn())) is fires
+
+
+def test_the_first_cost_crossing_is_not_hidden_by_another_triggers_cooldown(machine):
+    machine.configure(thermostat={"turns": 1, "cost": 3})
+    assert alerting_turns(Talk(machine, start=0), 6, output=100_000) == [1, 3]
+
+
+@pytest.mark.parametrize(("antipatterns", "fires"), [(True, True), (False, False)])
+def test_waste_interrupts_once_with_its_price(machine, antipatterns, fires):
+    machine.configure(thermostat={"cooldown_turns": 0, "antipatterns": antipatterns})
+    talk = Talk(machine).turn(*[read()] * 3, tokens=200_000)
+    assert ("`/p/notes.md` 3 times, with no edit. About $1.04" in alert(talk)) is fires
+    assert not alert(talk.turn(*[read("/p/other.md")] * 3, tokens=200_000))
+
+
+def test_the_reply_to_an_alert_is_no_turn(machine):
+    machine.configure(thermostat={"turns": 2})
+    talk = Talk(machine).turn()
+    assert not alert(talk)
+    assert not alert(talk.call(), stop_hook_active=True)
+    assert "turn 2" in alert(talk.turn())
+
+
+def test_two_copies_of_the_hook_count_one_turn_and_alert_once(machine):
+    machine.configure(thermostat={"turns": 1, "cooldown_turns": 0})
+    talk = Talk(machine)
+    with ThreadPoolExecutor(2) as pool:
+        for turn in (1, 2):
+            talk.turn()
+            replies = pool.map(lambda _: machine.hook("Stop", talk.transcript), range(2))
+            [text] = [reply["systemMessage"] for reply in replies if reply]
+            assert f"turn {turn} " in text
+
+
+def test_an_answer_that_is_written_after_the_hook_starts_is_counted(machine, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "cli")
+    machine.configure(thermostat={"cost": 0.05})
+    talk = Talk(machine).turn()
+    assert not alert(talk, prompt_id="1", last_assistant_message="Working.")
+    talk.prompt()
+    monkeypatch.setattr(thermostat_stop.time, "sleep", lambda _: talk.call(output=4000))
+    assert "$0.07" in alert(talk, prompt_id="2", last_assistant_message="Working.")
+
+
+@pytest.mark.parametrize(
+    ("start", "model", "settings", "offered"),
+    [
+        pytest.param(9000, "claude-sonnet-5", {}, {"/compact"}, id="small"),
+        pytest.param(9000, OPUS, {"context_k": 100}, {"/model sonnet"}, id="costly model"),
+        pytest.param(9000, "claude-opus-99", {}, {"/compact"}, id="unknown price"),
+        pytest.param(60_000, "haiku", {}, {"/compact", "Delegate", "/autocompact"}, id="large"),
+    ],
+)
+def test_the_menu_fits_the_situation(machine, start, model, settings, offered):
+    machine.configure(thermostat={"turns": 1, **settings})
+    text = alert(Talk(machine, start, model).turn())
+    entries = ("/compact", "Delegate", "/model sonnet", "/autocompact", "/clear", "Continue")
+    assert {entry for entry in entries if entry in text} == offered | {"/clear", "Continue"}
+
+
+def test_compacting_earlier_is_not_offered_to_those_who_do(machine):
+    machine.configure(thermostat={"turns": 1})
+    talk = Talk(machine, 60_000).turn()
+    (machine.home / ".claude" / "settings.json").write_text('{"autoCompactWindow": 140000}')
+    text = alert(talk)
+    assert "Delegate" in text
+    assert "/autocompact" not in text
+
+
+@pytest.mark.parametrize(("start", "orders"), [(150_000, 1), (149_000, 0)])
+def test_an_order_to_delegate_reaches_claude_once_with_the_next_prompt(machine, start, orders):
+    machine.configure(thermostat={"turns": 1, "autodelegate_k": 150, "subagent_model": "haiku"})
+    talk = Talk(machine, start).turn()
+    assert alert(talk).count("(recommended)") == orders
+    told = [talk.step(thermostat_prompt.step, "UserPromptSubmit").for_model for _ in range(2)]
+    assert [sum('model "haiku"' in text for text in texts) for texts in told] == [orders, 0]
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "ceiling", "asks"),
+    [
+        pytest.param("cli", 100, True, id="interactive"),
+        pytest.param("sdk-cli", 100, False, id="never in -p"),
+        pytest.param("cli", 0.4, False, id="never past a ceiling"),
+    ],
+)
+def test_ask_mode_buys_a_request_only_where_it_can(machine, entrypoint, ceiling, asks):
+    machine.configure(alert="ask", session=ceiling, thermostat={"turns": 1})
+    stdin = json.dumps(Talk(machine, 60_000, OPUS).turn().transcript.event("Stop"))
+    done = machine.run("hook", stdin=stdin, env={"CLAUDE_CODE_ENTRYPOINT": entrypoint})
+    assert done.returncode == (2 if asks else 0)
+    assert ("systemMessage" in done.stdout) is not asks
+    assert done.stderr.count("\n  ") == (4 if asks else 0)
+
+
+def test_terminal_escapes_in_a_path_stay_out_of_the_alert(machine):
+    text = alert(Talk(machine).turn(*[read("/p/\x1b[2J.md")] * 3, tokens=200_000))
+    assert "[2J.md" in text
+    assert "\x1b" not in text
