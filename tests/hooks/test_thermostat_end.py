@@ -48,7 +48,7 @@ def test_a_large_session_is_reported_by_a_process_that_outlives_the_hook(machine
 def test_a_later_command_makes_up_for_a_lost_report(machine, monkeypatch, command):
     monkeypatch.setattr(thermostat_end, "start_detached", lambda command: None)
     lost = wasteful(machine, tokens=200_000)
-    lost.step(thermostat_end.step, "SessionEnd")
+    lost.step(thermostat_end.hand_over, "SessionEnd")
     machine.json(command, env={"CLAUDE_CODE_SESSION_ID": Talk(machine).turn().id})
     assert lost.id[:8] in index().read_text()
     lost.transcript.path.unlink()

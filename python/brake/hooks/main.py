@@ -86,9 +86,12 @@ def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
         call = Call(event, config, ledger, prices, deadline_ms)
         # Whatever is left after a lock that never comes must do for counting without the ledger.
         ledger.give_up_after(max(call.left_ms() - 1000, 500))
+        for step in steps:
+            if step.early:
+                _guarded(call, step.run, advisory=step.advisory)
         _guarded(call, catch_up, advisory=False)
         for step in steps:
-            if step.always or not (call.reply.refusal or call.settled):
+            if not step.early and (step.always or not (call.reply.refusal or call.settled)):
                 _guarded(call, step.run, advisory=step.advisory)
         return call
 

@@ -25,14 +25,17 @@ class Step:
         *,
         advisory: bool = False,
         always: bool = False,
+        early: bool = False,
     ) -> None:
         """`target` is `module:function` under brake.hooks. An advisory step's error refuses
-        nothing, not even under `strict`. A step that runs `always` does so after a refusal too."""
+        nothing, not even under `strict`. A step that runs `always` does so after a refusal too.
+        An `early` one runs before the transcripts are read."""
         self.target = target
         self.events = events
         self.when = when
         self.advisory = advisory
         self.always = always
+        self.early = early
 
     def run(self, call: Call) -> None:
         module, function = f"brake.hooks.{self.target}".split(":")
@@ -46,6 +49,7 @@ def _is_command(config: Config, event: Event) -> bool:
 
 # Once a step has refused, or has set `call.settled`, the later ones are skipped.
 STEPS = (
+    Step("thermostat_end:hand_over", ("SessionEnd",), advisory=True, early=True),
     Step("typed_commands:answer", ("UserPromptSubmit",), _is_command),
     Step("lifecycle:session_started", ("SessionStart",)),
     Step("lifecycle:subagent_started", ("SubagentStart",)),

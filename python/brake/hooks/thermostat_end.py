@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from brake.clock import now_ms
 from brake.processes import own_command, start_detached
 from brake.thermostat.state import END_REASON
 
@@ -16,16 +17,27 @@ if TYPE_CHECKING:
 _MOST_BYTES_AT_ONCE = 2 << 20
 
 
-def step(call: Call) -> None:
+def hand_over(call: Call) -> None:
+    """Runs before the transcripts are read, since that alone can outlast the hook's timeout."""
     event = call.event
-    if not event.session_id or not os.path.isfile(event.transcript_path):
+    if not (size := _size(event.transcript_path)):
         return
     call.ledger.set_note(event.session_id, END_REASON, event.text("reason")[:40])
-    if os.path.getsize(event.transcript_path) > _MOST_BYTES_AT_ONCE:
-        start_detached([*own_command(), "cooldown", f"--session-id={event.session_id}", "--json"])
+    if size > _MOST_BYTES_AT_ONCE:
+        session_id, root = event.session_id, call.config.root
+        call.ledger.see_session(session_id, event.transcript_path, root, now_ms(), ended=True)
+        start_detached([*own_command(), "cooldown", f"--session-id={session_id}", "--json"])
+
+
+def step(call: Call) -> None:
+    if not 0 < _size(call.event.transcript_path) <= _MOST_BYTES_AT_ONCE:
         return
     from brake.thermostat.cooldown import leave_report
     from brake.thermostat.cooldown_views import digest
 
-    if report := leave_report(call.ledger, call.prices, call.config, event.session_id):
-        print(digest(report), file=sys.stderr, flush=True)
+    if report := leave_report(call.ledger, call.prices, call.config, call.event.session_id):
+        print(digest(report), file=sys.stderr)
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MOST_LINE_BYTES = 64 << 20
 MOST_TAIL_BYTES = 4 << 20
+_MOST_TAIL_CALLS = 90
 _BLOCK = 128 << 10
 
 
@@ -53,7 +54,8 @@ def last_rows(path: str, count: int) -> list[Row]:
     for row in newest_rows(path):
         if row["type"] == "assistant":
             call = str(field(row, "message").get("id"))
-            if call not in calls and len(calls) >= count <= tools:
+            enough = count if tools >= count else _MOST_TAIL_CALLS
+            if call not in calls and len(calls) >= enough:
                 break
             calls.add(call)
             tools += sum(block.get("type") == "tool_use" for block in blocks(row))
