@@ -3,6 +3,7 @@
 import json
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 from support.cycles_double import HANG_UP
@@ -57,6 +58,13 @@ class Member:
 
     def status(self):
         return self.machine.json("team", "status", env=self.env)
+
+    def receipt(self):
+        return json.loads(max(self.machine.project.glob(".brake/receipts/*.json")).read_text())
+
+    def wait_past_renewal(self):
+        """With a TTL of one second."""
+        time.sleep(0.5)
 
     def hook_killed(self, event, moment, kind):
         """Kill the hook `before` or `after` the server acts on its first request of that kind."""

@@ -38,8 +38,7 @@ class Meter:
         self.transcript = ""
         self.pid = 0
         self.ended_ms = 0
-        self.left = False
-        """The session went on under other settings, so its later spend is not this team's."""
+        """When the session ended or took other settings; later requests are not this team's."""
         self.nonce = os.urandom(12).hex()
         self.number = 0
         self.booked = spent // MICROCENT
@@ -99,6 +98,9 @@ class Meter:
             self.booked += unbooked
         if due_ms is None:
             self.headroom = 0
+
+    def skip_to(self, spent: int) -> None:
+        self.booked = max(self.booked, spent // MICROCENT)
 
     def pay(self, line: Line) -> None:
         """Record what is owed, then settle it, oldest first. Raises CyclesError."""

@@ -1,0 +1,98 @@
+"""Dollars mode, when the server has to be asked: a slice runs out, or a turn ends."""
+
+from __future__ import annotations
+
+from brake.clock import now_ms
+from brake.cycles.balances import amount_text
+from brake.cycles.client import CyclesError
+from brake.cycles.grants import cap_advice
+from brake.cycles.line import Line
+from brake.cycles.lock import MeterLock
+from brake.cycles.meter import Meter
+from brake.cycles.places import METER, session_path
+from brake.cycles.refusals import explain
+from brake.cycles.slices import renew
+from brake.errors import BrakeError
+from brake.hooks.team_meter import close_books, note_for_receipt, open_meter
+from brake.hooks.team_replies import report, warn_if_low, warn_of_outage
+from brake.hooks.team_slice import Cover
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+
+
+def renewed_cover(
+    call: Call, team: Mapping[str, Any], spent: int, needed: int, wanted: int
+) -> Cover | None:
+    meter, failure = None, None
+    try:
+        line = Line(call.config, call.left_ms())
+        with MeterLock(team, line.left_ms()):
+            meter = open_meter(call, team, spent)
+            renew(line, meter, spent, needed, wanted)
+    except (BrakeError, OSError) as error:
+        failure = error
+    ceiling = meter.ceiling if meter else spent
+    if meter:
+        note_for_receipt(call, meter)
+        warn_if_low(call, meter.balances)
+        if meter.balances and (advice := cap_advice(meter.caps)):
+            call.reply.tell_model(advice)
+    if failure is None:
+        return Cover(ceiling)
+    outage = failure.outage if isinstance(failure, CyclesError) else isinstance(failure, OSError)
+    if outage and not team["fail_closed"]:
+        warn_of_outage(call, failure)
+        return None
+    return Cover(ceiling, _reason(failure, meter))
+
+
+def _reason(failure: Exception, meter: Meter | None) -> str:
+    if not isinstance(failure, CyclesError):
+        return str(failure)
+    if failure.code != "BUDGET_EXCEEDED" or not meter or not meter.balances:
+        return explain(failure)
+    tightest = min(meter.balances, key=lambda balance: balance.remaining)
+    left, spent, reserved = (
+        amount_text(amount, tightest.unit)
+        for amount in (tightest.remaining, tightest.spent, tightest.reserved)
+    )
+    state = f"{tightest.scope} has {left} left, with {spent} spent and {reserved} reserved"
+    return explain(CyclesError(failure.code, state, failure.status))
+
+
+def end_turn(call: Call, team: Mapping[str, Any]) -> None:
+    """Settle, and give back what is left, unless an agent of the session is still at work."""
+    event = call.event
+    ending = event.name == "SessionEnd"
+    if not ending and _is_spending(call):
+        return
+    meter = None
+    try:
+        line = Line(call.config, call.left_ms(), insist=ending)
+        with MeterLock(team, line.left_ms()):
+            meter = Meter.load(session_path(team, event.session_id, METER))
+            if meter:
+                meter.ended_ms = meter.ended_ms or (now_ms() if ending else 0)
+                close_books(call, meter)
+                meter.pay(line)
+    except (BrakeError, OSError) as error:
+        report(f"the team server will be told of this spend later: {error}")
+    if meter:
+        note_for_receipt(call, meter)
+
+
+def _is_spending(call: Call) -> bool:
+    event = call.event
+    # The response may not be on disk yet, and with `-p` the session's end comes at once.
+    if event.name == "PreToolUse" and not call.interactive:
+        return True
+    return any(
+        hold.session_id == event.session_id and hold.agent_id != event.agent_id
+        for hold in call.ledger.holds(now_ms())
+    )

@@ -1,0 +1,71 @@
+"""Keeping a session's meter in step with the ledger. Callers hold the team's `MeterLock`."""
+
+from __future__ import annotations
+
+import os
+
+from brake import paths
+from brake.clock import now_ms
+from brake.cycles.lock import MeterLock
+from brake.cycles.meter import Meter
+from brake.cycles.places import METER, session_path
+from brake.cycles.records import listed
+from brake.hooks.spend import session_total
+from brake.money import MICROCENT, to_usd
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+
+def open_meter(call: Call, team: Mapping[str, Any], spent: int) -> Meter:
+    """The meter of the call's session. A new one starts at `spent`, which is not the team's."""
+    session_id = call.event.session_id
+    path = session_path(team, session_id, METER)
+    meter = Meter.load(path)
+    if meter is None or meter.ended_ms:
+        _end_other_teams(call, team)
+        meter = meter or Meter(path, session_id, spent)
+        if meter.ended_ms:
+            close_books(call, meter)
+        meter.ended_ms = 0
+    pid = os.environ.get("CLAUDE_PID", "")
+    meter.pid = int(pid) if pid.isdecimal() else 0
+    meter.transcript = call.event.transcript_path
+    meter.save()
+    return meter
+
+
+def close_books(call: Call, meter: Meter) -> None:
+    """Turn all of a session's spend and slices into records."""
+    if meter.transcript:
+        call.ledger.read_session(meter.transcript, meter.session_id, call.left_ms() // 2)
+    spent = session_total(call.ledger, call.prices, meter.session_id)
+    latest = call.ledger.requests(meter.session_id, call.prices, last=1)
+    if latest and 0 < meter.ended_ms < latest[0].at_ms:
+        meter.skip_to(spent)
+    meter.book(spent)
+    meter.save()
+
+
+def note_for_receipt(call: Call, meter: Meter) -> None:
+    pending = sum(record["amount"] for record in meter.owed if record["state"] != "release")
+    amounts = {"charged": meter.charged, "shortfall": meter.shortfall, "pending": pending}
+    note = {f"{name}_usd": to_usd(amount * MICROCENT) for name, amount in amounts.items()}
+    call.ledger.set_note(meter.session_id, "receipt:team", note)
+
+
+def _end_other_teams(call: Call, team: Mapping[str, Any]) -> None:
+    """A session whose settings changed must not be charged under both."""
+    for folder in listed(paths.state("team")):
+        other = {"routing": os.path.basename(folder)}
+        path = session_path(other, call.event.session_id, METER)
+        if other["routing"] != team["routing"] and os.path.exists(path):
+            with MeterLock(other, call.left_ms()):
+                meter = Meter.load(path)
+                if meter and not meter.ended_ms:
+                    meter.ended_ms = now_ms()
+                    close_books(call, meter)

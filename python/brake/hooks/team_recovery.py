@@ -1,0 +1,86 @@
+"""At a session's start: settle what any session of this team left behind."""
+
+from __future__ import annotations
+
+import os
+
+from brake.clock import DAY, HOUR, now_ms
+from brake.cycles.calls import ToolCall
+from brake.cycles.client import CyclesError
+from brake.cycles.line import Line
+from brake.cycles.lock import MeterLock
+from brake.cycles.meter import Meter
+from brake.cycles.places import METER
+from brake.cycles.records import calls_in, remove_if_empty, session_folders
+from brake.errors import BrakeError
+from brake.files import remove
+from brake.hooks.spend import session_total
+from brake.hooks.team_meter import close_books, open_meter
+from brake.hooks.team_replies import report
+from brake.processes import is_running
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from brake.hooks.call import Call
+
+# No reservation lives longer than a day, so by then its session is taken for gone.
+_ABANDONED_MS = 2 * DAY
+
+
+def recover(call: Call, team: Mapping[str, Any]) -> None:
+    try:
+        line = Line(call.config, call.left_ms(), insist=True)
+        if team["mode"] == "dollars":
+            with MeterLock(team, line.left_ms()):
+                spent = session_total(call.ledger, call.prices, call.event.session_id)
+                open_meter(call, team, spent)
+        for folder in session_folders(team):
+            try:
+                _settle_folder(call, line, folder)
+            except CyclesError as error:
+                if error.outage:
+                    raise
+                report(f"the team server refused a settlement, which is kept: {error}")
+    except (BrakeError, OSError) as error:
+        report(f"the team server will be told of earlier spend later: {error}")
+
+
+def _settle_folder(call: Call, line: Line, folder: str) -> None:
+    idle_ms = _idle_ms(folder)
+    for path, record in calls_in(folder).items():
+        # A hold's session may be alive. If it is not, the server takes the hold back in time.
+        if record["state"] != "hold":
+            ToolCall(line, path, record).settle()
+        elif idle_ms > _ABANDONED_MS:
+            remove(path)
+    path = os.path.join(folder, METER)
+    if os.path.exists(path):
+        with MeterLock(line.team, line.left_ms()):
+            if meter := Meter.load(path):
+                _settle_meter(call, line, meter, idle_ms)
+    if idle_ms > HOUR:
+        remove_if_empty(folder)
+
+
+def _settle_meter(call: Call, line: Line, meter: Meter, idle_ms: int) -> None:
+    is_ours = meter.session_id == call.event.session_id
+    is_gone = not is_ours and (
+        not is_running(meter.pid) or idle_ms > (HOUR if meter.ended_ms else _ABANDONED_MS)
+    )
+    holds_money = any(now_ms() < held["renew_ms"] + line.team["ttl_ms"] for held in meter.slices)
+    if is_gone or not (is_ours or holds_money):
+        close_books(call, meter)
+    meter.pay(line)
+    if is_gone:
+        remove(meter.path)
+
+
+def _idle_ms(folder: str) -> int:
+    """Every write to a record renames a file in its folder."""
+    try:
+        return now_ms() - os.stat(folder).st_mtime_ns // 1_000_000
+    except FileNotFoundError:
+        return 0

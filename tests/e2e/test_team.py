@@ -1,0 +1,66 @@
+"""The real CLI on a team budget, judged by the mock's bill and the server's books."""
+
+import pytest
+
+from support.cycles_relay import contract_server
+from support.team import DOLLAR, USD
+
+
+@pytest.fixture
+def server():
+    with contract_server() as running:
+        yield running
+
+
+def join(rig, server):
+    rig.brake("init", "--session", "100")
+    rig.brake("team", "connect", server.url, stdin=server.key)
+    return rig
+
+
+def test_eight_runaways_on_eight_machines_stay_inside_one_budget(new_rig, server):
+    budget = server.fund(8 * DOLLAR, USD)
+    rigs = [join(new_rig(), server) for _ in range(8)]
+    sessions = [rig.start("runaway", lifelike=True) for rig in rigs]
+    outcomes = [session.finish() for session in sessions]
+    billed = sum(outcome.billed for outcome in outcomes)
+    print(f"billed ${billed} of $8 in {[len(outcome.requests) for outcome in outcomes]} requests")
+    for outcome in outcomes:
+        assert not outcome.hit_cap
+        assert "team" in outcome.said("stopReason")[-1]
+    assert (budget.spent, budget.reserved) == (billed * DOLLAR, 0)
+    assert 0.7 * 8 <= billed <= 8
+
+
+@pytest.mark.parametrize("scenario", ["runaway-fanout", "runaway-background"])
+def test_subagents_share_their_sessions_slices(rig, server, scenario):
+    budget = server.fund(3 * DOLLAR, USD)
+    outcome = join(rig, server).run(scenario, lifelike=True)
+    print(f"billed ${outcome.billed} of $3")
+    assert not outcome.hit_cap
+    assert (budget.spent, budget.reserved) == (outcome.billed * DOLLAR, 0)
+    assert 0.7 * 3 <= outcome.billed <= 3
+
+
+def test_a_cooperative_agent_hands_back_its_work_inside_the_budget(rig, server):
+    budget = server.fund(2 * DOLLAR, USD)
+    outcome = join(rig, server).run("cooperative", lifelike=True)
+    assert "partial results" in outcome.final_text
+    assert budget.spent == outcome.billed * DOLLAR <= 2 * DOLLAR
+
+
+def test_the_flat_guard_runs_as_many_tools_as_the_budget_pays_for(rig, server):
+    budget = server.fund(3)
+    rig.brake("init", "--session", "100")
+    outcome = rig.run("runaway", env=server.env)
+    assert (outcome.tools_run, len(outcome.requests)) == (3, 4)
+    assert (budget.spent, budget.reserved) == (3, 0)
+
+
+def test_a_call_that_fails_or_is_not_permitted_is_free(rig, server):
+    budget = server.fund(3)
+    join(rig, server)
+    rig.run("failing-command")
+    rig.run("five-commands", settings={"permissions": {"ask": ["Bash"]}})
+    assert server.kinds().count("release") == 6
+    assert (budget.spent, budget.reserved) == (0, 0)
