@@ -124,23 +124,23 @@ class CyclesDouble:
 
     def serve(self, request: Received) -> Canned:
         self.received.append(request)
-        where = (request.method, request.path)
         if self._validate:
-            self.faults += request_faults(*where, request.query, request.body)
+            self.faults += request_faults(request.method, request.path, request.query, request.body)
         if scripted := self.before(request):
             return scripted
         reply = self.reply_to(request)
-        if self._validate:
-            self.faults += reply_faults(*where, reply.status, reply.body)
         return self.after(request) or reply
 
     def reply_to(self, request: Received) -> Canned:
         with self._lock:
             try:
                 body = copy.deepcopy(self._answer(request))
+                reply = Canned(201 if request.kind == "event" else 200, body)
             except Refusal as refusal:
-                return Canned(refusal.status, refusal.body)
-        return Canned(201 if request.kind == "event" else 200, body)
+                reply = Canned(refusal.status, refusal.body)
+        if self._validate:
+            self.faults += reply_faults(request.method, request.path, reply.status, reply.body)
+        return reply
 
     def _answer(self, request):
         if request.headers.get("x-cycles-api-key") != self.key:
