@@ -48,6 +48,12 @@ def start_detached(command: list[str] | str, stdin: bytes = b"", cwd: str | None
         )
 
 
+def claude_pid() -> int:
+    """The Claude Code process that ran this hook; 0 if unknown."""
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() and len(pid) < 10 else 0
+
+
 def is_running(pid: int) -> bool:
     """False only for a process that is known to be gone."""
     # On Windows signal 0 is Ctrl+C.

@@ -26,6 +26,10 @@ class Gauge:
     subagents_only = False
     """It never stops the main agent."""
     warns = True
+    refills = False
+    """Its limit's `prepare` can raise the ceiling, so even a spawn waits for it."""
+    fixed_key = ""
+    """For a ceiling that moves without being lifted."""
     period = ""
     """Tells this day's ceiling from the next day's, so that each gets its own warning."""
 
@@ -42,7 +46,7 @@ class Gauge:
     @property
     def key(self) -> str:
         """Changes when the limit is lifted."""
-        return f"{self.name}:{self.ceiling}:{self.period}"
+        return self.fixed_key or f"{self.name}:{self.ceiling}:{self.period}"
 
     @property
     def projected(self) -> int:

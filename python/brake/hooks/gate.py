@@ -39,7 +39,9 @@ def check(call: Call) -> None:
             verdict, causes = decide(gauges)
             if can_wait and point.now_ms < flush_until_ms and _flush_matters(point, gauges):
                 pause = _FLUSH_POLL_SECONDS
-            elif can_wait and verdict == WAIT and kind == REQUEST:
+            elif (
+                can_wait and verdict == WAIT and (kind == REQUEST or all(g.refills for g in causes))
+            ):
                 call.ledger.release_holds(point.session_id, point.holder)
                 pause = _TURN_POLL_SECONDS
             else:
@@ -124,7 +126,7 @@ def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
     return any(
         gauge.projected + gauge.landing + point.estimate.safe >= gauge.ceiling
         for gauge in enforced
-        if not gauge.state
+        if not gauge.state and not gauge.refills
     )
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from brake.hooks.checkpoint import SPAWN, SPAWNING
+from brake.processes import claude_pid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ def take_hold(point: Checkpoint, gauges: Sequence[Gauge]) -> None:
     """Set the next request's estimate aside, for agents under any ceiling that this one shares."""
     ledger, estimate, lookahead = point.call.ledger, point.estimate, point.call.config.lookahead
     made = point.thread.requests if point.thread and point.kind != SPAWN else 0
-    pid = os.environ.get("CLAUDE_PID", "")
     ledger.take_hold(
         point.session_id,
         point.holder,
@@ -35,7 +33,7 @@ def take_hold(point: Checkpoint, gauges: Sequence[Gauge]) -> None:
         share=estimate.under(lookahead, share=True) + point.unread,
         until_requests=made + 1 + bool(point.unread),
         expires_ms=point.now_ms + HOLD_MS,
-        pid=int(pid) if pid.isdecimal() and len(pid) < 10 else 0,
+        pid=claude_pid(),
     )
 
 

@@ -58,7 +58,9 @@ def _gate_tool(call: Call, team: Mapping[str, Any]) -> None:
     if is_exempt(team, event.tool_name):
         return
     if team["problem"]:
-        call.reply.stop(f"The team budget's settings are invalid: {team['problem']}")
+        from brake.hooks.team_replies import stop
+
+        stop(call, f"The team budget's settings are invalid: {team['problem']}")
     elif not event.session_id or not event.tool_name:
         call.reply.deny("The team budget refused a call that names no session or no tool.")
     elif team["mode"] == "flat":

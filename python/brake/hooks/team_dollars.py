@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from brake.clock import now_ms
+import time
+
+from brake.clock import DAY, now_ms
 from brake.cycles.balances import amount_text
 from brake.cycles.client import CyclesError
 from brake.cycles.grants import cap_advice
@@ -13,9 +15,11 @@ from brake.cycles.places import METER, session_path
 from brake.cycles.refusals import explain
 from brake.cycles.slices import renew
 from brake.errors import BrakeError
+from brake.hooks.presence import read_transcripts
 from brake.hooks.team_meter import close_books, note_for_receipt, open_meter
 from brake.hooks.team_replies import report, warn_if_low, warn_of_outage
 from brake.hooks.team_slice import Cover
+from brake.spend import live_agents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
     from brake.hooks.call import Call
 
+_FLUSH_WAIT_MS = 500
 
 
 def renewed_cover(
@@ -49,21 +54,25 @@ def renewed_cover(
     if outage and not team["fail_closed"]:
         warn_of_outage(call, failure)
         return None
-    return Cover(ceiling, _reason(failure, meter))
+    funds = sum(balance.allocated for balance in meter.balances) if meter else 0
+    return Cover(ceiling, _reason(failure, meter), f"{funds}:{now_ms() // DAY}")
 
 
 def _reason(failure: Exception, meter: Meter | None) -> str:
     if not isinstance(failure, CyclesError):
-        return str(failure)
-    if failure.code != "BUDGET_EXCEEDED" or not meter or not meter.balances:
-        return explain(failure)
+        return f"No more can be reserved: {failure}"
+    if failure.code == "BUDGET_EXCEEDED" and meter and meter.balances:
+        failure = CyclesError(failure.code, _tightest(meter), failure.status)
+    return f"No more can be reserved: {explain(failure)}"
+
+
+def _tightest(meter: Meter) -> str:
     tightest = min(meter.balances, key=lambda balance: balance.remaining)
     left, spent, reserved = (
         amount_text(amount, tightest.unit)
         for amount in (tightest.remaining, tightest.spent, tightest.reserved)
     )
-    state = f"{tightest.scope} has {left} left, with {spent} spent and {reserved} reserved"
-    return explain(CyclesError(failure.code, state, failure.status))
+    return f"{tightest.scope} has {left} left, with {spent} spent and {reserved} reserved"
 
 
 def end_turn(call: Call, team: Mapping[str, Any]) -> None:
@@ -72,6 +81,7 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
     ending = event.name == "SessionEnd"
     if not ending and _is_spending(call):
         return
+    _await_last_answer(call)
     meter = None
     try:
         line = Line(call.config, call.left_ms(), insist=ending)
@@ -89,10 +99,17 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
 
 def _is_spending(call: Call) -> bool:
     event = call.event
-    # The response may not be on disk yet, and with `-p` the session's end comes at once.
-    if event.name == "PreToolUse" and not call.interactive:
+    # At PreToolUse the response may not be on disk yet, and with `-p` the session's end is next.
+    if event.agent_id or (event.name == "PreToolUse" and not call.interactive):
         return True
-    return any(
-        hold.session_id == event.session_id and hold.agent_id != event.agent_id
-        for hold in call.ledger.holds(now_ms())
-    )
+    return bool(live_agents(call.ledger, event.session_id, now_ms()))
+
+
+def _await_last_answer(call: Call) -> None:
+    """It is written a moment after the turn ends, and its hold lasts until it is read."""
+    until_ms = now_ms() + min(_FLUSH_WAIT_MS, call.left_ms() // 2)
+    while now_ms() < until_ms and any(
+        hold.session_id == call.event.session_id for hold in call.ledger.holds(now_ms())
+    ):
+        time.sleep(0.02)
+        read_transcripts(call)

@@ -8,7 +8,7 @@ from brake.cycles.grants import cap_advice
 from brake.cycles.line import Line
 from brake.cycles.places import session_path
 from brake.errors import BrakeError
-from brake.hooks.team_replies import apply_caps, deny, report, warn_of_outage
+from brake.hooks.team_replies import apply_caps, deny, report, stop, warn_of_outage
 from brake.text import printable
 
 TYPE_CHECKING = False
@@ -18,12 +18,11 @@ if TYPE_CHECKING:
 
     from brake.hooks.call import Call
 
-_ADVICE = "Do not retry. Check the balance with `brake team status`, find a cheaper way, or stop."
+_ADVICE = "Do not retry: check the balance, find a cheaper way, or stop."
 
 
 def reserve(call: Call, team: Mapping[str, Any]) -> None:
     event = call.event
-    refused = f"The team budget refused {printable(event.tool_name[:256])}"
     key = call_key(event.fields)
     path = session_path(team, event.session_id, f"{key}.json")
     held = None
@@ -31,26 +30,35 @@ def reserve(call: Call, team: Mapping[str, Any]) -> None:
         line = Line(call.config, call.left_ms())
         held = ToolCall.begin(line, path, key, event.tool_name, event.agent_id)
         caps = held.reserve()
-    except CyclesError as error:
-        from brake.cycles.refusals import explain
-
-        if error.outage and not team["fail_closed"]:
-            warn_of_outage(call, error)
-        elif error.outage or error.code == MALFORMED:
-            deny(call, f"{refused}: {explain(error)} {_ADVICE}")
-        else:
-            call.reply.stop(f"{refused}: {explain(error)} {_ADVICE}")
-    except BrakeError as error:
-        call.reply.stop(f"{refused}: {error}")
-    except OSError as error:
-        call.reply.stop(f"{refused}, as its charge could not be recorded: {error}")
+    except (BrakeError, OSError) as error:
+        _answer_failure(call, team, error)
     else:
         apply_caps(call, caps)
         if not call.reply.refusal and (advice := cap_advice(caps)):
             call.reply.tell_model(advice)
-    if held and call.reply.refusal:
-        record_outcome(path, held.record, ran=False)
-        try:
-            held.settle()
-        except (CyclesError, OSError) as error:
-            report(f"a team reservation will be released later: {error}")
+    finally:
+        if held and call.reply.refusal:
+            _give_back(held)
+
+
+def _answer_failure(call: Call, team: Mapping[str, Any], error: Exception) -> None:
+    refused = f"The team budget refused {printable(call.event.tool_name[:256])}"
+    if isinstance(error, OSError):
+        stop(call, f"{refused}, as its charge could not be recorded: {error}.")
+    elif not isinstance(error, CyclesError):
+        stop(call, f"{refused}: {error}")
+    elif error.outage and not team["fail_closed"]:
+        warn_of_outage(call, error)
+    else:
+        from brake.cycles.refusals import explain
+
+        may_pass = error.outage or error.code == MALFORMED
+        (deny if may_pass else stop)(call, f"{refused}: {explain(error)} {_ADVICE}")
+
+
+def _give_back(held: ToolCall) -> None:
+    record_outcome(held.path, held.record, ran=False)
+    try:
+        held.settle()
+    except (CyclesError, OSError) as error:
+        report(f"a team reservation will be released later: {error}")

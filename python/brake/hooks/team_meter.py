@@ -10,8 +10,9 @@ from brake.cycles.lock import MeterLock
 from brake.cycles.meter import Meter
 from brake.cycles.places import METER, session_path
 from brake.cycles.records import listed
-from brake.hooks.spend import session_total
 from brake.money import MICROCENT, to_usd
+from brake.processes import claude_pid
+from brake.spend import Spend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +33,7 @@ def open_meter(call: Call, team: Mapping[str, Any], spent: int) -> Meter:
         if meter.ended_ms:
             close_books(call, meter)
         meter.ended_ms = 0
-    pid = os.environ.get("CLAUDE_PID", "")
-    meter.pid = int(pid) if pid.isdecimal() else 0
+    meter.pid = claude_pid()
     meter.transcript = call.event.transcript_path
     meter.save()
     return meter
@@ -43,7 +43,7 @@ def close_books(call: Call, meter: Meter) -> None:
     """Turn all of a session's spend and slices into records."""
     if meter.transcript:
         call.ledger.read_session(meter.transcript, meter.session_id, call.left_ms() // 2)
-    spent = session_total(call.ledger, call.prices, meter.session_id)
+    spent = Spend(call.ledger, call.prices, meter.session_id).total
     latest = call.ledger.requests(meter.session_id, call.prices, last=1)
     if latest and 0 < meter.ended_ms < latest[0].at_ms:
         meter.skip_to(spent)

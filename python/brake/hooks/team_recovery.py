@@ -14,10 +14,10 @@ from brake.cycles.places import METER
 from brake.cycles.records import calls_in, remove_if_empty, session_folders
 from brake.errors import BrakeError
 from brake.files import remove
-from brake.hooks.spend import session_total
 from brake.hooks.team_meter import close_books, open_meter
 from brake.hooks.team_replies import report
 from brake.processes import is_running
+from brake.spend import Spend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def recover(call: Call, team: Mapping[str, Any]) -> None:
         line = Line(call.config, call.left_ms(), insist=True)
         if team["mode"] == "dollars":
             with MeterLock(team, line.left_ms()):
-                spent = session_total(call.ledger, call.prices, call.event.session_id)
+                spent = Spend(call.ledger, call.prices, call.event.session_id).total
                 open_meter(call, team, spent)
         for folder in session_folders(team):
             try:

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 
 
 class Cover:
-    def __init__(self, ceiling: int, reason: str = "") -> None:
+    def __init__(self, ceiling: int, reason: str = "", shortage: str = "") -> None:
         self.ceiling = ceiling
         """The session total up to which the team's money is reserved."""
         self.reason = reason
         self.final = bool(reason)
         """The server would give no more."""
+        self.shortage = shortage
+        """Stays the same until the budget is lifted, so that each shortage warns once."""
 
 
 def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:

@@ -117,8 +117,8 @@ class ShellCheck:
             return
         elif verb in _FOR_PEOPLE:
             raise Tampering(f"run `brake {verb}`")
-        elif verb == "team" and rest[:1] == ["connect"]:
-            raise Tampering("run `brake team connect`")
+        elif verb == "team" and rest[:1] in (["connect"], ["disconnect"]):
+            raise Tampering(f"run `brake team {rest[0]}`")
         elif verb == "hook" or (verb == "status" and command.fed()):
             raise Tampering(f"give `brake {verb}` input that only Claude Code may give")
 
