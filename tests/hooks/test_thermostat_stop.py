@@ -1,9 +1,11 @@
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from brake.hooks import thermostat_prompt, thermostat_stop
+from support.places import FROM_SOURCE
 from support.sessions import OPUS, Talk, read
 
 
@@ -173,3 +175,19 @@ def test_terminal_escapes_in_a_path_stay_out_of_the_alert(machine):
     text = alert(Talk(machine).turn(*[read("/p/\x1b[2J.md")] * 3, tokens=200_000))
     assert "[2J.md" in text
     assert "\x1b" not in text
+
+
+def test_only_the_end_of_a_turn_loads_the_detectors_and_it_loads_nothing_slow(machine):
+    talk = Talk(machine).turn(read(), tokens=500_000)
+    machine.hook("SessionStart", talk.transcript)
+
+    def loaded(event):
+        command = [sys.executable, "-I", "-S", "-X", "importtime", FROM_SOURCE[1]]
+        done = machine.run("hook", stdin=json.dumps(talk.transcript.event(event)), command=command)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    at_tools = loaded("PreToolUse") | loaded("PostToolBatch")
+    assert not any("thermostat" in name for name in at_tools)
+    further = (loaded("Stop") | loaded("UserPromptSubmit")) - at_tools
+    assert "brake.thermostat.waste" in further
+    assert all(name.startswith("brake.") for name in further)

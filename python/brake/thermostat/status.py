@@ -10,7 +10,7 @@ from brake.text import printable
 from brake.thermostat.cooldown import figures_json
 from brake.thermostat.cooldown_views import mode_label, token_totals, usd
 from brake.thermostat.figures import Figures, hit_rate, short_count
-from brake.thermostat.reading import read_whole
+from brake.thermostat.reading import read_latest, read_whole
 from brake.thermostat.settings import Settings
 from brake.thermostat.state import MUTED, State
 from brake.thermostat.triggers import Reading, cache_drop
@@ -19,6 +19,8 @@ from brake.thermostat.window import CAVEAT, hours, window_now
 Status = dict[str, Any]
 
 _WINDOW_SCAN_MS = 5000
+# In a longer session the turns that hooks have counted spare reading the whole transcript.
+_MOST_REQUESTS_READ = 1000
 
 
 def status_for(
@@ -30,11 +32,15 @@ def status_for(
     session = ledger.session(session_id)
     if not session or not figures.usage:
         return None
-    turns = read_whole(session.transcript, ledger.requests(session_id, prices)).turns()
     state = State(ledger, session_id)
     reading = Reading(figures, settings, ceiling, now)
-    reading.turn = len(turns) or state.turn
-    if len(turns) > 1:
+    if state.turn and figures.requests > _MOST_REQUESTS_READ:
+        turns = read_latest(ledger, prices, session_id, session.transcript).turns()
+        reading.turn = state.turn
+    else:
+        turns = read_whole(session.transcript, ledger.requests(session_id, prices)).turns()
+        reading.turn = len(turns) or state.turn
+    if turns and reading.turn > 1:
         reading.turn_hit = hit_rate(call.request for call in turns[-1])
     window = window_now(ledger, prices, settings, now, _WINDOW_SCAN_MS)
     return {
