@@ -86,7 +86,7 @@ def _heading(text: str, colour: str | None = None) -> None:
 
 
 def _indented(text: str) -> str:
-    wrapper = textwrap.TextWrapper(
-        78, "    ", "    ", break_long_words=False, break_on_hyphens=False
-    )
-    return "\n".join(map(wrapper.fill, text.splitlines()))
+    wrapper = textwrap.TextWrapper(78, "    ", "    ")
+    # A line with a command or a path stays whole, as Claude Code would give it.
+    lines = text.splitlines()
+    return "\n".join(f"    {line}" if "/" in line else wrapper.fill(line) for line in lines)

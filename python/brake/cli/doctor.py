@@ -10,6 +10,7 @@ from brake.cli.output import json_option, print_json
 from brake.install.doctor.checks import run_checks
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.ledger import find_damage
+from brake.recovery import rebuild_ledger
 from brake.text import plural, printable
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
@@ -30,8 +31,6 @@ def command(repair: bool, as_json: bool) -> None:
       brake doctor --json
     """
     if repair and find_damage():
-        from brake.recovery import rebuild_ledger
-
         click.echo(rebuild_ledger(), err=as_json)
     findings = []
     for name, found in run_checks(os.getcwd()):

@@ -3,6 +3,7 @@
 import os
 
 from brake._core import BUILT_IN_PRICES, parse_json
+from brake.budget.estimate import first_request
 from brake.clock import now_ms
 from brake.config.keys import KEYS
 from brake.config.kinds import COUNT, PERCENT, USD
@@ -37,17 +38,12 @@ def subagents_admitted(config: Config) -> str | None:
 
 
 def ceilings_too_small(config: Config, launch_dir: str) -> list[str]:
-    try:
-        from brake.budget.estimate import first_request
-    except ImportError:
-        return []
-
     if config.lookahead == "off" or config.mode == "warn":
         return []
     rates = load_prices(config).rates(_likely_model(launch_dir), now_ms())
     warnings = []
     for name, label, ceiling in _limits(config):
-        needed = first_request(rates, main=name not in _SHARES)
+        needed = first_request(rates, main=name not in _SHARES, lookahead=config.lookahead)
         if KEYS[name].kind is USD and ceiling < needed:
             whose = "a subagent's" if name in _SHARES else "a"
             model = printable(rates.model) + (" (estimated)" if rates.estimated else "")

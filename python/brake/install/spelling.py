@@ -10,7 +10,7 @@ from brake.processes import own_command
 def brake_command() -> str:
     """`brake` if that is on PATH, else the installed runtime, which outlives the download."""
     name = "brake.exe" if sys.platform == "win32" else "brake"
-    for folder in os.get_exec_path():
+    for folder in os.environ.get("PATH", "").split(os.pathsep):
         path = os.path.join(folder, name)
         if os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return "brake"

@@ -1,0 +1,60 @@
+"""What `init` assumes of Claude Code, held against the real one."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from brake.install.current import runtimes_folder
+
+TINY = ("--session", "0.002", "--lookahead", "off")
+
+
+def git(machine, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", *identity, *arguments], cwd=machine.project, check=True)
+
+
+@pytest.mark.parametrize("folder", ["project/src", "worktree", "worktree/src"])
+def test_one_init_covers_subfolders_and_worktrees(rig, machine, folder):
+    git(machine, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(machine, "worktree", "add", "-q", "../worktree")
+    (machine.home / folder).mkdir(exist_ok=True)
+    rig.brake("init", *TINY)
+    outcome = rig.run(cwd=machine.home / folder, max_requests=4)
+    assert (len(outcome.requests), outcome.tools_run) == (1, 0)
+
+
+def test_strict_ends_the_turn_when_the_runtime_is_gone(rig):
+    rig.brake("init", "--strict")
+    shutil.rmtree(runtimes_folder())
+    outcome = rig.run(max_requests=4)
+    assert (len(outcome.requests), outcome.tools_run) == (1, 0)
+
+
+def test_doctor_and_claude_code_agree_that_a_wrong_type_voids_the_file(rig, machine):
+    rig.brake("init", *TINY)
+    path = machine.project / ".claude" / "settings.local.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"permissions": {"allow": "Bash"}}))
+    assert rig.run(max_requests=2).hit_cap
+    assert rig.brake("doctor", check=False).returncode == 1
+
+
+def test_doctor_finds_no_drift_in_a_real_session(rig):
+    rig.brake("init")
+    rig.run("three-subagents")
+    [drift] = [found for found in rig.json("doctor")["checks"] if found["check"] == "drift"]
+    assert drift["status"] == "ok"
+
+
+def test_the_terminal_shows_both_status_lines_and_knows_our_skill(rig, machine):
+    (machine.home / ".claude").mkdir(exist_ok=True)
+    theirs = {"statusLine": {"type": "command", "command": "echo their-own-line"}}
+    (machine.home / ".claude" / "settings.json").write_text(json.dumps(theirs))
+    rig.brake("init", "--session", 4)
+    terminal = rig.terminal()
+    terminal.enter("/brake raise 2")
+    terminal.wait_for("their-own-line")
+    terminal.wait_for("/ $6.00")
+    assert not terminal.finish().requests
