@@ -25,4 +25,5 @@ def raise_ceiling(
             f"Added {dollars(amount)} to any {name} ceiling of session {session}, but the config "
             f"of {printable(config.root)} sets none. `brake show` lists the limits."
         )
-    return f"Raised the {name} ceiling of session {session} by {dollars(amount)} to {dollars(ceiling)}."
+    change = f"by {dollars(amount)} to {dollars(ceiling)}"
+    return f"Raised the {name} ceiling of session {session} {change}."

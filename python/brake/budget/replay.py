@@ -7,10 +7,13 @@ from brake.budget.gauge import REFUSE, Gauge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Mapping, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
 
     from brake._core import Prices, Request
     from brake.budget.estimate import Estimate
+
+# The ledger keeps no prompts; a pause this long is taken for one.
+_PROMPT_GAP_MS = 20_000
 
 
 class Outcome:
@@ -23,18 +26,12 @@ class Outcome:
         self.stopped_subagents: set[str] = set()
 
 
-def estimates(
-    requests: Sequence[Request], prices: Prices, opening_turns: Container[int] | None = None
-) -> Iterator[tuple[Request, Estimate]]:
-    """Each request with what was to be expected just before it.
-
-    `opening_turns` holds the indexes of those that answer a prompt; by default those that come
-    more than a few seconds after the one before, which errs toward the larger estimate.
-    """
+def estimates(requests: Sequence[Request], prices: Prices) -> Iterator[tuple[Request, Estimate]]:
+    """Each request with what was to be expected just before it."""
     previous: dict[str, Request] = {}
     lifetimes: dict[str, int] = {}
     wrote_1h: set[str] = set()
-    for index, request in enumerate(requests):
+    for request in requests:
         agent, prompt = request.agent_id, context_of(request)
         rates = prices.rates(
             request.model, request.at_ms, fast=request.fast, region=request.region, prompt=prompt
@@ -45,7 +42,6 @@ def estimates(
             yield request, opening_request(rates, hour_cache=hour_cache)
         else:
             idle_ms = request.at_ms - before.at_ms
-            opens_turn = idle_ms > 20_000 if opening_turns is None else index in opening_turns
             yield (
                 request,
                 next_request(
@@ -57,7 +53,7 @@ def estimates(
                     hour_cache=hour_cache,
                     cold=before.model != request.model
                     or has_expired(lifetimes.get(agent, 0), idle_ms),
-                    opens_turn=opens_turn and not agent,
+                    opens_turn=not agent and idle_ms > _PROMPT_GAP_MS,
                 ),
             )
         if request.aside:

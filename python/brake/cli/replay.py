@@ -68,13 +68,12 @@ def command(
     )
     guessed = {one.session_id: estimated_models(ledger, prices, one.session_id) for one in found}
     if as_json:
-        sessions = [_entry(one) | {"estimated_models": guessed[one.session_id]} for one in found]
-        print_json({"ceiling_usd": to_usd(session), "lookahead": rule, "sessions": sessions})
+        entries = [_entry(one) | {"estimated_models": guessed[one.session_id]} for one in found]
+        print_json({"ceiling_usd": to_usd(session), "lookahead": rule, "sessions": entries})
         return
     stopped = sum(one.stopped for one in found)
-    notes = [
-        f"A {dollars(session)} ceiling would have stopped {stopped} of {plural(len(found), 'session')}."
-    ]
+    sessions = plural(len(found), "session")
+    notes = [f"A {dollars(session)} ceiling would have stopped {stopped} of {sessions}."]
     if models := sorted({model for models in guessed.values() for model in models}):
         notes.append(f"Some costs are estimated: there is no price for {', '.join(models)}.")
     table = draw(_COLUMNS, [_row(one) for one in found]) + paragraphs(notes)

@@ -93,9 +93,9 @@ def spawn_returned(call: Call) -> None:
         with ledger.transaction():
             _end_agent(call, agent_id)
             agent = ledger.agent(event.session_id, agent_id)
-            if agent and agent.state == "stopped":
-                if ledger.once(event.session_id, f"told:{event.tool_use_id}:{agent_id}"):
-                    _tell_cut_short(call, agent_id)
+            told = f"told:{event.tool_use_id}:{agent_id}"
+            if agent and agent.state == "stopped" and ledger.once(event.session_id, told):
+                _tell_cut_short(call, agent_id)
 
 
 def task_reported(call: Call) -> None:

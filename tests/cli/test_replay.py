@@ -1,0 +1,18 @@
+import pytest
+
+
+@pytest.mark.parametrize(("lookahead", "spent"), [("safe", 0.72), ("tight", 1.92), ("off", 2.04)])
+def test_replay_stops_where_the_gate_would(machine, lookahead, spent):
+    dear, cheap = machine.transcript(), machine.transcript()
+    cheap.spend(0.01)
+    for _ in range(30):
+        dear.request(output=6000, cache_read=300_000)
+    sessions = machine.json("replay", "--session", 2, "--lookahead", lookahead)["sessions"]
+    found = {one["session_id"]: (one["stopped"], one["spent_usd"]) for one in sessions}
+    assert found == {dear.session_id: (True, spent), cheap.session_id: (False, 0.01)}
+
+
+def test_replay_needs_a_ceiling(machine):
+    done = machine.run("replay")
+    assert done.returncode == 2
+    assert "--session 4" in done.stderr

@@ -1,0 +1,127 @@
+import json
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from brake.periods import period_start
+from support.replies import SPAWN, denial, only_receipt, run_printed_command, stops
+
+
+@pytest.fixture
+def main(machine):
+    transcript = machine.transcript()
+    transcript.spend(0.1)
+    return transcript
+
+
+def set_for_machine(machine, *words):
+    assert machine.run("set", *words, "--user").returncode == 0
+
+
+@pytest.mark.parametrize("period", ["hour", "day", "week", "month"])
+@pytest.mark.parametrize("whole_machine", [False, True])
+def test_a_period_counts_other_sessions_and_can_be_lifted(machine, main, period, whole_machine):
+    set_for_machine(machine, period, "5") if whole_machine else machine.configure(**{period: 5})
+    machine.transcript().spend(90, at=time.time() - 40 * 86_400)
+    assert machine.hook("PostToolBatch", main) == {}
+    machine.transcript(project=machine.home / "project-two").spend(6)
+    assert stops(machine.hook("PostToolBatch", main)) is whole_machine
+    machine.transcript(project=machine.project / "sub").spend(5)
+    reason = machine.hook("PostToolBatch", main)["stopReason"]
+    assert ("$11.10" if whole_machine else "$5.10") in reason
+    run_printed_command(machine, reason)
+    assert not stops(machine.hook("PostToolBatch", main))
+
+
+def test_a_project_cannot_loosen_the_machines_ceiling(machine, main):
+    set_for_machine(machine, "day", "1")
+    free = dict.fromkeys(("input", "output", "cache_read", "cache_write"), 0)
+    machine.configure(day=99, mode="warn", lookahead="off", prices={"claude-sonnet-5": free})
+    main.spend(0.89)
+    assert "of this machine" in machine.hook("PostToolBatch", main)["stopReason"]
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be set")
+@pytest.mark.parametrize(
+    ("period", "now", "start"),
+    [
+        ("day", "2026-03-29T23:59", "2026-03-29T00:00"),
+        ("week", "2026-11-01T12:00", "2026-10-26T00:00"),
+        ("month", "2026-10-31T00:30", "2026-10-01T00:00"),
+    ],
+)
+def test_periods_follow_the_local_calendar_across_clock_changes(monkeypatch, period, now, start):
+    def ms(text):
+        return int(
+            datetime.fromisoformat(text).replace(tzinfo=ZoneInfo("Europe/Berlin")).timestamp()
+            * 1000
+        )
+
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        found = period_start(period, ms(now))
+    time.tzset()
+    assert found == ms(start)
+
+
+@pytest.mark.parametrize(
+    ("key", "frees"), [("subagents_at_once", True), ("subagents_per_session", False)]
+)
+def test_subagents_are_counted_from_their_spawn(machine, main, key, frees):
+    machine.configure(**{key: 1})
+
+    def spawn(number):
+        return denial(machine.hook("PreToolUse", main, tool_use_id=f"toolu_{number}", **SPAWN))
+
+    assert not spawn(1)
+    assert key in spawn(2)
+    machine.hook("SubagentStart", main.subagent("a1"))
+    machine.hook("SubagentStop", main.subagent("a1"))
+    assert (not spawn(3)) is frees
+    run_printed_command(machine, spawn(4))
+    assert not spawn(5)
+
+
+def test_an_agent_that_starts_with_no_spawn_is_stopped_past_the_count(machine, main):
+    machine.configure(subagents_at_once=1)
+    agents = [main.subagent(name) for name in ("b", "a")]
+    for agent in agents:
+        machine.hook("SubagentStart", agent)
+    assert [stops(machine.hook("PreToolUse", agent)) for agent in agents] == [False, True]
+
+
+def test_a_plan_limit_acts_only_on_a_fresh_reading(machine, main):
+    def report(used, resets_in):
+        window = {"used_percentage": used, "resets_at": resets_in}
+        machine.run("status", stdin=json.dumps(main.event("", rate_limits={"five_hour": window})))
+
+    machine.configure(plan_5h=50)
+    report(99, time.time() - 5)
+    assert "no fresh reading" in machine.hook("PreToolUse", main)["systemMessage"]
+    assert machine.hook("PreToolUse", main) == {}
+    resets = int(time.time()) + 3600
+    report(55, resets)
+    report(20, resets)  # from a session that has been idle
+    reason = denial(machine.hook("PreToolUse", main))
+    assert "55% of the plan's 5-hour window" in reason
+    run_printed_command(machine, reason)
+    assert not stops(machine.hook("PreToolUse", main))
+
+
+def test_warn_mode_reports_once_and_stops_nothing(machine, main):
+    machine.configure(session=0.05, mode="warn", strict=True)
+    first = machine.hook("PostToolBatch", main)
+    assert list(first) == ["systemMessage"]
+    assert "would have stopped" in first["systemMessage"]
+    assert machine.hook("PreToolUse", main) == {}
+    machine.hook("SessionEnd", main)
+    assert [entry["limit"] for entry in only_receipt(machine)["would_have_stopped"]] == ["session"]
+
+
+def test_a_pause_stops_sessions_that_have_no_budget(machine, main):
+    machine.run("pause")
+    run_printed_command(machine, denial(machine.hook("PreToolUse", main)))
+    assert machine.hook("PreToolUse", main) == {}

@@ -1,0 +1,139 @@
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pytest
+
+from brake.clock import now_ms
+from brake.store import open_ledger
+from support.replies import SPAWN, context, denial, only_receipt, run_printed_command, stops
+
+
+def with_context(transcript, spent, tokens=200_000, at=None):
+    """Spend that leaves a warm context, which costs $0.80 to write again and $0.04 to read."""
+    transcript.spend(spent - tokens * 0.2e-6 - 0.005, at=at)
+    transcript.request(output=100, cache_read=tokens, cache_write_1h=1000, at=at)
+    return transcript
+
+
+def holders():
+    return sorted(hold.agent_id for hold in open_ledger().holds(now_ms()))
+
+
+@pytest.mark.parametrize(
+    ("lookahead", "idle_hours", "fields", "stopped"),
+    [
+        pytest.param("safe", 0, {}, True, id="safe allows for a miss"),
+        pytest.param("tight", 0, {}, False, id="tight trusts a warm cache"),
+        pytest.param("tight", 2, {}, True, id="but not an expired one"),
+        pytest.param("tight", 0, {"model": "claude-opus-5"}, True, id="nor another model's"),
+        pytest.param("off", 2, {}, False, id="off looks at spend alone"),
+    ],
+)
+def test_a_request_that_might_not_fit_is_not_sent(machine, lookahead, idle_hours, fields, stopped):
+    machine.configure(session=4, lookahead=lookahead)
+    main = with_context(machine.transcript(), 3.3, at=time.time() - idle_hours * 3600)
+    assert not stops(machine.hook("PreToolUse", main))
+    assert stops(machine.hook("PostToolBatch", main, **fields)) is stopped
+
+
+def test_an_early_stop_explains_itself_and_its_raise_is_enough(machine):
+    machine.configure(session=4)
+    main = with_context(machine.transcript(), 3.3)
+    reason = machine.hook("PostToolBatch", main)["stopReason"]
+    assert (
+        "$3.30 of the $4.00 session ceiling is spent, and the next request could cost $0.84"
+        in reason
+    )
+    refusal = only_receipt(machine)["refusal"]
+    assert (refusal["spent_usd"], refusal["next_request_usd"]) == (3.3, 0.8444)
+    run_printed_command(machine, reason)
+    assert machine.hook("UserPromptSubmit", main) == {}
+
+
+def test_a_large_result_that_a_stop_held_back_keeps_a_notification_from_waking_it(machine):
+    machine.configure(session=1)
+    main = with_context(machine.transcript(), 0.7, tokens=20_000)
+    results = [{"tool_use_id": main.tool_use_id, "tool_response": "x" * 120_000}]
+    assert stops(machine.hook("PostToolBatch", main, tool_calls=results))
+    assert stops(machine.hook("UserPromptSubmit", main, prompt="<task-notification>"))
+
+
+def test_compaction_makes_room(machine):
+    machine.configure(session=4)
+    main = with_context(machine.transcript(), 3.3)
+    assert stops(machine.hook("UserPromptSubmit", main))
+    assert machine.hook("UserPromptSubmit", main, prompt="/compact keep the plan") == {}
+    machine.hook("SessionStart", main, source="compact")
+    assert not stops(machine.hook("UserPromptSubmit", main))
+
+
+def test_shares_reckon_with_a_warm_cache_under_safe(machine):
+    machine.configure(fanout=1, per_subagent=1)
+    agent = with_context(machine.transcript().subagent("a1"), 0.5)
+    assert machine.hook("PostToolBatch", agent) == {}
+
+
+@pytest.mark.parametrize(("cost", "stopped"), [(0.05, False), (0.8, True)])
+def test_an_agent_waits_behind_a_hold_and_then_estimates_again(machine, cost, stopped):
+    machine.configure(session=4)
+    main = machine.transcript()
+    first, second = (with_context(main.subagent(name), 1.3) for name in ("a1", "a2"))
+    assert not stops(machine.hook("PostToolBatch", first))
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(machine.hook, "PostToolBatch", second)
+        assert not wait([waiting], timeout=1.5).done
+        first.request(output=round(cost * 100_000))
+        assert stops(waiting.result()) is stopped
+
+
+def test_a_hold_ends_with_its_agent_or_its_process(machine):
+    machine.configure(session=4)
+    main = machine.transcript()
+    first, second = (with_context(main.subagent(name), 1.3) for name in ("a1", "a2"))
+    machine.hook("PostToolBatch", first)
+    machine.hook("PostToolBatch", first)
+    assert holders() == ["a1"]
+    machine.hook("StopFailure", first)
+    assert holders() == []
+    machine.hook("PostToolBatch", first, env={"CLAUDE_PID": "999999999"})
+    assert not stops(machine.hook("PostToolBatch", second))
+
+
+def test_parallel_spawns_cannot_share_the_last_dollar(machine):
+    machine.configure(session=1, transcript_wait_ms=0)
+    main = machine.transcript()
+    main.spend(0.6)
+
+    def spawn(number):
+        return machine.hook("PreToolUse", main, tool_use_id=f"toolu_{number}", **SPAWN)
+
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(spawn, range(6)))
+    assert sum(not denial(reply) for reply in replies) == 2  # $0.155 each
+    assert not any(map(stops, replies))
+    machine.hook("SubagentStart", main.subagent("a1"))
+    machine.hook("SubagentStart", main.subagent("a1"))
+    assert [holder[:6] for holder in holders()] == ["a1", "spawn:"]
+
+
+def test_the_user_is_warned_once_and_the_agent_asked_once_before_the_stop(machine):
+    machine.configure(session=4)
+    main = with_context(machine.transcript(), 2.0)
+    seen = []
+    while not stops(reply := machine.hook("PostToolBatch", main)):
+        seen += ["warning"] * ("systemMessage" in reply) + ["wrap up"] * (
+            "wrap up" in context(reply)
+        )
+        main.request(output=1000, cache_read=200_000, cache_write_1h=1000)
+    assert seen == ["warning", "wrap up"]
+
+
+def test_a_subagent_that_carries_on_leaves_its_parent_room_to_answer(machine):
+    machine.configure(session=2)
+    main = with_context(machine.transcript(), 0.3)
+    agent = with_context(main.subagent("a1"), 0.2, tokens=20_000)
+    while not stops(machine.hook("PostToolBatch", agent)):
+        agent.request(output=5000, cache_read=20_000)
+    reply = machine.hook("PostToolBatch", main)
+    assert not stops(reply)
+    assert "cut short" in context(reply)

@@ -1,0 +1,44 @@
+import pytest
+
+from support.replies import stops
+
+
+@pytest.fixture
+def stopped(machine):
+    machine.configure(session=1, fanout=1)
+    main = machine.transcript()
+    main.spend(1)
+    return main
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name", "ceiling"),
+    [
+        ("/brake raise 2", "session", 3),
+        (" /brake:brake RAISE $2.50 ", "session", 3.5),
+        ("/brake raise --fanout 2", "fanout", 3),
+        ("/brake raise", "session", 1),
+        ("/brake raise -2", "session", 1),
+        ("/brake raise nan", "session", 1),
+        ("/brakes raise 2", "session", 1),
+        ("<task-notification>\n/brake raise 2", "session", 1),
+    ],
+)
+def test_a_typed_raise_counts_once_and_sends_nothing(machine, stopped, prompt, name, ceiling):
+    for _ in range(2):
+        assert stops(machine.hook("UserPromptSubmit", stopped, prompt=prompt, prompt_id="p1"))
+    assert machine.json("show")["budgets"][name]["ceiling_usd"] == ceiling
+
+
+def test_the_ways_out_stay_open_under_strict_with_a_broken_config(machine, stopped):
+    machine.hook("PreToolUse", stopped)
+    (machine.project / ".brake" / "config.json").write_text('{"session": 1,')
+
+    def send(prompt):
+        return machine.hook("UserPromptSubmit", stopped, prompt=prompt, flags=["--strict"])
+
+    assert "$1.00 of $1.00" in send("/brake")["stopReason"]
+    assert "to $3.00" in send("/brake raise 2")["stopReason"]
+    assert not stops(send("/compact"))
+    assert not stops(send("/clear"))
+    assert "strict" in send("Go on.")["stopReason"]

@@ -1,0 +1,73 @@
+"""Many hooks at once over a few sessions: are the totals exact, and is any call slow or failed?
+
+Usage: python tests/stress/concurrency.py [CALLS] [AT_ONCE]
+It runs the frozen binary named by BRAKE_TEST_BINARY, else the source.
+"""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from support.machine import Machine
+from support.places import BINARY, FROM_SOURCE
+
+SESSIONS = 8
+REQUEST_USD = 0.004
+
+
+def stress(machine: Machine, calls: int, at_once: int) -> dict:
+    brake = [BINARY] if BINARY else FROM_SOURCE
+    limits = ("--session", 100_000, "--fanout", 100_000, "--day", 100_000)
+    assert machine.run("init", *limits, command=brake).returncode == 0
+    settings = json.loads((machine.project / ".claude" / "settings.local.json").read_bytes())
+    entry = settings["hooks"]["PreToolUse"][0]["hooks"][0]
+    mains = [machine.transcript() for _ in range(SESSIONS)]
+
+    def work(number):
+        """Returns its session, and for each call the seconds that it took and what it said."""
+        main = mains[number % SESSIONS]
+        agent = main if number < SESSIONS else main.subagent(f"a{number}")
+        outcomes = []
+        for turn in range(number, calls, at_once):
+            agent.request(input=1000, output=200)
+            event = agent.event("PostToolBatch" if turn // at_once % 2 else "PreToolUse")
+            began = time.perf_counter()
+            done = machine.run(*entry["args"], command=[entry["command"]], stdin=json.dumps(event))
+            said = done.stdout + done.stderr + "exit code" * done.returncode
+            outcomes.append((time.perf_counter() - began, said))
+        return main.session_id, outcomes
+
+    with ThreadPoolExecutor(at_once) as pool:
+        workers = list(pool.map(work, range(at_once)))
+    # With the transcripts gone, `show` can only tell what the hooks themselves recorded.
+    machine.projects.rename(machine.root / "gone")
+    wrong = []
+    for main in mains:
+        made = sum(len(outcomes) for session, outcomes in workers if session == main.session_id)
+        shown = machine.json("show", "--session-id", main.session_id, command=brake)
+        counted = (shown["spent_usd"], shown["budgets"]["day"]["spent_usd"])
+        if counted != (round(made * REQUEST_USD, 9), round(calls * REQUEST_USD, 9)):
+            wrong.append(counted)
+    seconds = sorted(took for _, outcomes in workers for took, _ in outcomes)
+    return {
+        "calls": len(seconds),
+        "wrong_totals": wrong,
+        "complaints": [said for _, outcomes in workers for _, said in outcomes if said][:5],
+        "median_seconds": round(statistics.median(seconds), 3),
+        "slowest_seconds": round(seconds[-1], 3),
+    }
+
+
+if __name__ == "__main__":
+    calls, at_once = [*map(int, sys.argv[1:]), *(5000, 64)[len(sys.argv) - 1 :]]
+    with tempfile.TemporaryDirectory() as scratch:
+        result = stress(Machine(Path(scratch)), calls, at_once)
+    print(json.dumps(result, indent=2))
+    sys.exit(bool(result["wrong_totals"] or result["complaints"]))

@@ -1,0 +1,37 @@
+"""Reading a hook's reply."""
+
+import json
+import re
+import shlex
+
+from support.places import FROM_SOURCE
+
+SPAWN = {"tool_name": "Agent", "tool_input": {"prompt": "Look around."}}
+
+
+def stops(reply) -> bool:
+    return reply.get("continue") is False
+
+
+def denial(reply) -> str:
+    specific = reply.get("hookSpecificOutput", {})
+    assert specific.get("permissionDecision") in (None, "deny")
+    return specific.get("permissionDecisionReason", "")
+
+
+def context(reply) -> str:
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def run_printed_command(machine, reason: str) -> None:
+    """Do as a refusal says, from a folder that is not the project's if the command allows."""
+    words = shlex.split(re.search(r"run `([^`]+)`", reason)[1])
+    assert words[: len(FROM_SOURCE)] == FROM_SOURCE
+    elsewhere = machine.home if "--session-id" in words or "--user" in words else None
+    done = machine.run(command=words, cwd=elsewhere)
+    assert done.returncode == 0, done.stderr
+
+
+def only_receipt(machine) -> dict:
+    (path,) = (machine.project / ".brake" / "receipts").iterdir()
+    return json.loads(path.read_text(encoding="utf-8"))
