@@ -15,21 +15,24 @@ CREATE TABLE sessions (
   reported DEFAULT 0, recorded DEFAULT 0, inherited DEFAULT -1
 );
 
+-- A column that is compared with an `id` must be INTEGER, or SQLite cannot use its index.
 CREATE TABLE requests (
-  id INTEGER PRIMARY KEY, at_ms, session, agent, parent, aside, settled, extras,
+  id INTEGER PRIMARY KEY, at_ms, session INTEGER, agent, parent, aside, settled, extras,
   model, fast, region, input, output, cache_read, cache_write_5m, cache_write_1h, web_searches
 );
 CREATE INDEX requests_by_time ON requests (at_ms);
 CREATE INDEX requests_by_session ON requests (session, at_ms);
 
 -- The further sessions that a request was copied into.
-CREATE TABLE copies (request, session, agent, parent, PRIMARY KEY (request, session)) WITHOUT ROWID;
+CREATE TABLE copies (
+  request INTEGER, session INTEGER, agent, parent, PRIMARY KEY (request, session)
+) WITHOUT ROWID;
 CREATE INDEX copies_by_session ON copies (session);
 
 CREATE TABLE keys (key INTEGER PRIMARY KEY, request);
 
 CREATE TABLE session_totals (
-  session, agent, parent, day, model, fast, region, band, requests,
+  session INTEGER, agent, parent, day, model, fast, region, band, requests,
   input, output, cache_read, cache_write_5m, cache_write_1h, web_searches, first_ms, last_ms,
   PRIMARY KEY (session, agent, parent, day, model, fast, region, band)
 ) WITHOUT ROWID;
@@ -41,7 +44,7 @@ CREATE TABLE period_totals (
 ) WITHOUT ROWID;
 
 CREATE TABLE threads (
-  session, agent, path, requests, latest, latest_ms, latest_prompt, previous_ms,
+  session INTEGER, agent, path, requests, latest, latest_ms, latest_prompt, previous_ms,
   wrote_1h, cache_ttl_ms, has_missed, tools,
   PRIMARY KEY (session, agent)
 ) WITHOUT ROWID;
@@ -51,7 +54,7 @@ CREATE TABLE agents (
   session, id, kind, state, started_ms, seen_ms, PRIMARY KEY (session, state, id)
 ) WITHOUT ROWID;
 
-CREATE TABLE attempts (session, call, tool, PRIMARY KEY (session, call)) WITHOUT ROWID;
+CREATE TABLE attempts (session INTEGER, call, tool, PRIMARY KEY (session, call)) WITHOUT ROWID;
 
 CREATE TABLE holds (
   session, agent, checkpoint, amount, share, until_requests, expires_ms, pid,
