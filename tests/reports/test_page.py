@@ -66,9 +66,11 @@ def test_the_page_has_the_cooldown_reports_advice(machine):
         )
 
     best = as_json("cooldown", "--session-id", "s1")["suggestions"][0]
+    text = Page().text
 
     assert best["saving_usd"] > 1
-    assert f"{dollars(from_usd(best['saving_usd']))} {best['advice'][:12]}" in Page().text
+    assert f"{dollars(from_usd(best['saving_usd']))} Session s1: {best['evidence'][:12]}" in text
+    assert best["advice"][:12] in text
 
 
 def test_names_stay_text_and_nothing_is_loaded_or_run(machine):

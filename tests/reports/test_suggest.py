@@ -28,7 +28,7 @@ def test_ceilings_leave_room_for_usual_sessions_and_stop_the_runaway():
     assert (suggestion["sessions"], suggestion["total_cost_usd"]) == (20, 94)
     assert [choice["session_usd"] for choice in choices.values()] == [2.5, 8, 50]
     (stopped,) = choices["balanced"]["stopped"]
-    assert (stopped["session_id"], stopped["total_usd"]) == ("runaway", 40)
+    assert (stopped["session_id"], stopped["total_cost_usd"]) == ("runaway", 40)
     assert choices["balanced"]["cut_usd"] == 40 - stopped["spent_usd"]
     assert choices["roomy"]["stopped"] == []
     assert printed("suggest").endswith("  brake init --session 8\n")
@@ -54,6 +54,18 @@ def test_subagents_get_ceilings_inside_the_sessions(machine):
 
     assert choice["command"] == "brake init --session 10 --fanout 8 --per-subagent 2.5"
     assert "little history" in printed("suggest")
+
+
+def test_a_subagent_that_would_be_cut_short_counts_though_its_session_goes_on(machine):
+    main = machine.transcript()
+    for number in range(20):
+        session_of(main.subagent(f"a{number}"), 0.5 if number else 5)
+
+    balanced = as_json("suggest")["choices"][1]
+
+    assert (balanced["stopped"], balanced["stopped_subagents"]) == ([], 1)
+    assert balanced["cut_usd"] == 4
+    assert "0 sessions, 1 subagent" in printed("suggest")
 
 
 def test_with_no_history_it_proposes_nothing():

@@ -26,10 +26,9 @@ class Choice(NamedTuple):
     """Without `fanout` and `per_subagent` if no subagent has run."""
     stopped: list[Replayed]
     """The largest cut first."""
-
-    @property
-    def cut(self) -> int:
-        return sum(session.total - session.spent for session in self.stopped)
+    stopped_subagents: int
+    cut: int
+    """What the stopped sessions and subagents went on to spend."""
 
     @property
     def command(self) -> str:
@@ -73,7 +72,11 @@ def suggest(history: History) -> Suggestion:
         ceilings = _ceilings(past, percent)
         replayed = replay(history.ledger, history.prices, ids, lookahead=lookahead, **ceilings)
         stopped = sorted((s for s in replayed if s.stopped), key=lambda s: s.spent - s.total)
-        choices.append(Choice(name, ceilings, stopped))
+        agents = sum(len(session.outcome.stopped_subagents) for session in replayed)
+        cut = sum(session.total - session.spent for session in replayed)
+        choices.append(Choice(name, ceilings, stopped, agents, cut))
+        # The next choice is looser, so it cannot stop what this one left alone.
+        ids = [s.session_id for s in replayed if s.stopped or s.outcome.stopped_subagents]
     return Suggestion([row for rows in sessions for row in rows], past["session"], choices)
 
 
@@ -107,8 +110,13 @@ def _choice_json(choice: Choice) -> dict[str, Any]:
         **{f"{key}_usd": amount and to_usd(amount) for key, amount in ceilings.items()},
         "command": choice.command,
         "cut_usd": to_usd(choice.cut),
+        "stopped_subagents": choice.stopped_subagents,
         "stopped": [
-            {"session_id": s.session_id, "spent_usd": to_usd(s.spent), "total_usd": to_usd(s.total)}
+            {
+                "session_id": s.session_id,
+                "spent_usd": to_usd(s.spent),
+                "total_cost_usd": to_usd(s.total),
+            }
             for s in choice.stopped
         ],
     }

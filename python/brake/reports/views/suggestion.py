@@ -6,7 +6,7 @@ from brake.reports.suggest import RECOMMENDED, Choice, Suggestion, percentile
 from brake.reports.views.table import BOLD, Column, Row, draw, paragraphs
 from brake.text import plural
 
-_CEILINGS = {"session": "Session", "fanout": "Fan-out", "per_subagent": "Per subagent"}
+_CEILINGS = {"session": "Session", "fanout": "Fan-out", "per_subagent": "Subagent"}
 _FEW_SESSIONS = 10
 _MOST_LISTED = 5
 
@@ -21,13 +21,18 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
         opening += " That is little history, so take these as a start."
     recommended = next(choice for choice in suggestion.choices if choice.name == RECOMMENDED)
     keys = list(recommended.ceilings)
-    headings = (*(_CEILINGS[key] for key in keys), "Would stop", "Spend cut")
+    columns = [
+        Column("Choice"),
+        *(Column(_CEILINGS[key], right=True) for key in keys),
+        Column("Would stop", narrowest=12),
+        Column("Spend cut", right=True),
+    ]
     choices = [
         Row(
             [
                 choice.name,
                 *(dollars(choice.ceilings[key]) for key in keys),
-                f"{len(choice.stopped):,} of {len(costs):,}",
+                _would_stop(choice),
                 marked_dollars(choice.cut, rows),
             ],
             BOLD if choice is recommended else "",
@@ -37,13 +42,18 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
     return [
         *paragraphs([opening])[1:],
         "",
-        *draw([Column("Choice"), *(Column(heading, right=True) for heading in headings)], choices),
+        *draw(columns, choices),
         *_stopped(recommended, suggestion),
         *paragraphs(price_notes(rows)),
         "",
         f"To use the {RECOMMENDED} ceilings in this project:",
         f"  {recommended.command}",
     ]
+
+
+def _would_stop(choice: Choice) -> str:
+    agents = f", {plural(choice.stopped_subagents, 'subagent')}" if choice.stopped_subagents else ""
+    return plural(len(choice.stopped), "session") + agents
 
 
 def _stopped(choice: Choice, suggestion: Suggestion) -> list[str]:
