@@ -2,13 +2,17 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from brake import paths
 from brake.config.checked import checked_config
-from brake.config.load import snapshot_path
+from brake.config.keys import NAMES
+from brake.config.load import load_config, snapshot_path
 from brake.errors import BrakeError
 from brake.money import DOLLAR
 from support.places import REPOSITORY
@@ -230,3 +234,21 @@ def test_version_1_of_the_snapshot_opens(files):
     snapshot = json.loads((FORMATS / "config-snapshot.json").read_bytes())
     files.save(snapshot, Path(snapshot_path(str(files.root))))
     assert (files.load().session, files.load().machine.day) == (4 * DOLLAR, 30 * DOLLAR)
+
+
+_ANY = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=6),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["url", "tenant", "cost", "mode", "input", ""]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+@given(st.dictionaries(st.sampled_from(NAMES), _ANY, max_size=4), st.integers(1, 400))
+def test_nothing_in_a_file_makes_the_hooks_loader_fail(document, cut):
+    with tempfile.TemporaryDirectory() as root:
+        Path(root, ".brake").mkdir()
+        Path(paths.project_config(root)).write_text(json.dumps(document)[:cut])
+        assert all(problem.isprintable() for problem in load_config(root).problems)

@@ -53,6 +53,10 @@ def run_hook(arguments: list[str]) -> NoReturn:
         from brake.hooks.trouble import report
 
         report(event, reply, strict=strict)
+    if reply.stops and os.environ.get("BRAKE_RUN"):
+        from brake.hooks.run_stop import note_stop
+
+        note_stop(event, reply.refusal)
     if reply.question:
         print(reply.question, file=sys.stderr)
         leave(2)

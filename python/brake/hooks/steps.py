@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from brake.hooks.reply import GATES
@@ -52,6 +53,7 @@ STEPS = (
     Step("thermostat_end:hand_over", ("SessionEnd",), advisory=True, early=True),
     Step("typed_commands:answer", ("UserPromptSubmit",), _is_command),
     Step("lifecycle:session_started", ("SessionStart",)),
+    Step("limits.run:join", ("SessionStart",), lambda c, e: os.environ.get("BRAKE_RUN")),
     Step("lifecycle:subagent_started", ("SubagentStart",)),
     Step("lifecycle:agent_ended", ("Stop", "SubagentStop", "StopFailure")),
     Step(

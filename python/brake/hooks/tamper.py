@@ -23,6 +23,7 @@ _FIELDS = {
 _HINTS = (
     "brake",
     ".claude",
+    "claude_code_plugin_dirs",
     "claude_config",
     "settings.json",
     "settings.local",

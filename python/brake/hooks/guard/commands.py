@@ -50,7 +50,7 @@ class ShellCheck:
         self.variables = {**os.environ, "PWD": cwd}
         self.allowance = Allowance()
         self.overrides = ""
-        """A BRAKE_ variable that the call has set or unset."""
+        """A variable that brake depends on, if the call has set or unset one."""
 
     def script(self, text: str, powershell: bool = False, depth: int = 0) -> None:
         if powershell:
@@ -153,7 +153,7 @@ class ShellCheck:
         for index, word in enumerate(words):
             if assignment := _ASSIGNMENT.fullmatch(word):
                 self.variables[assignment[1]] = assignment[2]
-                if assignment[1].startswith("BRAKE_"):
+                if assignment[1].startswith(("BRAKE_", "CLAUDE_CODE_PLUGIN_DIRS")):
                     self.overrides = assignment[1][:40]
             elif word not in _KEYWORDS:
                 return words[index:]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from brake.install.entries import hooks_in, is_our_hook
 
-SWITCHES = re.compile(r"disableAllHooks|allowManagedHooksOnly|\b(BRAKE|CYCLES)_[A-Z]")
+SWITCHES = re.compile(r"disableAllHooks|CLAUDE_CODE_PLUGIN_DIRS|\b(BRAKE|CYCLES)_[A-Z]")
 _MOST_BYTES = 16 << 20
 
 

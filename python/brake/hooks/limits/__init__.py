@@ -3,6 +3,7 @@ work to do before the ledger is locked. One is imported only when the config ask
 
 from __future__ import annotations
 
+import os
 import sys
 
 from brake.controls import is_paused
@@ -29,6 +30,7 @@ def _any_of(*keys: str) -> Callable[[Config], bool]:
 
 LIMITS: dict[str, Callable[[Config], object]] = {
     "pause": lambda config: is_paused(),
+    "run": lambda config: os.environ.get("BRAKE_RUN"),
     "ceilings": _any_of("session", "fanout", "per_subagent"),
     "reservation": lambda config: config.lookahead == "off" and config.per_subagent,
     "periods": _any_of("hour", "day", "week", "month"),

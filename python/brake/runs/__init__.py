@@ -1,0 +1,1 @@
+"""`brake run`: one budget over every Claude Code session that a command starts."""

@@ -1,0 +1,107 @@
+"""What a whole run spent, as JSON and as GitHub's step summary."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from brake._core import VERSION, Ledger, Prices
+from brake.budget.gauge import Gauge
+from brake.clock import now_ms
+from brake.config.model import Config
+from brake.money import dollars, from_usd, to_usd
+from brake.receipts.build import timestamp
+from brake.runs.run import Run, spent_by
+from brake.summary import summarise
+from brake.text import plural, printable
+
+FORMAT = 1
+_MOST_ROWS = 50
+
+
+def run_receipt(
+    run: Run, started_ms: int, ledger: Ledger, prices: Prices, config: Config
+) -> dict[str, Any]:
+    members = {member["session_id"]: member for member in run.members()}
+    for session_id, member in members.items():
+        ledger.read_session(member["transcript"], session_id)
+    costs = {
+        session_id: spent_by(member, ledger, prices, list_prices=not config.prices)
+        for session_id, member in members.items()
+    }
+    key = gauge_key(run)
+    reasons: dict[str, str] = {}
+    for stop in run.stops():
+        reasons.setdefault(stop["session_id"], stop["reason"])
+    for session_id in members.keys() - reasons.keys():
+        # The main agent may finish by itself after the budget has cut its subagents short.
+        if ledger.note(session_id, f"stop:{key}"):
+            reasons[session_id] = "The run budget stopped a subagent or refused to start one."
+    told = (note for session in members for note in ledger.notes(session, "wrap_up:").values())
+    rows = [row for row in ledger.usage_by_session(prices, started_ms) if row.session_id in members]
+    summary = summarise(rows)
+    return {
+        "version": FORMAT,
+        "brake_version": VERSION,
+        "started_at": timestamp(started_ms),
+        "ended_at": timestamp(now_ms()),
+        "budget_usd": to_usd(run.budget),
+        "stopped": bool(reasons),
+        "reason": next(iter(reasons.values()), None),
+        "told_to_wrap_up": any(note[0] == key for note in told),
+        **summary,
+        "total_cost_usd": to_usd(sum(costs.values())),
+        "prices": {"source": prices.source, "as_of": prices.as_of},
+        "sessions": [
+            {"session_id": session, "cost_usd": to_usd(cost), "stopped": session in reasons}
+            for session, cost in sorted(costs.items(), key=lambda item: -item[1])
+        ],
+    }
+
+
+def gauge_key(run: Run) -> str:
+    """Under which the gate notes refusals and wrap-ups for this run."""
+    gauge = Gauge("run", "", run.budget, 0, str)
+    gauge.period = run.token
+    return gauge.key
+
+
+def describe_run(receipt: dict[str, Any]) -> list[str]:
+    """Lines of plain text."""
+    if not receipt["sessions"]:
+        return [
+            "No Claude Code session reached brake's hooks. If the command did start one, it ran "
+            "with no budget: its hooks were off, or its environment was cleared."
+        ]
+    spent, budget = _usd(receipt["total_cost_usd"]), _usd(receipt["budget_usd"])
+    lines = [f"The run spent {spent} of {budget} in {plural(len(receipt['sessions']), 'session')}."]
+    if models := receipt["estimated_models"]:
+        lines.append(f"That is an estimate: there is no price for {', '.join(models)}.")
+    if receipt["stopped"]:
+        lines += receipt["reason"].splitlines()
+    elif receipt["told_to_wrap_up"]:
+        lines.append("An agent was told to wrap up near the budget, so work may remain.")
+    return [printable(line) for line in lines]
+
+
+def step_summary(receipt: dict[str, Any]) -> str:
+    title = "### brake stopped this run" if receipt["stopped"] else "### brake run"
+    blocks = [title, *map(_as_text, describe_run(receipt))]
+    if sessions := receipt["sessions"]:
+        rows = [
+            f"| {_as_text(s['session_id'])} | {_usd(s['cost_usd'])} | "
+            f"{'yes' if s['stopped'] else 'no'} |"
+            for s in sessions[:_MOST_ROWS]
+        ]
+        blocks.append("\n".join(["| Session | Cost | Stopped |", "|---|--:|---|", *rows]))
+    if len(sessions) > _MOST_ROWS:
+        blocks.append(f"And {plural(len(sessions) - _MOST_ROWS, 'cheaper session')}.")
+    return "\n" + "\n\n".join(blocks) + "\n"
+
+
+def _usd(usd: float) -> str:
+    return dollars(from_usd(usd))
+
+
+def _as_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~#]", r"\\\g<0>", printable(text))
