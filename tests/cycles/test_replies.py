@@ -173,9 +173,15 @@ def test_no_more_is_reserved_while_a_charge_is_refused(machine, double):
 
 
 def test_the_last_of_a_budget_is_found_without_reading_balances(machine, double):
-    double.fund(DOLLAR // 5, USD)
+    budget = double.fund(100 * DOLLAR, USD)
     script(double, error(403, "FORBIDDEN"), "balances")
-    assert not stops(Member(machine, double, **DOLLARS_MODE).hook("UserPromptSubmit"))
+    member = Member(machine, double, **DOLLARS_MODE)
+    member.hook("UserPromptSubmit")
+    budget.allocated = budget.reserved
+    member.hook("Stop")
+    budget.allocated -= 1
+    assert not stops(member.hook("UserPromptSubmit"))
+    assert double.kinds()[2:] == ["reserve", "balances", "reserve"]
 
 
 def test_balances_are_read_across_pages(machine, double):

@@ -57,9 +57,9 @@ class ToolCall:
         request = reserve_request(self.line.team, self.record)
         if not self.record["reservation_id"]:
             # Recorded first, so that neither a crash nor an outage leaves the call unknown.
-            if not self.line.paused():
-                self.record["asking"] = request
-            write_json(self.path, self.record, durable=False)
+            asking = self.record["asking"] if self.line.paused() else request
+            write_json(self.path, self.record | {"asking": asking}, durable=False)
+            self.record["asking"] = asking
         try:
             reply = self.line.post("/v1/reservations", request)
         except CyclesError as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from brake.config.model import Config
 from brake.hooks.checkpoint import Checkpoint
 from brake.hooks.team_slice import cover
+from brake.money import dollars
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +39,11 @@ def gauges(point: Checkpoint) -> list[Gauge]:
         # The server has more, so a slice that has filled since `prepare` only means asking again.
         gauge.held, gauge.spent = gauge.held + gauge.spent, 0
         gauge.refills, gauge.warns, gauge.landing = True, False, 0
+    elif gauge.is_spent:
+        could_cost = dollars(point.estimate.safe)
+        gauge.state = (
+            f"The team budget cannot cover the next request, which could cost {could_cost}."
+        )
     return [gauge]
 
 
