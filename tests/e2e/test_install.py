@@ -33,6 +33,13 @@ def test_strict_ends_the_turn_when_the_runtime_is_gone(rig):
     assert (len(outcome.requests), outcome.tools_run) == (1, 0)
 
 
+def test_otherwise_a_session_is_untouched_when_the_runtime_is_gone(rig):
+    rig.brake("init")
+    shutil.rmtree(runtimes_folder())
+    outcome = rig.run("five-commands")
+    assert (len(outcome.requests), outcome.tools_run) == (6, 5)
+
+
 def test_doctor_and_claude_code_agree_that_a_wrong_type_voids_the_file(rig, machine):
     rig.brake("init", *TINY)
     path = machine.project / ".claude" / "settings.local.json"

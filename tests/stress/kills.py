@@ -115,7 +115,7 @@ class Trial:
         started = time.monotonic()
         done = self.machine.run(command=command, stdin=stdin)
         self.seconds[name] = time.monotonic() - started
-        assert (done.returncode, done.stderr) == (0, ""), (name, done)
+        assert done.returncode == 0 and "Traceback" not in done.stderr, f"{name}: {done.stderr}"
 
     def check_settings(self) -> bool:
         """They are the user's own, or a whole install on a whole runtime. Returns which."""

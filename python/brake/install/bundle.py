@@ -31,7 +31,8 @@ def write_runtime(destination: str) -> list[str]:
         command = [str(folder / _EXECUTABLE)]
     else:
         _write_source_runtime(folder)
-        command = [_base_interpreter(), "-I", "-S", str(folder / "brake")]
+        interpreter = [] if _shebang() else [_base_interpreter(), "-I", "-S"]
+        command = [*interpreter, str(folder / "brake")]
     folder.chmod(0o700)
     return command
 
@@ -75,8 +76,20 @@ def _write_source_runtime(folder: Path) -> None:
             shutil.copytree(path, library / path.name, copy_function=_link, dirs_exist_ok=True)
         else:
             _link(str(path), str(library / path.name))
-    (folder / "brake").write_text(_LAUNCHER, encoding="ascii")
+    (folder / "brake").write_bytes(_shebang() + _LAUNCHER.encode())
+    (folder / "brake").chmod(0o700)
     (folder / "BUILD").write_text(build_id() + "\n", encoding="ascii")
+
+
+def _shebang() -> bytes:
+    """Empty where the system cannot start the script by itself.
+
+    Python exits 2 for a missing script, which Claude Code takes for a refusal, and on Stop for an
+    order to go on.
+    """
+    interpreter = os.fsencode(_base_interpreter())
+    usable = sys.platform != "win32" and len(interpreter) < 120 and len(interpreter.split()) == 1
+    return b"#!" + interpreter + b" -IS\n" if usable else b""
 
 
 def _link(source: str, target: str) -> None:

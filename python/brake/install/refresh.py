@@ -30,7 +30,7 @@ def refresh_hooks(root: str, *, user: bool) -> None:
 
 
 def repoint_hooks(command: list[str]) -> None:
-    """A frozen runtime and one from source start differently. The caller holds the lock."""
+    """A runtime from source may start differently. The caller holds the lock."""
     for scope in installs():
         with suppress(BrakeError, OSError):
             _rewrite(scope, command, None)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from brake._core import VERSION
-from brake.install.current import runtime_command, stable_link
+from brake.install.current import stable_link
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
 from brake.install.manifest import find_damage
@@ -21,7 +21,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     elif release_of(version) < release_of(VERSION):
         message = f"The hooks run an older runtime, {version}; this is brake {VERSION}."
         yield Finding("warn", message, f"Run {subject.init} to upgrade them.")
-    elif len(command := runtime_command() or []) > 1:
-        yield Finding("ok", f"brake {version}, from source: it runs on {command[0]} and needs it.")
-    else:
+    elif os.path.isdir(os.path.join(link, "_internal")):
         yield Finding("ok", f"brake {version}, frozen: it needs no Python.")
+    else:
+        yield Finding("ok", f"brake {version}, from source: it needs the Python that installed it.")
