@@ -22,11 +22,13 @@ def python_in(runtime, code):
     """Run code with only what the runtime can import."""
     library = Path(runtime[-1]).parent / "lib"
     prelude = f"import sys; sys.path.insert(0, {str(library)!r})\n"
-    return subprocess.check_output([*runtime[:-1], "-c", prelude + code], text=True)
+    python = [sys._base_executable, "-I", "-S"]
+    return subprocess.check_output([*python, "-c", prelude + code], text=True)
 
 
 def test_a_source_runtime_runs_outside_the_virtual_environment(machine, runtime):
-    assert sys.prefix == sys.base_prefix or not runtime[0].startswith(sys.prefix)
+    first_line = Path(runtime[-1]).read_text().splitlines()[0]
+    assert sys.prefix == sys.base_prefix or sys.prefix not in runtime[0] + first_line
     assert machine.run("--version", command=runtime).stdout == f"brake {_core.VERSION}\n"
 
 

@@ -79,7 +79,7 @@ class Trial:
         self.check_clean()
 
     def hook_round(self, hook: list[str], event: str) -> None:
-        for run in (self.kill, self.kill, self.finish):
+        for run in [self.kill] * 4 + [self.finish]:
             for _ in range(20):
                 self.transcript.spend(0.01)
             self.cents += 20
@@ -144,6 +144,7 @@ def run_kills(folder: Path, count: int, seed: int = 0) -> Counter:
     trial = Trial(folder, seed)
     for _ in range(2 * count):
         trial.cycle()
+        print(dict(trial.kills), file=sys.stderr)
         if trial.kills.total() >= count:
             return trial.kills
     raise AssertionError(f"only {trial.kills.total()} of {count} kills came in time")
