@@ -66,7 +66,7 @@ analysis = Analysis(
     datas=data,
     excludes=UNUSED,
 )
-pure = [*analysis.pure, *analysis._modules_outside_pyz]
+pure = [*analysis.pure, *analysis._modules_outside_pyz, ("lean_os", Path(SPECPATH, "lean_os.py"), "")]
 write_module_file(WORK / "modules.bin", {name: source or "-" for name, source, _ in pure})
 
 # The bootloader insists on an archive of modules, though ours is empty.

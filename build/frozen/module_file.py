@@ -25,7 +25,7 @@ def write_module_file(target: Path, sources: dict[str, str]) -> None:
         filename = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
         text = b"" if source == "-" else Path(source).read_bytes()
         code = compile(text, filename, "exec", dont_inherit=True)
-        index = own if name.partition(".")[0] in ("brake", "__future__") else others
+        index = own if name.partition(".")[0] in ("brake", "lean_os", "__future__") else others
         index[name] = (*append(code), is_package)
     head = marshal.dumps((own, append(others)))
     target.write_bytes(len(head).to_bytes(4, "little") + head + body)

@@ -41,6 +41,7 @@ class _Finder:
         global _rest_of_index
         if name not in _index and _rest_of_index:
             offset, size = _rest_of_index
+            getattr(sys.modules.get("os"), "_become_real", bool)()
             _index.update(_load(_end_of_head + offset, size))
             _rest_of_index = None
         if name not in _index:
@@ -54,6 +55,15 @@ class _Finder:
 sys.frozen = True
 sys._stdlib_dir = _HOME
 sys.meta_path.insert(sys.meta_path.index(importing.PathFinder), _Finder)
+
+if sys.argv[1:2] in (["hook"], ["status"]):
+    # The process ends within milliseconds, so there is no garbage worth collecting.
+    import gc
+
+    gc.disable()
+    if sys.platform != "win32":
+        sys.modules["os"] = type(sys)("os")
+        exec(_Loader("lean_os", "").get_code("lean_os"), vars(sys.modules["os"]))
 
 from brake.__main__ import main  # noqa: E402
 
