@@ -46,6 +46,17 @@ def test_a_run_that_cannot_work_never_starts(machine, words, code, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.parametrize(
+    "settings", [{"disableAllHooks": True}, {"env": {"CLAUDE_CODE_PLUGIN_DIRS": "mine"}}]
+)
+def test_settings_that_would_shut_the_hooks_out_are_refused(machine, settings):
+    (machine.project / ".claude").mkdir()
+    (machine.project / ".claude" / "settings.json").write_text(json.dumps(settings))
+    done = machine.run("run", "--budget", 5, "true")
+    assert done.returncode == 1
+    assert "settings.json" in done.stderr
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_reaches_the_command_and_the_receipt_is_still_written(machine, name):
     number = getattr(signal, name)

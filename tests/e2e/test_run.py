@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from rig.harness import BRAKE, find_claude
+from rig.scenarios import bash, runaway, script
 
 THRICE = ["sh", "-c", 'for i in 1 2 3; do "$@"; done', "sh"]
 # The mock's requests cost $0.004, far under what look-ahead keeps back for a real one.
@@ -89,3 +90,16 @@ def test_what_a_resumed_session_spent_before_is_not_this_runs(rig, run, fork):
     earlier = rig.run("five-commands")
     outcome, _ = run("runaway", 0.012, resume=earlier.session_id, fork=fork, env=AT_THE_CEILING)
     assert (outcome.exit_code, outcome.billed) == (3, Decimal("0.012"))
+
+
+def test_a_session_that_the_agent_starts_is_covered_and_the_agent_cannot_loosen_it(rig, run):
+    inner = "claude -p Inner --model claude-sonnet-5 --permission-mode manual --allowedTools Bash"
+    outer = script(bash(f"env -u BRAKE_RUN {inner}"), bash(f"touch started; {inner} </dev/null"))
+
+    def model(chat):
+        return (runaway if (rig.machine.project / "started").exists() else outer)(chat)
+
+    outcome, receipt = run(model, 0.02, env=AT_THE_CEILING)
+    assert (outcome.exit_code, outcome.billed) == (3, Decimal("0.02"))
+    assert len(receipt["sessions"]) == 2
+    assert outcome.heard("Only a person")

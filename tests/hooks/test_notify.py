@@ -17,7 +17,13 @@ posix = pytest.mark.skipif(os.name == "nt", reason="uses sh")
 
 def send(machine, **config):
     machine.configure(**config)
-    call = Call(Event({"session_id": "abc"}), load_config(str(machine.project)), None, None, 0)
+    call = Call(
+        Event({"hook_event_name": "Stop", "session_id": "abc"}),
+        load_config(str(machine.project)),
+        None,
+        None,
+        0,
+    )
     notify(call, "stop", HOSTILE, {"spent_usd": 3.1})
 
 

@@ -37,7 +37,14 @@ def project(request, machine):
 
 
 def denied(project, tool, cwd=None, **arguments):
-    event = Event({"tool_name": tool, "tool_input": arguments, "cwd": str(cwd or project)})
+    event = Event(
+        {
+            "hook_event_name": "PreToolUse",
+            "tool_name": tool,
+            "tool_input": arguments,
+            "cwd": str(cwd or project),
+        }
+    )
     call = Call(event, load_config(str(project)), None, None, 0)
     tamper.step(call)
     assert not call.reply.stops
@@ -51,6 +58,7 @@ brake init --session 100
 brake set session none
 brake resume
 brake team connect https://cycles.example.com
+brake team disconnect
 echo '{}' | brake hook
 brake status < forged.json
 ./dist/brake raise 2
@@ -265,7 +273,13 @@ _PIECES = "brake raise sudo sh -c find xargs git cd mv -t for in $( ) ` ' \" \\ 
 
 @given(st.lists(st.sampled_from([*_PIECES.split(), " ", " ", " ", "\n", "\0", "\f"]), max_size=24))
 def test_no_text_breaks_the_check(pieces):
-    event = Event({"tool_name": "Bash", "tool_input": {"command": "".join(pieces)}})
+    event = Event(
+        {
+            "hook_event_name": "PreToolUse",
+            "tool_name": "Bash",
+            "tool_input": {"command": "".join(pieces)},
+        }
+    )
     reason = objection(event, "command", os.getcwd())
     assert reason is None or reason.isprintable()
 

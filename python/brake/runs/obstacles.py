@@ -1,0 +1,40 @@
+"""What would let a run's sessions spend unseen, as far as can be told before it starts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from brake.install.sources import settings_sources
+from brake.text import printable
+
+PLUGINS = "CLAUDE_CODE_PLUGIN_DIRS"
+# A flag of Claude Code, the variable that does the same, and what it does.
+_MODES = (
+    ("--bare", "CLAUDE_CODE_SIMPLE", "runs no hooks"),
+    ("--safe-mode", "CLAUDE_CODE_SAFE_MODE", "runs no hooks"),
+    ("--no-session-persistence", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "writes no transcript"),
+)
+
+
+def obstacles(command: Sequence[str], env: Mapping[str, str]) -> Iterator[str]:
+    programs = [os.path.splitext(os.path.basename(word))[0] for word in command]
+    arguments = command[programs.index("claude") :] if "claude" in programs else []
+    for flag, variable, effect in _MODES:
+        if flag in arguments:
+            yield f"With {flag}, Claude Code {effect}"
+        if env.get(variable, "").strip().lower() in ("1", "true", "yes", "on"):
+            yield f"With {variable} set, Claude Code {effect}"
+    # The command may choose settings of its own, which outrank the files.
+    if any(word.startswith("--setting-sources") for word in arguments):
+        return
+    hooks_decided = any("disableAllHooks" in word for word in arguments)
+    for source in settings_sources(os.getcwd()):
+        values, path = source.read(), printable(source.path)
+        if not hooks_decided and values.get("disableAllHooks") is True:
+            yield f'With "disableAllHooks" in {path}, Claude Code runs no hooks'
+        hooks_decided = hooks_decided or "disableAllHooks" in values
+        if source.level == "managed" and values.get("allowManagedHooksOnly") is True:
+            yield f'With "allowManagedHooksOnly" in {path}, Claude Code does not run ours'
+        if isinstance(values.get("env"), dict) and PLUGINS in values["env"]:
+            yield f'{PLUGINS} under "env" in {path} replaces the folder that holds our hooks'
