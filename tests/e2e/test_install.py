@@ -24,6 +24,8 @@ def test_one_init_covers_subfolders_and_worktrees(rig, machine, folder):
     rig.brake("init", *TINY)
     outcome = rig.run(cwd=machine.home / folder, max_requests=4)
     assert (len(outcome.requests), outcome.tools_run) == (1, 0)
+    [start] = [event for event in outcome.events if event.get("subtype") == "init"]
+    assert "brake" in start["slash_commands"]
 
 
 def test_strict_ends_the_turn_when_the_runtime_is_gone(rig):

@@ -153,6 +153,18 @@ def test_init_warns_when_claude_code_would_not_run_the_hooks(brake, local):
     assert '"model" must be text' in brake("init")
 
 
+def test_init_warns_when_a_projects_status_line_hides_ours(brake, shared):
+    shared.write({"statusLine": {"type": "command", "command": "mine"}})
+    assert "hides ours" in brake("init", "--user")
+    assert "hides ours" not in brake("init")
+
+
+def test_outside_git_nothing_is_ignored_and_subfolders_are_warned_of(brake, machine):
+    (machine.project / ".git").rmdir()
+    assert "Outside git" in brake("init")
+    assert not (machine.project / ".gitignore").exists()
+
+
 def test_a_period_counts_spend_from_before_init(brake, machine):
     machine.transcript().spend(3)
     brake("init", "--day", 10)

@@ -19,7 +19,9 @@ from brake.config.roots import find_root
 from brake.install import advice
 from brake.install.adoption import adopted_values, antelier_config
 from brake.install.doctor import settings as settings_check
+from brake.install.doctor import status_line as status_line_check
 from brake.install.doctor.subject import Subject
+from brake.install.gitignore import in_repository
 from brake.install.rivals import find_rivals, remove_rival, tool_named_in
 from brake.install.runtime import installed_version, runtime_is_newer
 from brake.install.scope import Scope
@@ -66,6 +68,8 @@ def command(settings: dict[str, Any], user: bool, remove_others: bool) -> None:
     click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
     if admitted := advice.subagents_admitted(config):
         click.echo(admitted)
+    if scope.root and not in_repository(scope.root):
+        click.echo("Outside git, sessions launched in a subfolder need `brake init --user`.")
     if config.mode == "warn":
         click.echo("The mode is `warn`: brake reports what it would stop, and stops nothing.")
     if runtime_is_newer():
@@ -74,8 +78,9 @@ def command(settings: dict[str, Any], user: bool, remove_others: bool) -> None:
         click.echo(f"You have a /{name} of your own, so no skill was added for it.")
     for warning in advice.ceilings_too_small(config, launch_dir):
         warn(f"warning: {warning}")
-    for finding in settings_check.check(Subject(launch_dir)):
-        if finding.status == "fail":
+    subject = Subject(launch_dir)
+    for finding in (*settings_check.check(subject), *status_line_check.check(subject)):
+        if finding.status != "ok":
             warn(f"warning: {printable(finding.message)} {finding.fix}")
     _offer_to_remove_rivals(launch_dir, without_asking=remove_others)
     _read_history(config)

@@ -8,10 +8,14 @@ from brake.files import write_atomic
 _LINES = (b".brake/", b".claude/settings.local.json")
 
 
+def in_repository(root: str) -> bool:
+    return any((folder / ".git").exists() for folder in (Path(root), *Path(root).parents))
+
+
 def ignore_our_files(root: str) -> None:
-    folder = Path(root)
-    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
+    if not in_repository(root):
         return
+    folder = Path(root)
     path = folder / ".gitignore"
     existed = path.exists()
     text = path.read_bytes() if existed else b""

@@ -75,7 +75,8 @@ def remove_runtimes() -> bool:
         return False
     links.discard(stable_link())
     links.discard(runtimes_folder())
-    return True
+    # Windows keeps the files of a running program.
+    return not os.path.exists(runtimes_folder())
 
 
 def _sound_folder(build: str) -> str:
