@@ -3,6 +3,7 @@
 import encodings
 import py_compile
 import sys
+import zipfile
 from importlib import metadata
 from pathlib import Path
 
@@ -20,6 +21,7 @@ UNUSED = [
     *("curses", "dbm", "doctest", "lib2to3", "pdb", "pydoc", "readline", "tkinter", "unittest"),
     # A second SQLite in the process would break the ledger's locks.
     *("sqlite3", "_sqlite3"),
+    "tzdata",  # See time_zones.
 ]
 
 
@@ -45,6 +47,16 @@ def library_metadata():
         if path.name in ("METADATA", "entry_points.txt")
         or "licen" in str(path.relative_to(about)).lower()
     ]
+
+
+def time_zones():
+    """As one archive: the one-file binary would unpack 600 loose files at every start."""
+    folder = metadata.distribution("tzdata").locate_file("tzdata")
+    with zipfile.ZipFile(WORK / "tzdata.zip", "w") as archive:
+        for path in files_in(folder):
+            name = path.relative_to(folder.parent).as_posix()
+            archive.writestr(zipfile.ZipInfo(name), path.read_bytes())
+    return "tzdata.zip", str(WORK / "tzdata.zip"), "DATA"
 
 
 def first_modules():
@@ -85,6 +97,7 @@ parts = [
         if entry[0] != "base_library.zip" and ".dist-info" not in entry[0]
     ),
     *library_metadata(),
+    time_zones(),
     *first_modules(),
     ("modules.bin", str(WORK / "modules.bin"), "DATA"),
     ("launcher", launcher.name, "DATA"),

@@ -1,6 +1,8 @@
 """The days that a report covers, in its time zone."""
 
+import os
 import re
+import sys
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
@@ -78,6 +80,9 @@ def _parse_day(text: str) -> date:
 def _parse_zone(name: str) -> tzinfo:
     import zoneinfo
 
+    # zoneinfo turns to the tzdata package on a system with no zone files; frozen, it is zipped.
+    if bundle := getattr(sys, "_MEIPASS", None):
+        sys.path.append(os.path.join(bundle, "tzdata.zip"))
     try:
         return zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
