@@ -3,6 +3,8 @@ import time
 
 import pytest
 
+from brake.clock import HOUR, now_ms
+from brake.store import open_ledger
 from support.in_process import as_json, printed
 from support.places import FROM_SOURCE
 from support.terminal import on_terminal
@@ -61,6 +63,22 @@ def test_subagents_hang_under_the_agent_that_started_them(machine):
     labels = [line.partition("  ")[0] for line in printed("top").splitlines()[3:7]]
 
     assert labels == ["├ Explore: a", "│ └ Explore: b", "└ Explore: c", "└ Explore: d"]
+
+
+def test_a_named_subagent_is_one_line_and_is_not_running_once_long_silent(machine):
+    main = machine.transcript()
+    main.spend(1)
+    main.subagent("scout-a1").spend(2)
+    with_hooks = open_ledger()
+    with_hooks.see_agent(main.session_id, "a1", "Explore", "running", now_ms())
+    with_hooks.see_agent(main.session_id, "a2", "Plan", "running", now_ms() - HOUR)
+
+    agents = as_json("top")["sessions"][0]["subagents"]
+
+    assert [(agent["name"], agent["state"], agent["spent_usd"]) for agent in agents] == [
+        ("Explore: scout-a1", "running", 2),
+        ("Plan: a2", None, 0),
+    ]
 
 
 def test_many_finished_subagents_fold_into_one_line(machine):

@@ -8,6 +8,7 @@ import time
 import pytest
 from rich.cells import cell_len
 
+from brake.cli import brake, report_options
 from brake.reports.figures import compact
 from support.in_process import as_json, printed
 from support.places import FROM_SOURCE
@@ -115,6 +116,21 @@ def test_a_terminal_gets_styles_unless_no_color_is_set(machine, env, styled):
     code, screen = on_terminal([*FROM_SOURCE, "daily"], machine.env | env)
 
     assert (code, "\x1b[" in screen, "$1.00" in screen) == (0, styled, True)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_first_read_shows_progress_on_a_terminal_only(
+    machine, monkeypatch, capsys, is_terminal
+):
+    machine.transcript().spend(1)
+    monkeypatch.setattr(report_options, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+
+    brake.main(["daily", "--json"], standalone_mode=False)
+
+    shown = capsys.readouterr()
+    assert ("Reading transcripts: 100%" in shown.err) is is_terminal
+    assert json.loads(shown.out)["totals"]["total_cost_usd"] == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no EPIPE")

@@ -28,7 +28,12 @@ class Subagent(NamedTuple):
 def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict[str, Subagent]:
     """Those with these ids, and any other that a hook has seen."""
     files = ledger.thread_files(session_id)
-    seen = {agent.id: agent for agent in ledger.agents(session_id)}
+    # A transcript may be named `agent-<name>-<id>`, while hooks give the id alone.
+    by_suffix = {name.rpartition("-")[2]: name for name in files}
+    seen = {
+        agent.id if agent.id in files else by_suffix.get(agent.id, agent.id): agent
+        for agent in ledger.agents(session_id)
+    }
     found = {}
     for agent_id in sorted({*seen, *agent_ids} - {""}):
         about = _sidecar(files.get(agent_id, ""))

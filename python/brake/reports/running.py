@@ -13,6 +13,7 @@ from brake.money import to_usd
 from brake.reports.agents import Subagent, subagents
 from brake.reports.figures import hourly_rate
 from brake.reports.model import cost_of, grouped
+from brake.spend import Spend, live_agents
 
 WINDOW = 10 * MINUTE
 """A session counts as running for this long after its last sign, and burn is measured over it."""
@@ -98,14 +99,17 @@ def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> R
 
     by_agent = grouped(rows, lambda row: row.agent_id)
     share = controls.ceiling(config, session.id, "per_subagent")
+    live = tuple(agent.id for agent in live_agents(ledger, session.id, now_ms))
     agents = []
     for agent in subagents(ledger, session.id, by_agent).values():
+        if agent.state == "running" and not agent.id.endswith(live):
+            agent = agent._replace(state="")
         own = by_agent.get(agent.id, [])
         spending = [] if agent.done else recent.get(agent.id, [])
         agents.append((agent, Burn(own, cost_of(own), rate(spending, own), share)))
     whole = Burn(
         rows,
-        max(cost_of(rows), session.reported),
+        Spend(ledger, prices, session.id).total,
         rate([row for own in recent.values() for row in own], rows),
         controls.ceiling(config, session.id, "session"),
     )
