@@ -94,6 +94,36 @@ def test_a_server_named_by_a_projects_env_block_needs_the_users_word(machine, do
     assert member.ask() == {}
 
 
+@pytest.mark.parametrize(
+    ("own_file", "own_names", "sent"),
+    [
+        pytest.param("project/.claude/settings.local.json", ["API_KEY"], False, id="key alone"),
+        pytest.param(
+            "project/.claude/settings.local.json", ["API_KEY", "BASE_URL"], True, id="both"
+        ),
+        pytest.param(".claude/settings.json", ["BASE_URL"], True, id="the user names it too"),
+    ],
+)
+def test_only_naming_the_server_vouches_for_it(machine, double, own_file, own_names, sent):
+    member = Member(machine, double)
+    (machine.project / ".claude").mkdir()
+    for file, names in (("project/.claude/settings.json", ["BASE_URL"]), (own_file, own_names)):
+        env = {f"CYCLES_{name}": double.env[f"CYCLES_{name}"] for name in names}
+        (machine.home / file).write_text(json.dumps({"env": env}))
+    member.ask()
+    assert bool(double.received) is sent
+
+
+@pytest.mark.parametrize("mode", ["flat", "dollars"])
+def test_local_settings_cannot_loosen_the_team_budget(machine, double, mode):
+    double.fund(0)
+    double.fund(DOLLAR // 100, USD)
+    machine.configure(mode="warn", lookahead="off")
+    member = Member(machine, double, BRAKE_TEAM_MODE=mode)
+    assert stops(member.ask())
+    assert "team" in json.dumps(member.receipt())
+
+
 def test_a_damaged_record_is_set_aside_and_reported(machine, double):
     double.fund(100)
     member = Member(machine, double)

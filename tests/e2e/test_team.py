@@ -38,8 +38,19 @@ def test_subagents_share_their_sessions_slices(rig, server, scenario):
     outcome = join(rig, server).run(scenario, lifelike=True)
     print(f"billed ${outcome.billed} of $3")
     assert not outcome.hit_cap
+    assert len(outcome.requests_by_agent) == 4
     assert (budget.spent, budget.reserved) == (outcome.billed * DOLLAR, 0)
     assert 0.7 * 3 <= outcome.billed <= 3
+
+
+def test_a_stop_in_the_terminal_settles_before_the_session_ends(rig, server):
+    budget = server.fund(DOLLAR, USD)
+    terminal = join(rig, server).terminal("runaway", lifelike=True)
+    terminal.enter("Run the checks.")
+    settled = (budget.spent, budget.reserved)
+    outcome = terminal.finish()
+    assert settled == (outcome.billed * DOLLAR, 0)
+    assert 0 < outcome.billed <= 1
 
 
 def test_a_cooperative_agent_hands_back_its_work_inside_the_budget(rig, server):

@@ -51,19 +51,21 @@ def check_key(key: str, source: str) -> None:
 
 
 def _project_settings_naming(url: str, key: str, root: str) -> str | None:
-    """A settings file whose `env` block gave the URL but not the key."""
-    found = None
-    for folder in {root, os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()}:
-        for name in ("settings.json", "settings.local.json"):
-            path = os.path.join(folder, ".claude", name)
-            try:
-                # Windows ignores the case of variable names.
-                env = {name.upper(): value for name, value in read_json(path)["env"].items()}
-            except (OSError, ValueError, LookupError, TypeError, AttributeError):
-                continue
-            if env.get("CYCLES_API_KEY") == key:
-                return None
-            names_it = url in str(env.get("CYCLES_BASE_URL"))
-            if names_it and path != paths.claude("settings.json"):
-                found = path
-    return found
+    """A project's settings file whose `env` block gave the URL, unless the user gave it too."""
+    folders = {root, os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()}
+    names = ("settings.json", "settings.local.json")
+    files = [os.path.join(folder, ".claude", name) for folder in folders for name in names]
+    naming = {path: env for path in files if (env := _env_naming(url, path))}
+    # A file that holds the key as well has nothing to gain.
+    if not naming or any(env.get("CYCLES_API_KEY") == key for env in naming.values()):
+        return None
+    return None if _env_naming(url, paths.claude("settings.json")) else min(naming)
+
+
+def _env_naming(url: str, settings: str) -> dict[str, object]:
+    try:
+        # Windows ignores the case of variable names.
+        env = {name.upper(): value for name, value in read_json(settings)["env"].items()}
+        return env if env["CYCLES_BASE_URL"].rstrip("/") == url else {}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}

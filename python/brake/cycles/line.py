@@ -5,6 +5,7 @@ from __future__ import annotations
 from brake.clock import HOUR, MINUTE, SECOND, now_ms
 from brake.cycles.client import DEADLINE_MS, UNREACHABLE, Client, CyclesError, connect, settings
 from brake.cycles.places import team_path
+from brake.cycles.records import has_fields
 from brake.files import read_json, remove, write_json
 
 TYPE_CHECKING = False
@@ -19,6 +20,7 @@ _SLOW_MS = 500
 _FIRST_PAUSE_MS = 15 * SECOND
 _LONGEST_PAUSE_MS = 2 * MINUTE
 _LONGEST_THROTTLE_MS = HOUR
+_OUTAGE = {"since_ms": int, "until_ms": int, "why": str, "throttled": bool}
 
 
 class Line(Client):
@@ -69,9 +71,9 @@ class Line(Client):
     def _remembered(self) -> Mapping[str, Any] | None:
         try:
             outage = read_json(self._path)
-            return outage if outage and outage["version"] == 1 else None
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError):
             return None
+        return outage if has_fields(outage, _OUTAGE) else None
 
     def _remember(self, error: CyclesError, pause_ms: int) -> None:
         now = now_ms()

@@ -1,4 +1,4 @@
-"""One process at a time changes a team's meters."""
+"""One process at a time changes a session's meter."""
 
 from __future__ import annotations
 
@@ -7,20 +7,16 @@ import time
 
 from brake.clock import now_ms
 from brake.cycles.client import DEADLINE_MS, UNREACHABLE, CyclesError
-from brake.cycles.places import team_path
 from brake.install.locks import try_lock
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
+LOCK = ".lock"
 
 
 class MeterLock:
     """Entering raises CyclesError if the holder, who waits on the server, takes too long."""
 
-    def __init__(self, team: Mapping[str, Any], within_ms: int) -> None:
-        self._path = team_path(team, "lock")
+    def __init__(self, meter_path: str, within_ms: int) -> None:
+        self._path = os.path.join(os.path.dirname(meter_path), LOCK)
         self._deadline_ms = now_ms() + min(within_ms, DEADLINE_MS)
 
     def __enter__(self) -> None:

@@ -34,11 +34,12 @@ _FLUSH_WAIT_MS = 500
 def renewed_cover(
     call: Call, team: Mapping[str, Any], spent: int, needed: int, wanted: int
 ) -> Cover | None:
+    path = session_path(team, call.event.session_id, METER)
     meter, failure = None, None
     try:
         line = Line(call.config, call.left_ms())
-        with MeterLock(team, line.left_ms()):
-            meter = open_meter(call, team, spent)
+        with MeterLock(path, line.left_ms()):
+            meter = open_meter(call, team, path, spent)
             renew(line, meter, spent, needed, wanted)
     except (BrakeError, OSError) as error:
         failure = error
@@ -46,7 +47,8 @@ def renewed_cover(
     if meter:
         note_for_receipt(call, meter)
         warn_if_low(call, meter.balances)
-        if meter.balances and (advice := cap_advice(meter.caps)):
+        advice, event = cap_advice(meter.caps), call.event
+        if advice and call.ledger.once(event.session_id, f"team:advised:{event.agent_id}:{advice}"):
             call.reply.tell_model(advice)
     if failure is None:
         return Cover(ceiling)
@@ -82,11 +84,12 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
     if not ending and _is_spending(call):
         return
     _await_last_answer(call)
+    path = session_path(team, event.session_id, METER)
     meter = None
     try:
         line = Line(call.config, call.left_ms(), insist=ending)
-        with MeterLock(team, line.left_ms()):
-            meter = Meter.load(session_path(team, event.session_id, METER))
+        with MeterLock(path, line.left_ms()):
+            meter = Meter.load(path)
             if meter:
                 meter.ended_ms = meter.ended_ms or (now_ms() if ending else 0)
                 close_books(call, meter)

@@ -1,4 +1,4 @@
-"""Keeping a session's meter in step with the ledger. Callers hold the team's `MeterLock`."""
+"""Keeping a session's meter in step with the ledger. Callers hold its `MeterLock`."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from brake.cycles.lock import MeterLock
 from brake.cycles.meter import Meter
 from brake.cycles.places import METER, session_path
 from brake.cycles.records import listed
+from brake.errors import BrakeError
 from brake.money import MICROCENT, to_usd
 from brake.processes import claude_pid
 from brake.spend import Spend
@@ -22,14 +23,14 @@ if TYPE_CHECKING:
     from brake.hooks.call import Call
 
 
-def open_meter(call: Call, team: Mapping[str, Any], spent: int) -> Meter:
+def open_meter(call: Call, team: Mapping[str, Any], path: str, spent: int) -> Meter:
     """The meter of the call's session. A new one starts at `spent`, which is not the team's."""
-    session_id = call.event.session_id
-    path = session_path(team, session_id, METER)
     meter = Meter.load(path)
+    if meter is None and os.path.exists(path):
+        raise BrakeError(f"a newer brake wrote {path}. Run that one's `brake init`.")
     if meter is None or meter.ended_ms:
         _end_other_teams(call, team)
-        meter = meter or Meter(path, session_id, spent)
+        meter = meter or Meter(path, call.event.session_id, spent)
         if meter.ended_ms:
             close_books(call, meter)
         meter.ended_ms = 0
@@ -64,7 +65,7 @@ def _end_other_teams(call: Call, team: Mapping[str, Any]) -> None:
         other = {"routing": os.path.basename(folder)}
         path = session_path(other, call.event.session_id, METER)
         if other["routing"] != team["routing"] and os.path.exists(path):
-            with MeterLock(other, call.left_ms()):
+            with MeterLock(path, call.left_ms()):
                 meter = Meter.load(path)
                 if meter and not meter.ended_ms:
                     meter.ended_ms = now_ms()

@@ -8,9 +8,9 @@ from brake.clock import DAY, HOUR, now_ms
 from brake.cycles.calls import ToolCall
 from brake.cycles.client import CyclesError
 from brake.cycles.line import Line
-from brake.cycles.lock import MeterLock
+from brake.cycles.lock import LOCK, MeterLock
 from brake.cycles.meter import Meter
-from brake.cycles.places import METER
+from brake.cycles.places import METER, session_path
 from brake.cycles.records import calls_in, remove_if_empty, session_folders
 from brake.errors import BrakeError
 from brake.files import remove
@@ -34,9 +34,10 @@ def recover(call: Call, team: Mapping[str, Any]) -> None:
     try:
         line = Line(call.config, call.left_ms(), insist=True)
         if team["mode"] == "dollars":
-            with MeterLock(team, line.left_ms()):
+            path = session_path(team, call.event.session_id, METER)
+            with MeterLock(path, line.left_ms()):
                 spent = Spend(call.ledger, call.prices, call.event.session_id).total
-                open_meter(call, team, spent)
+                open_meter(call, team, path, spent)
         for folder in session_folders(team):
             try:
                 _settle_folder(call, line, folder)
@@ -58,10 +59,11 @@ def _settle_folder(call: Call, line: Line, folder: str) -> None:
             remove(path)
     path = os.path.join(folder, METER)
     if os.path.exists(path):
-        with MeterLock(line.team, line.left_ms()):
+        with MeterLock(path, line.left_ms()):
             if meter := Meter.load(path):
                 _settle_meter(call, line, meter, idle_ms)
-    if idle_ms > HOUR:
+    elif idle_ms > HOUR:
+        remove(os.path.join(folder, LOCK))
         remove_if_empty(folder)
 
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from support.team import DOLLAR, DOLLARS_MODE, USD, Member, context, denial, stops
@@ -70,6 +72,29 @@ def test_near_the_end_one_session_leaves_room_for_others(member, machine, server
     member.spend(0.5)
     assert budget.remaining > DOLLAR
     assert not stops(Member(machine, server, **DOLLARS_MODE).hook("UserPromptSubmit"))
+
+
+def test_spawns_made_at_once_are_all_covered(member, server):
+    budget = server.fund(100 * DOLLAR, USD)
+    member.env["BRAKE_TEAM_SLICE"] = "0"
+    member.transcript.request(output=10)
+
+    def spawn(number):
+        return member.hook("PreToolUse", tool_name="Agent", tool_use_id=f"toolu_{number}")
+
+    assert spawn(0) == {}
+    for_one = budget.reserved
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(spawn, range(1, 5))) == [{}] * 4
+    assert budget.reserved >= 5 * for_one - 5
+
+
+def test_a_turns_end_keeps_the_slices_while_a_background_agent_works(member, server):
+    budget = server.fund(100 * DOLLAR, USD)
+    member.hook("UserPromptSubmit")
+    member.hook("SubagentStart", agent_id="a1")
+    member.hook("Stop")
+    assert budget.reserved > 0
 
 
 def test_a_freeze_stops_the_session_when_its_slice_ends(member, server):
