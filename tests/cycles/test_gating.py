@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.cycles_double import CyclesDouble
-from support.places import REPOSITORY
+from support.places import FROM_SOURCE, REPOSITORY
 from support.team import DOLLAR, DOLLARS_MODE, USD, Member, denial, state_files, stops
 
 
@@ -144,3 +144,23 @@ def test_records_of_the_first_format_are_settled(machine, double):
     member.env["CYCLES_API_KEY"] = ""
     member.hook("SessionStart", source="startup")
     assert budget.spent == 25_000_003
+
+
+@pytest.mark.parametrize("mode", ["flat", "dollars"])
+def test_an_allowed_call_imports_nothing_dear(machine, double, mode):
+    double.fund(100)
+    double.fund(100 * DOLLAR, USD)
+    member = Member(machine, double, BRAKE_TEAM_MODE=mode)
+    member.hook("UserPromptSubmit")
+    member.spend(0.5)
+    python, package = FROM_SOURCE
+    done = machine.run(
+        "hook",
+        stdin=json.dumps(member.transcript.event("PreToolUse")),
+        env=member.env,
+        command=[python, "-I", "-S", "-X", "importtime", package],
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.stdout, "brake.hooks.team" in imported) == ("", True)
+    assert not imported & {"re", "json", "typing", "hashlib", "socket", "ssl", "urllib"}
+    assert ("brake.cycles.client" in imported) is (mode == "flat")
