@@ -1,0 +1,35 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from brake import paths
+
+V1 = Path(__file__).parent / "v1"
+
+
+def place(fixture, target):
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(V1 / fixture, target)
+
+
+def test_a_version_1_ledger_receipt_raise_and_pause_open_whole(machine):
+    machine.configure(session=2, fanout=5)
+    place("raise.json", paths.state("raises", "session-one", "first.json"))
+    place("paused.json", paths.state("paused.json"))
+    place("receipt.json", machine.project / ".brake/receipts/20260921T141320Z-session-one.json")
+    with closing(sqlite3.connect(paths.state("ledger.db"))) as database:
+        database.executescript((V1 / "ledger.sql").read_text(encoding="utf-8"))
+
+    shown = machine.json("show", "--session-id", "session-one")
+    assert shown["budgets"]["session"] == {"ceiling_usd": 3.5, "spent_usd": 2.5, "raised_usd": 1.5}
+    assert shown["budgets"]["fanout"]["spent_usd"] == 1.25
+    assert shown["paused"]
+    assert (
+        "Refused: $2.50 of the $2.00" in machine.run("show", "--session-id", "session-one").stdout
+    )
+
+    machine.hook("SessionEnd", machine.transcript("session-one"))
+    rebuilt = machine.json("show")["receipt"]
+    for field in ("tokens", "cost_by_model_usd", "by_tool", "refusal", "first_request_at"):
+        assert rebuilt[field] == shown["receipt"][field]
