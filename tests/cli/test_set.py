@@ -45,6 +45,8 @@ def test_set_changes_only_what_it_is_given(machine, config, words, changes):
         ("session", 2, "needs a value"),
         ("session.x 3", 2, "has no parts"),
         ("thermostat.cots 3", 2, 'did you mean "cost"'),
+        ("team.url example", 2, "absolute URL"),
+        ("team.tenant a/b", 2, "must match"),
         ("thermostat.turns 2.5", 1, "whole number"),
         ("prices.other.input 3", 1, "lacks output"),
     ],
@@ -75,3 +77,10 @@ def test_set_says_when_the_users_config_still_binds(machine):
     done = machine.run("set", "day", "50", "subagents_at_once", "5")
     assert "day ceiling of $30.00 still holds" in done.stderr
     assert "subagents_at_once is 2 here" in done.stderr
+
+
+def test_set_says_when_no_hooks_enforce_it_and_keeps_them_as_strict_as_the_config(machine):
+    assert "brake init" in machine.run("set", "session", "4").stdout
+    machine.run("init")
+    assert "brake init" not in machine.run("set", "strict", "on").stdout
+    assert "--strict" in (machine.project / ".claude" / "settings.local.json").read_text()

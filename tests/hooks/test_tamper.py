@@ -176,6 +176,7 @@ rm -rf .claude/commands
 echo '{}' > .claude/settings.json
 echo '{}' > .vscode/settings.json
 find . -name '*brake*.pyc' -delete
+chmod -R u+w . && brake show
 git clean -fd
 git clean -ndx
 git clean -fdx build
@@ -266,6 +267,7 @@ def test_a_huge_command_is_still_judged(project):
     assert not denied(project, "Bash", command=document)
     assert denied(project, "Bash", command=document + "brake off")
     assert denied(project, "Bash", command="$(" * 10**6 + "brake show")
+    assert denied(project, "Bash", command="rm " + ("a/" * 2000 + "brake ") * 2000)
 
 
 _PIECES = "brake raise sudo sh -c find xargs git cd mv -t for in $( ) ` ' \" \\ << > | & # * { } ~"

@@ -15,6 +15,9 @@ from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.config.spelling import shown
+from brake.install.entries import our_hooks
+from brake.install.refresh import refresh_hooks
+from brake.install.sources import enabled_plugins, settings_sources
 from brake.money import dollars, from_usd
 from brake.text import printable
 
@@ -62,9 +65,14 @@ def command(words: tuple[str, ...], user: bool) -> None:
     for name in (name for name in KEYS if name in changes and name != "prices"):
         _explain_if_overruled(name, changes[name], config, user=user)
     if "strict" in changes:
-        from brake.install.refresh import refresh_hooks
-
         refresh_hooks(root, user=user)
+    if not _has_hooks(os.getcwd()):
+        click.echo(f"No hooks enforce this here yet. Run `brake init{' --user' if user else ''}`.")
+
+
+def _has_hooks(launch_dir: str) -> bool:
+    installed = any(our_hooks(s.read().get("hooks")) for s in settings_sources(launch_dir))
+    return installed or any(name.startswith("brake@") for name in enabled_plugins(launch_dir))
 
 
 def _assignments(words: tuple[str, ...], present: dict[str, Any]) -> list[tuple[list[str], Any]]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Collection
 from typing import Any
 
 from brake.config.keys import KEYS, SECTION_SCHEMAS
 from brake.config.kinds import SWITCH, choice, number, usd
 from brake.config.spelling import did_you_mean, shown, spelled_as
+from brake.config.team import server_url
 
 _MOST_EXACT = 2**53 - 1
 
@@ -62,4 +64,6 @@ def _by_schema(text: str, schema: dict[str, Any]) -> Any:
         except (ValueError, TypeError, RecursionError):
             parts = ", ".join(schema["properties"])
             raise ValueError(f"{shown(text)} is not a JSON object; its parts are {parts}") from None
-    return text
+    if not re.search(schema.get("pattern", ""), text):
+        raise ValueError(f"{shown(text)} must match {schema['pattern']}")
+    return server_url(text) if schema.get("format") == "uri" else text

@@ -67,7 +67,7 @@ class ShellCheck:
         program, arguments = _program(words[0]), words[1:]
         if program in ("cd", "pushd", "set-location"):
             target = arguments[-1] if arguments else "~"
-            self.variables["PWD"] = self.protected.locate(target, self.variables["PWD"])
+            self.variables["PWD"] = self._locate(target)
         elif program == "for" and arguments[1:2] == ["in"]:
             telling = [word for word in arguments[2:] if re.search("brake|settings", word)]
             self.variables[arguments[0]] = telling[0] if telling else "_"
@@ -145,9 +145,13 @@ class ShellCheck:
     def _change(self, written: list[str], removed: list[str]) -> None:
         for words, whole in ((written, False), (removed, True)):
             for word in words:
-                self.allowance.spend(0, 4)
-                path = self.protected.locate(word, self.variables["PWD"])
-                self.protected.check_shell(path, whole, self.whole_text)
+                self.protected.check_shell(self._locate(word), whole, self.whole_text)
+
+    def _locate(self, word: str) -> str:
+        """Each folder on the way costs a look at the disk."""
+        cwd = self.variables["PWD"]
+        self.allowance.spend(0, 4 + word.count("/") + cwd.count(os.sep))
+        return self.protected.locate(word, cwd)
 
     def _after_assignments(self, words: list[str]) -> list[str]:
         for index, word in enumerate(words):
