@@ -1,0 +1,1 @@
+"""The MCP server: budget tools that inform and account, and enforce nothing."""

@@ -1,0 +1,43 @@
+"""One tool call as one request to the team's Cycles server."""
+
+import os
+
+from brake.config.load import load_config
+from brake.cycles.client import CyclesError, connect, quote, settings
+from brake.cycles.mcp_server import mock
+from brake.cycles.mcp_server.arguments import Arguments, ForSubject, Levels
+from brake.cycles.mcp_server.results import Answer, Failure, Json, camel_case, hints_for
+from brake.errors import BrakeError
+
+
+def launch_dir() -> str:
+    return os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+
+
+def ask(method: str, path: str, arguments: Arguments) -> Answer:
+    """`{id}` in `path` stands for the reservation. Raises Failure."""
+    fields = arguments.model_dump(exclude_none=True)
+    if mock.is_on():
+        return Answer(camel_case(mock.answer(method, path, fields)), [mock.NOTICE])
+    # Read anew each time, so that `brake team connect` needs no restart.
+    config = load_config(launch_dir())
+    try:
+        client, defaults = connect(config), settings(config)["subject"]
+    except BrakeError as error:
+        raise Failure("NOT_CONFIGURED", " ".join([str(error), *config.warnings])) from None
+    if isinstance(arguments, ForSubject):
+        fields["subject"] = defaults | fields.get("subject", {})
+    elif isinstance(arguments, Levels):
+        fields = defaults | fields
+    path = path.format(id=quote(fields.pop("reservation_id", "")))
+    try:
+        reply: Json = client.get(path, fields) if method == "GET" else client.post(path, fields)
+    except CyclesError as error:
+        raise Failure(
+            error.code,
+            error.message,
+            request_id=error.request_id or None,
+            http_status=error.status,
+            details=error.details or None,
+        ) from None
+    return Answer(camel_case(reply), list(hints_for(reply)))
