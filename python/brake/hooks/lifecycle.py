@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from brake import controls
 from brake.clock import now_ms
 from brake.hooks import holding
@@ -33,9 +35,11 @@ def session_started(call: Call) -> None:
     if source == "resume" and ceiling is not None:
         spent = Spend(ledger, call.prices, event.session_id).total
         guessed = " (estimated)" if estimated_models(ledger, call.prices, event.session_id) else ""
-        call.reply.tell_user(
+        # Beside the plugin, two copies of the hook see a session start.
+        call.warn_once(
+            f"resumed:{os.environ.get('CLAUDE_PID')}:{spent}:{ceiling}",
             f"brake: this session has spent {dollars(spent)}{guessed} of {dollars(ceiling)}, "
-            f"so {dollars(max(0, ceiling - spent))} is left."
+            f"so {dollars(max(0, ceiling - spent))} is left.",
         )
 
 
