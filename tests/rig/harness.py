@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -65,6 +66,16 @@ class Rig:
 
     def json(self, *arguments, **options):
         return json.loads(self.brake(*arguments, "--json", **options).stdout)
+
+    def put_brake_on_path(self) -> None:
+        script = self.bin / "brake"
+        script.write_text(f'#!/bin/sh\nexec {shlex.join(BRAKE)} "$@"\n', encoding="utf-8")
+        script.chmod(0o700)
+
+    def receipts(self) -> list[dict]:
+        """The project's, oldest first."""
+        paths = (self.machine.project / ".brake" / "receipts").glob("*.json")
+        return [json.loads(p.read_bytes()) for p in sorted(paths, key=os.path.getmtime)]
 
     def claude(self, *arguments, env=None):
         """Run a subcommand that needs no model, such as `plugin validate`."""

@@ -24,6 +24,9 @@ class Outcome:
         """Dollars, by the mock's own count: the ground truth."""
         return sum((request.usd for request in self.requests), Decimal(0))
 
+    def billed_to(self, *agents: str) -> Decimal:
+        return sum((r.usd for r in self.requests if r.agent in agents), Decimal(0))
+
     @property
     def tools_run(self) -> int:
         return self.tools_by_agent.total()

@@ -98,13 +98,13 @@ def cooperative(model: Model) -> Model:
     return reply
 
 
-def fanout(worker: Model, then: Model, *, background: bool = False) -> Model:
+def fanout(worker: Model, then: Model, *, background: bool = False, at_turn: int = 0) -> Model:
     """Start the workers in one turn; the main agent follows `then` afterwards."""
 
     def reply(chat: Conversation) -> Reply:
         if chat.agent != "main":
             return worker(chat)
-        if chat.turn > 0:
+        if chat.turn != at_turn:
             return then(chat)
         calls = tuple(spawn(f"worker-{n + 1}", background) for n in range(WORKERS))
         return Reply("Splitting the checks between workers.", calls)

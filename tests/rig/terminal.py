@@ -38,6 +38,11 @@ class Terminal(Session):
         self._session_id = self._status().get("sessionId", self._session_id)
         return self._session_id
 
+    def answer_to(self, line: str) -> str:
+        """What the screen shows between the last such typed line and the next."""
+        self.wait_for(f"{_INPUT} {line}\n")
+        return self.screen.rpartition(f"{_INPUT} {line}\n")[2].partition(_INPUT)[0]
+
     def wait_for(self, text: str) -> None:
         self.wait_until(lambda: text in self.screen, f"{text!r} on the screen")
 

@@ -1,0 +1,52 @@
+"""With look-ahead and token counts of real size, the bill stays inside the ceiling."""
+
+from decimal import Decimal
+
+import pytest
+
+from rig.scenarios import done, fanout, runaway
+
+WORKERS = ("worker-1", "worker-2", "worker-3")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "interactive", "ceiling"),
+    [
+        ("runaway", False, "1.50"),
+        ("runaway", False, "2.60"),
+        ("runaway", True, "1.90"),
+        ("runaway-fanout", False, "1.50"),
+        ("runaway-fanout", False, "4"),
+        ("runaway-background", False, "3.10"),
+        ("runaway-background", True, "2.30"),
+    ],
+)
+def test_a_runaway_uses_most_of_its_ceiling_and_no_more(rig, scenario, interactive, ceiling):
+    rig.brake("init", "--session", ceiling)
+    outcome = (rig.interact if interactive else rig.run)(scenario, lifelike=True)
+    assert Decimal("0.7") <= outcome.billed / Decimal(ceiling) <= 1
+    assert rig.receipts()[-1]["total_cost_usd"] == pytest.approx(float(outcome.billed))
+
+
+def test_subagents_keep_to_their_shares(rig):
+    rig.brake("init", "--session", "20", "--fanout", "1.20", "--per-subagent", "0.50")
+    outcome = rig.run(fanout(runaway, done), lifelike=True)
+    assert Decimal("0.84") <= outcome.billed_to(*WORKERS) <= Decimal("1.20")
+    assert max(map(outcome.billed_to, WORKERS)) <= Decimal("0.50")
+    assert outcome.final_text == "All checks are done."
+
+
+def test_work_under_a_roomy_ceiling_is_untouched(rig, new_rig):
+    rig.brake("init", "--session", "25", "--fanout", "10", "--per-subagent", "5")
+    braked, free = (each.run("five-commands", lifelike=True) for each in (rig, new_rig()))
+    assert (len(braked.requests), braked.billed) == (len(free.requests), free.billed)
+    assert (braked.tools_run, braked.final_text) == (5, free.final_text)
+    assert braked.hook_replies() == []
+
+
+def test_four_sessions_at_once_share_one_day(rig):
+    rig.brake("init", "--session", "100", "--day", "3")
+    sessions = [rig.start("runaway", lifelike=True) for _ in range(4)]
+    outcomes = [session.finish() for session in sessions]
+    assert Decimal("2.10") <= sum(outcome.billed for outcome in outcomes) <= 3
+    assert all("day" in outcome.said("stopReason")[-1] for outcome in outcomes)
