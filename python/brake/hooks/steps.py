@@ -65,6 +65,7 @@ STEPS = (
     Step("team:step", tuple(HOOK_TIMEOUTS), lambda config, event: config.team, always=True),
     Step("lifecycle:session_ended", ("SessionEnd",)),
     Step("tidy:step", ("SessionStart",), advisory=True),
+    Step("beside_plugin:step", ("SessionStart", "UserPromptSubmit"), advisory=True, always=True),
     Step("thermostat_prompt:step", ("UserPromptSubmit",), advisory=True),
     Step("thermostat_stop:step", ("Stop",), advisory=True),
     Step("thermostat_end:step", ("SessionEnd",), advisory=True),

@@ -1,0 +1,29 @@
+"""Write the plugin's hooks and skills from the package: `python build/plugin.py`."""
+
+import json
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+# Without braces the shell expands the variable, so no character in the path needs quoting.
+HOOK = '. "$CLAUDE_PLUGIN_ROOT/scripts/hook.sh"'
+
+
+def generated_files() -> dict[Path, str]:
+    from brake.install.skills import SKILLS
+    from brake.timeouts import HOOK_TIMEOUTS
+
+    plugin = REPOSITORY / "plugin"
+    hooks = {
+        event: [{"hooks": [{"type": "command", "command": HOOK, "timeout": seconds}]}]
+        for event, seconds in HOOK_TIMEOUTS.items()
+    }
+    files = {plugin / "skills" / name / "SKILL.md": text for name, text in SKILLS.items()}
+    return files | {plugin / "hooks" / "hooks.json": json.dumps({"hooks": hooks}, indent=2) + "\n"}
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(REPOSITORY / "python"))
+    for path, text in generated_files().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="\n")
