@@ -102,12 +102,23 @@ def test_a_server_that_hangs_is_waited_for_once(machine, double):
     budget = double.fund(100)
     double.before = lambda request: time.sleep(30)
     member = Member(machine, double)
-    for _ in range(3):
-        member.use_tool()
-    assert double.kinds() == ["reserve"]
+    member.use_tool()
+    double.before = lambda request: time.sleep(2) or Canned(403)
+    member.use_tool()
+    time.sleep(3)
+    member.use_tool()
     double.before = lambda request: None
     member.hook("SessionEnd")
     assert (budget.reserved, budget.spent) == (0, 3)
+
+
+def test_a_server_that_was_slow_once_is_soon_obeyed_again(machine, double):
+    double.before = lambda request: time.sleep(1) or Canned(504)
+    member = Member(machine, double)
+    assert not denial(member.ask())
+    double.before = lambda request: Canned(403)
+    time.sleep(3)
+    assert stops(member.ask())
 
 
 @pytest.mark.parametrize(

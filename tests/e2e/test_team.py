@@ -27,6 +27,7 @@ def test_eight_runaways_on_eight_machines_stay_inside_one_budget(new_rig, server
     print(f"billed ${billed} of $8 in {[len(outcome.requests) for outcome in outcomes]} requests")
     for outcome in outcomes:
         assert not outcome.hit_cap
+        assert "cannot be checked" not in outcome.stdout, "the server was too slow: an outage"
         assert "team" in outcome.said("stopReason")[-1]
     assert (budget.spent, budget.reserved) == (billed * DOLLAR, 0)
     assert 0.7 * 8 <= billed <= 8

@@ -20,11 +20,14 @@ _SLOW_MS = 500
 _FIRST_PAUSE_MS = 15 * SECOND
 _LONGEST_PAUSE_MS = 2 * MINUTE
 _LONGEST_THROTTLE_MS = HOUR
-_OUTAGE = {"since_ms": int, "until_ms": int, "why": str, "throttled": bool}
+# One slow answer must not leave a runaway unchecked for a whole pause, so short tries go on.
+_SHORT_TRY_MS = 500
+_BETWEEN_TRIES_MS = 3 * SECOND
+_OUTAGE = {"since_ms": int, "until_ms": int, "next_try_ms": int, "why": str, "throttled": bool}
 
 
 class Line(Client):
-    """With `insist`, as at a session's start and end, a server that hung gets one short try."""
+    """With `insist`, as at a session's start and end, a server that hung gets a short try now."""
 
     def __init__(self, config: Config, within_ms: int, *, insist: bool = False) -> None:
         self.team = settings(config)
@@ -39,33 +42,31 @@ class Line(Client):
     def paused(self) -> CyclesError | None:
         """The outage that keeps requests from being sent now, if there is one."""
         outage = self._remembered()
-        # A pause that starts in the future means that the clock was set back.
-        if not outage or not outage["since_ms"] <= now_ms() < outage["until_ms"]:
+        if not outage or now_ms() >= outage["next_try_ms"]:
             return None
         if self._insist and not outage["throttled"]:
             return None
-        seconds = (outage["until_ms"] - now_ms()) // SECOND + 1
+        seconds = (outage["next_try_ms"] - now_ms()) // SECOND + 1
         return CyclesError(UNREACHABLE, f"{outage['why']}; the next try is in {seconds} s")
 
     def request(self, path: str, body: bytes | None, within_ms: int) -> dict[str, Any]:
         if pause := self.paused():
             raise pause
-        outage = self._remembered()
-        within_ms = min(within_ms, self.left_ms(), SECOND if outage and self._insist else within_ms)
-        if within_ms <= 0:
+        outage, started_ms = self._remembered(), now_ms()
+        is_short = outage is not None and started_ms < outage["until_ms"]
+        if is_short:
+            within_ms = _SHORT_TRY_MS * (2 if self._insist else 1)
+        if (within_ms := min(within_ms, self.left_ms())) <= 0:
             raise CyclesError(UNREACHABLE, "no time was left to ask the server")
-        started_ms = now_ms()
         try:
             reply = self._client.request(path, body, within_ms)
         except CyclesError as error:
-            if error.retry_after_ms and error.outage:
-                self._remember(error, min(error.retry_after_ms, _LONGEST_THROTTLE_MS))
-            elif error.outage and now_ms() - started_ms >= _SLOW_MS:
-                last_ms = outage["until_ms"] - outage["since_ms"] if outage else 0
-                self._remember(error, min(max(2 * last_ms, _FIRST_PAUSE_MS), _LONGEST_PAUSE_MS))
+            if not error.outage:
+                self._forget(outage)
+            elif error.retry_after_ms or is_short or now_ms() - started_ms >= _SLOW_MS:
+                self._remember(error, outage, is_short=is_short)
             raise
-        if outage:
-            remove(self._path)
+        self._forget(outage)
         return reply
 
     def _remembered(self) -> Mapping[str, Any] | None:
@@ -73,14 +74,34 @@ class Line(Client):
             outage = read_json(self._path)
         except (OSError, ValueError):
             return None
-        return outage if has_fields(outage, _OUTAGE) else None
+        # A pause that starts in the future means that the clock was set back.
+        return outage if has_fields(outage, _OUTAGE) and outage["since_ms"] <= now_ms() else None
 
-    def _remember(self, error: CyclesError, pause_ms: int) -> None:
+    def _forget(self, outage: Mapping[str, Any] | None) -> None:
+        if outage:
+            remove(self._path)
+
+    def _remember(
+        self, error: CyclesError, last: Mapping[str, Any] | None, *, is_short: bool
+    ) -> None:
         now = now_ms()
-        outage = {"version": 1, "since_ms": now, "until_ms": now + pause_ms, "why": error.message}
+        last_pause_ms = last["until_ms"] - last["since_ms"] if last else 0
+        since_ms, next_try_ms = now, now + _BETWEEN_TRIES_MS
+        if error.retry_after_ms:
+            until_ms = next_try_ms = now + min(error.retry_after_ms, _LONGEST_THROTTLE_MS)
+        elif last and is_short:
+            since_ms, until_ms = last["since_ms"], last["until_ms"]
+        else:
+            until_ms = now + min(max(2 * last_pause_ms, _FIRST_PAUSE_MS), _LONGEST_PAUSE_MS)
+        outage = {
+            "version": 1,
+            "since_ms": since_ms,
+            "until_ms": until_ms,
+            "next_try_ms": next_try_ms,
+            "why": error.message or error.code,
+            "throttled": bool(error.retry_after_ms),
+        }
         try:
-            write_json(
-                self._path, outage | {"throttled": bool(error.retry_after_ms)}, durable=False
-            )
+            write_json(self._path, outage, durable=False)
         except OSError:
             pass
