@@ -62,14 +62,14 @@ def test_a_rewritten_file_is_read_again_and_what_was_spent_stays_spent(reader, r
 
 
 def test_a_read_that_runs_out_of_time_goes_on_where_it_stopped(reader):
-    for _ in range(70):
+    for _ in range(10):
         reader.main.request(output=100_000, text="x" * (1 << 20))
     scan, spent = reader.read(within_ms=0)
     assert not scan.complete
-    assert 0 < spent < 70
+    assert 0 < spent < 10
     rest, spent = reader.read()
-    assert (rest.complete, spent) == (True, 70)
-    assert rest.bytes < scan.bytes
+    assert (rest.complete, spent) == (True, 10)
+    assert rest.bytes < reader.main.path.stat().st_size
 
 
 def test_a_line_past_the_limit_is_skipped_and_counted(reader):

@@ -1,5 +1,7 @@
 //! A pull reader that checks structure, and steps over strings without looking inside them.
 
+use wide::u8x32;
+
 use super::Text;
 
 /// Below this depth values can only be skipped, and only their brackets are checked.
@@ -75,7 +77,7 @@ impl<'a> Reader<'a> {
         self.sequence(b']', item)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Result<Text<'a>> {
         self.expect(b'"')?;
         let start = self.at;
@@ -200,34 +202,23 @@ impl<'a> Reader<'a> {
     }
 }
 
-#[inline]
+/// Most strings are keys and ids, which end within the first block.
+#[inline(always)]
 fn closing_quote(bytes: &[u8]) -> Option<usize> {
-    let mut from = 0;
-    loop {
-        let quote = from + next_quote(&bytes[from..])?;
-        let escapes = bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\');
-        if escapes.count() % 2 == 0 {
-            return Some(quote);
+    if let Some(block) = bytes.first_chunk::<32>() {
+        let (quotes, escapes) = (positions(block, b'"'), positions(block, b'\\'));
+        if quotes.trailing_zeros() < escapes.trailing_zeros() {
+            return Some(quotes.trailing_zeros() as usize);
         }
-        from = quote + 1;
     }
+    memchr::memchr_iter(b'"', bytes).find(|&quote| {
+        bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
+    })
 }
 
-/// Most strings are keys and ids, which end before a call to `memchr` would pay.
 #[inline(always)]
-fn next_quote(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let Some((head, rest)) = bytes.split_first_chunk::<40>() else {
-        return bytes.iter().position(|&byte| byte == b'"');
-    };
-    for (index, word) in head.as_chunks::<8>().0.iter().enumerate() {
-        let unlike = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'"'));
-        let zero_bytes = unlike.wrapping_sub(ONES) & !unlike & (ONES << 7);
-        if zero_bytes != 0 {
-            return Some(index * 8 + zero_bytes.trailing_zeros() as usize / 8);
-        }
-    }
-    memchr::memchr(b'"', rest).map(|at| head.len() + at)
+fn positions(block: &[u8; 32], byte: u8) -> u32 {
+    u8x32::new(*block).simd_eq(u8x32::splat(byte)).to_bitmask()
 }
 
 fn number_length(bytes: &[u8]) -> Option<usize> {

@@ -1,6 +1,7 @@
 //! Read what files have gained since their cursors. Scanning happens outside the write lock:
 //! taking the same records in twice changes nothing.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -14,7 +15,7 @@ use crate::transcript::files::{self, Found};
 use crate::transcript::scan::{self, Job, Report};
 
 /// Bounds memory, and how long other hooks wait for the lock.
-const BATCH_REQUESTS: usize = 40_000;
+const BATCH_REQUESTS: usize = 25_000;
 
 #[derive(Default)]
 pub struct Limits<'a> {
@@ -70,48 +71,38 @@ impl Ledger {
     ) -> Result<Report> {
         let unreadable = std::mem::take(&mut found.unreadable);
         let (jobs, mut cursors) = self.read(|| self.plan(found, since_ms))?;
-        let mut report =
-            Report { files: jobs.len(), complete: true, unreadable, ..Report::default() };
+        let mut report = Report { files: jobs.len(), unreadable, ..Report::default() };
         let to_do = jobs.iter().map(|job| job.stamp.size as u64 - job.from).sum();
         let mut failed = vec![false; jobs.len()];
-        let (mut batch, mut moved) = (Batch::default(), Vec::new());
-        let mut waves = scan::waves(&jobs).into_iter().peekable();
-        while let Some(wave) = waves.next() {
-            for (stretch, scanned) in wave.iter().zip(scan::scan_wave(&jobs, &wave)) {
-                let (job, cursor) = (&jobs[stretch.job], &mut cursors[stretch.job]);
-                match scanned {
-                    // The cursor must not pass a stretch that was not read.
-                    Ok(_) if failed[stretch.job] => {}
-                    Ok(scanned) => {
-                        report.bytes += stretch.bytes();
-                        report.broken_lines += scanned.chunk.broken_lines;
-                        cursor.broken_lines += scanned.chunk.broken_lines;
-                        cursor.offset = scanned.next.map_or(cursor.offset, |next| next as i64);
-                        cursor.stamp = Stamp { size: stretch.end as i64, ..job.stamp };
-                        batch.add(&job.source, scanned.chunk);
-                        moved.push(stretch.job);
-                    }
-                    Err(error) => {
-                        failed[stretch.job] = true;
-                        report.failed(job, &error);
-                    }
+        let (mut batch, mut stored) = (Batch::default(), Ok(()));
+        report.complete = scan::scan_all(&jobs, |stretch, scanned| {
+            let (job, cursor) = (&jobs[stretch.job], &mut cursors[stretch.job]);
+            match scanned {
+                // The cursor must not pass a stretch that was not read.
+                Ok(_) if failed[stretch.job] => {}
+                Ok(scanned) => {
+                    report.bytes += stretch.bytes();
+                    report.broken_lines += scanned.chunk.broken_lines;
+                    cursor.broken_lines += scanned.chunk.broken_lines;
+                    cursor.offset = scanned.next.map_or(cursor.offset, |next| next as i64);
+                    cursor.stamp = Stamp { size: stretch.end as i64, ..job.stamp };
+                    batch.add(&job.source, scanned.chunk);
+                    batch.cursors.insert(job.source.path.clone(), *cursor);
+                }
+                Err(error) => {
+                    failed[stretch.job] = true;
+                    report.failed(job, &error);
                 }
             }
-            let go_on = limits.progress.as_mut().is_none_or(|tell| tell(report.bytes, to_do))
+            if batch.len() >= BATCH_REQUESTS {
+                stored = self.store(std::mem::take(&mut batch));
+            }
+            let go_on = stored.is_ok()
+                && limits.progress.as_mut().is_none_or(|tell| tell(report.bytes, to_do))
                 && limits.deadline.is_none_or(|deadline| Instant::now() < deadline);
-            let more = waves.peek().is_some();
-            if !go_on || !more || batch.len() >= BATCH_REQUESTS {
-                moved.dedup();
-                let moved =
-                    moved.drain(..).map(|job| (jobs[job].source.path.as_path(), cursors[job]));
-                self.store(std::mem::take(&mut batch), moved)?;
-            }
-            if !go_on {
-                report.complete = !more;
-                break;
-            }
-        }
-        Ok(report)
+            if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        stored.and_then(|()| self.store(batch)).map(|()| report)
     }
 
     fn plan(&self, mut found: Found, since_ms: i64) -> Result<(Vec<Job>, Vec<Cursor>)> {
@@ -150,14 +141,16 @@ impl Ledger {
         })
     }
 
-    fn store<'a>(
-        &self,
-        batch: Batch,
-        cursors: impl Iterator<Item = (&'a Path, Cursor)>,
-    ) -> Result<()> {
+    fn store(&self, mut batch: Batch) -> Result<()> {
+        if batch.cursors.is_empty() {
+            return Ok(());
+        }
         // A file that has gone meanwhile keeps its requests, and needs no cursor.
-        let sampled = cursors
-            .filter_map(|(path, cursor)| Some((path, cursor, sample(path, cursor.offset).ok()?)));
+        let sampled =
+            std::mem::take(&mut batch.cursors).into_iter().filter_map(|(path, cursor)| {
+                let sample = sample(&path, cursor.offset).ok()?;
+                Some((path, cursor, sample))
+            });
         let sampled: Vec<_> = sampled.collect();
         self.write(|| {
             self.take_in(batch)?;

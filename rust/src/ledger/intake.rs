@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::rollup::Rollup;
 use super::threads::Threads;
 use super::{Ledger, Result};
+use crate::transcript::cursor::Cursor;
 use crate::transcript::files::Source;
 use crate::transcript::tally::Tally;
 use crate::transcript::{Chunk, Key};
@@ -25,6 +26,7 @@ pub struct Origin {
 
 #[derive(Default)]
 pub struct Batch {
+    pub cursors: FxHashMap<PathBuf, Cursor>,
     tally: Tally,
     origins: FxHashMap<Name, Origin>,
     recorded: FxHashMap<Name, f64>,
@@ -86,7 +88,7 @@ impl Directory<'_> {
 
 impl Ledger {
     pub(super) fn take_in(&self, batch: Batch) -> Result<()> {
-        let Batch { mut tally, origins, recorded, files } = batch;
+        let Batch { mut tally, origins, recorded, files, .. } = batch;
         let mut directory = Directory { ledger: self, known: FxHashMap::default() };
         for (session, origin) in origins {
             let ids = self.locate_session(&session, &origin)?;
@@ -167,13 +169,8 @@ impl Ledger {
         for some in keys.chunks(KEYS_AT_ONCE) {
             let sql =
                 format!("SELECT key, request FROM keys WHERE key IN ({})", list("?", some.len()));
-            known.extend(
-                self.all(&sql, params_from_iter(some.iter().map(|(key, _)| key)), |row| {
-                    row.try_into()
-                })?
-                .into_iter()
-                .map(|pair: (Key, i64)| pair),
-            );
+            let wanted = params_from_iter(some.iter().map(|(key, _)| key));
+            known.append(&mut self.all(&sql, wanted, |row| row.try_into())?);
         }
         Ok(known)
     }

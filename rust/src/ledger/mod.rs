@@ -70,7 +70,9 @@ impl Ledger {
         });
         let mut ledger = Self { db, log, open_transactions: Cell::new(0) };
         ledger.wait_for_locks(wait, None)?;
-        ledger.db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")?;
+        ledger.db.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -24000",
+        )?;
         if ledger.version()? != MIGRATIONS.len() {
             ledger.migrate(wait)?;
         }

@@ -2,8 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-
-use rayon::prelude::*;
+use std::ops::ControlFlow;
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
 use super::cursor::Stamp;
 use super::files::Source;
@@ -11,11 +12,13 @@ use super::record::{Chunk, Recorder};
 
 /// A longer line is skipped and counted as broken.
 pub const MAX_LINE: usize = 64 << 20;
-const BUFFER: usize = 128 << 10;
+const BUFFER: usize = 96 << 10;
 const STRETCH: u64 = 4 << 20;
-const WAVE: u64 = 16 * STRETCH;
 /// Below this, starting threads costs more than it saves.
 const WORTH_THREADS: u64 = 2 << 20;
+const MOST_THREADS: usize = 8;
+/// How many stretches may lie scanned while the ledger is being written.
+const MOST_AHEAD: usize = 96;
 
 /// A file to read from `from`, which is the start of a line.
 pub struct Job {
@@ -43,45 +46,56 @@ impl Stretch {
     }
 }
 
-/// Cut the jobs into stretches, and group those into waves of bounded size.
-pub fn waves(jobs: &[Job]) -> Vec<Vec<Stretch>> {
-    let (mut waves, mut filled) = (Vec::<Vec<Stretch>>::new(), WAVE);
+/// Give `take` every stretch in order, while threads scan ahead. Returns whether it took them all.
+pub fn scan_all(
+    jobs: &[Job],
+    mut take: impl FnMut(&Stretch, io::Result<Scanned>) -> ControlFlow<()>,
+) -> bool {
+    let stretches = stretches(jobs);
+    let threads = match stretches.iter().map(Stretch::bytes).sum() {
+        0..WORTH_THREADS => 0,
+        _ => thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS),
+    };
+    thread::scope(|scope| {
+        let start_lane = |lane| {
+            let (sender, results) = sync_channel(MOST_AHEAD / threads);
+            let mut own = stretches.iter().skip(lane).step_by(threads);
+            let work = move || own.all(|stretch| sender.send(scan_stretch(jobs, stretch)).is_ok());
+            // Under a memory or process cap there may be no thread; `results` is then closed.
+            let _ = thread::Builder::new().spawn_scoped(scope, work);
+            results
+        };
+        let lanes: Vec<_> = (0..threads).map(start_lane).collect();
+        let mut lanes = lanes.iter().cycle();
+        let stopped_at = stretches.iter().position(|stretch| {
+            let ready = lanes.next().and_then(|results| results.recv().ok());
+            take(stretch, ready.unwrap_or_else(|| scan_stretch(jobs, stretch))).is_break()
+        });
+        stopped_at.is_none_or(|index| index + 1 == stretches.len())
+    })
+}
+
+fn stretches(jobs: &[Job]) -> Vec<Stretch> {
+    let mut all = Vec::new();
     for (job, Job { stamp, from, .. }) in jobs.iter().enumerate() {
         let size = stamp.size as u64;
         // An empty file gets an empty stretch, and so a cursor.
         for start in (*from..size.max(from + 1)).step_by(STRETCH as usize) {
-            let stretch = Stretch { job, start, end: size.clamp(start, start + STRETCH) };
-            if filled >= WAVE {
-                waves.push(Vec::new());
-                filled = 0;
-            }
-            filled += stretch.bytes().max(BUFFER as u64 / 2);
-            waves.last_mut().expect("a wave was just begun").push(stretch);
+            all.push(Stretch { job, start, end: size.clamp(start, start + STRETCH) });
         }
     }
-    waves
+    all
 }
 
-pub fn scan_wave(jobs: &[Job], wave: &[Stretch]) -> Vec<io::Result<Scanned>> {
-    let one = |stretch: &Stretch| {
-        let job = &jobs[stretch.job];
-        let scanned = scan(job, stretch.start, stretch.end, stretch.start == job.from)?;
-        if !scanned.chunk.lacks_context || stretch.start == 0 {
-            return Ok(scanned);
-        }
-        let mut whole = scan(job, 0, stretch.end, true)?;
-        whole.chunk.broken_lines = scanned.chunk.broken_lines;
-        Ok(whole)
-    };
-    if wave.iter().map(Stretch::bytes).sum::<u64>() < WORTH_THREADS {
-        return wave.iter().map(one).collect();
+fn scan_stretch(jobs: &[Job], stretch: &Stretch) -> io::Result<Scanned> {
+    let job = &jobs[stretch.job];
+    let scanned = scan(job, stretch.start, stretch.end, stretch.start == job.from)?;
+    if !scanned.chunk.lacks_context || stretch.start == 0 {
+        return Ok(scanned);
     }
-    // A hook under a memory or process cap may get no threads, and must still count.
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
-    match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
-        Ok(pool) => pool.install(|| wave.par_iter().with_max_len(1).map(one).collect()),
-        Err(_) => wave.iter().map(one).collect(),
-    }
+    let mut whole = scan(job, 0, stretch.end, true)?;
+    whole.chunk.broken_lines = scanned.chunk.broken_lines;
+    Ok(whole)
 }
 
 fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scanned> {

@@ -1,6 +1,7 @@
 //! Records in, requests out: records that share any key are one request.
 
 use std::collections::hash_map::Entry;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
@@ -118,18 +119,17 @@ pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<
         ..Report::default()
     };
     let mut tally = Tally::default();
-    for wave in scan::waves(&jobs) {
-        for (stretch, scanned) in wave.iter().zip(scan::scan_wave(&jobs, &wave)) {
-            match scanned {
-                Ok(scanned) => {
-                    report.bytes += stretch.bytes();
-                    report.broken_lines += scanned.chunk.broken_lines;
-                    scanned.chunk.records.into_iter().for_each(|record| tally.add(record));
-                }
-                Err(error) => report.failed(&jobs[stretch.job], &error),
+    scan::scan_all(&jobs, |stretch, scanned| {
+        match scanned {
+            Ok(scanned) => {
+                report.bytes += stretch.bytes();
+                report.broken_lines += scanned.chunk.broken_lines;
+                scanned.chunk.records.into_iter().for_each(|record| tally.add(record));
             }
+            Err(error) => report.failed(&jobs[stretch.job], &error),
         }
-    }
+        ControlFlow::Continue(())
+    });
     let mut summary = Summary::new(prices);
     let everything = Group::default();
     for (_, request) in tally.into_requests() {
