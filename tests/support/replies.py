@@ -24,11 +24,10 @@ def context(reply) -> str:
 
 
 def run_printed_command(machine, reason: str) -> None:
-    """Do as a refusal says, from a folder that is not the project's if the command allows."""
+    """Do as a refusal says, from a folder that is not the project's."""
     words = shlex.split(re.search(r"run `([^`]+)`", reason)[1])
     assert words[: len(FROM_SOURCE)] == FROM_SOURCE
-    elsewhere = machine.home if "--session-id" in words or "--user" in words else None
-    done = machine.run(command=words, cwd=elsewhere)
+    done = machine.run(command=words, cwd=machine.home)
     assert done.returncode == 0, done.stderr
 
 

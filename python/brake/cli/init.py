@@ -18,12 +18,13 @@ from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.install import advice
 from brake.install.adoption import adopted_values, antelier_config
+from brake.install.current import installed_version
 from brake.install.doctor import settings as settings_check
 from brake.install.doctor import status_line as status_line_check
 from brake.install.doctor.subject import Subject
 from brake.install.gitignore import in_repository
 from brake.install.rivals import find_rivals, remove_rival, tool_named_in
-from brake.install.runtime import installed_version, runtime_is_newer
+from brake.install.runtime import runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.setup import check_settings, install
 from brake.install.sources import enabled_plugins

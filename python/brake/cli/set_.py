@@ -15,9 +15,8 @@ from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.config.spelling import shown
-from brake.install.entries import our_hooks
 from brake.install.refresh import refresh_hooks
-from brake.install.sources import enabled_plugins, settings_sources
+from brake.install.sources import has_hooks
 from brake.money import dollars, from_usd
 from brake.text import printable
 
@@ -32,7 +31,13 @@ class _WithKeys(click.Command):
 @click.command("set", cls=_WithKeys, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True, metavar="KEY VALUE [KEY VALUE]...")
 @click.option("--user", is_flag=True, help="Change your own config, which covers every project.")
-def command(words: tuple[str, ...], user: bool) -> None:
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False),
+    default=os.curdir,
+    help="Change this folder's project, not the current one.",
+)
+def command(words: tuple[str, ...], user: bool, project: str) -> None:
     """Change settings. Running sessions follow at once.
 
     `none` removes a setting. With --user, hour, day, week and month are ceilings on the whole
@@ -45,7 +50,7 @@ def command(words: tuple[str, ...], user: bool) -> None:
       brake set per_subagent none
       brake set thermostat.cost 20
     """
-    root = find_root(os.getcwd())
+    root = find_root(project)
     path = paths.user_config() if user else paths.project_config(root)
     assignments = _assignments(words, current_document(path))
     changes: dict[str, Any] = {}
@@ -66,13 +71,8 @@ def command(words: tuple[str, ...], user: bool) -> None:
         _explain_if_overruled(name, changes[name], config, user=user)
     if "strict" in changes:
         refresh_hooks(root, user=user)
-    if not _has_hooks(os.getcwd()):
+    if not has_hooks(os.path.abspath(project)):
         click.echo(f"No hooks enforce this here yet. Run `brake init{' --user' if user else ''}`.")
-
-
-def _has_hooks(launch_dir: str) -> bool:
-    installed = any(our_hooks(s.read().get("hooks")) for s in settings_sources(launch_dir))
-    return installed or any(name.startswith("brake@") for name in enabled_plugins(launch_dir))
 
 
 def _assignments(words: tuple[str, ...], present: dict[str, Any]) -> list[tuple[list[str], Any]]:

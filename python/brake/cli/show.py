@@ -9,7 +9,8 @@ from brake.cli.output import json_option, print_json
 from brake.cli.session_choice import choose_session
 from brake.config.checked import checked_config
 from brake.config.prices import load_prices
-from brake.install.runtime import installed_version, release_of
+from brake.install.current import installed_version, release_of
+from brake.install.sources import has_hooks
 from brake.overview import describe_overview, overview
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first
@@ -36,7 +37,7 @@ def command(session_id: str | None, as_json: bool) -> None:
         ledger.read_session(session.transcript, session_id, _READING_MS)
     receipts = (r for r in newest_first(config.root) if not named or r["session_id"] == session_id)
     state = overview(ledger, load_prices(config), config, session_id)
-    state |= {"receipt": next(receipts, None), "hooks": _hooks()}
+    state |= {"receipt": next(receipts, None), "hooks": _hooks(config.root)}
     ledger.finish()
     if as_json:
         print_json(state)
@@ -45,17 +46,18 @@ def command(session_id: str | None, as_json: bool) -> None:
     if receipt := state["receipt"]:
         lines += ["", f"Latest receipt: {printable(receipt['path'])}"]
         lines += [f"  {line}" for line in describe(receipt)]
-    if state["hooks"]["version"] is None:
-        lines += ["", "No hooks are installed. Run `brake init`."]
+    if not state["hooks"]["installed"]:
+        lines += ["", "No hooks are installed here. Run `brake init`."]
     elif state["hooks"]["older"]:
         version = printable(state["hooks"]["version"])
         lines += ["", f"The hooks run an older brake, {version}. Run `brake init` for {VERSION}."]
     click.echo("\n".join(lines))
 
 
-def _hooks() -> dict[str, Any]:
+def _hooks(root: str) -> dict[str, Any]:
     version = installed_version()
     return {
+        "installed": has_hooks(root),
         "version": version,
         "older": bool(version) and release_of(version) < release_of(VERSION),
     }

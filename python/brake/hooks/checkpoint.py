@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 TOOL, SPAWN, REQUEST = "tool", "spawn", "request"
 SPAWNING = "spawn:"
 """Begins the holder's name of a subagent that has not started yet."""
+ANSWER_FLUSH_MS = 500
+"""How long after its Stop event an agent's last answer may take to be written."""
 
 
 class Checkpoint:
@@ -40,22 +42,26 @@ class Checkpoint:
 
         self.holds: list[Hold] = []
         """Other agents', on the whole machine."""
+        self.is_flushed = not self.tool_use_ids or self._has_read_calls()
+        """Whether the response that led here has been read, with its final count."""
         self.unread = 0
-        """What the request that led here may have cost, if it is not in the transcript yet."""
+        """What that response may have cost, if it has not."""
         for hold in ledger.holds(self.now_ms) if kind != TOOL else ():
             if (hold.session_id, hold.agent_id) != (self.session_id, self.holder):
                 if is_running(hold.pid):
                     self.holds.append(hold)
-            elif kind == REQUEST and hold.checkpoint != self.id and not self.is_flushed:
-                self.unread = min(hold.amount, self.estimate.safe)
+            elif kind == REQUEST:
+                self._account_for_own(hold)
 
-    @property
-    def is_flushed(self) -> bool:
-        """Whether the response that made these tool calls has been read, with its final count."""
+    def _has_read_calls(self) -> bool:
         thread = self.thread
-        if not self.tool_use_ids:
-            return True
         return bool(thread and thread.settled and any(map(thread.called, self.tool_use_ids)))
+
+    def _account_for_own(self, hold: Hold) -> None:
+        if hold.expires_ms <= self.now_ms + ANSWER_FLUSH_MS:
+            self.is_flushed = False  # A prompt right on the heels of the last turn's answer.
+        if hold.checkpoint != self.id and not self.is_flushed:
+            self.unread = min(hold.amount, self.estimate.safe)
 
     @property
     def session_holds(self) -> list[Hold]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from brake.hooks.checkpoint import SPAWN, SPAWNING
+from brake.hooks.checkpoint import ANSWER_FLUSH_MS, SPAWN, SPAWNING
 from brake.processes import claude_pid
 
 TYPE_CHECKING = False
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 HOLD_MS = 240_000
 # A background agent's start can trail the end of the batch that spawned it.
 _START_GRACE_MS = 3_000
-# An agent's last answer is written a moment after its Stop event.
-_FLUSH_GRACE_MS = 500
 
 
 def take_hold(point: Checkpoint, gauges: Sequence[Gauge]) -> None:
@@ -48,7 +46,7 @@ def let_unstarted_spawns_lapse(point: Checkpoint) -> None:
 def let_lapse_after_answer(ledger: Ledger, session_id: str, agent_id: str, now_ms: int) -> None:
     for hold in ledger.holds(now_ms):
         if (hold.session_id, hold.agent_id) == (session_id, agent_id):
-            _retake(ledger, hold, agent_id, min(hold.expires_ms, now_ms + _FLUSH_GRACE_MS))
+            _retake(ledger, hold, agent_id, min(hold.expires_ms, now_ms + ANSWER_FLUSH_MS))
 
 
 def hand_over_spawn(ledger: Ledger, session_id: str, agent_id: str, now_ms: int) -> bool:

@@ -1,5 +1,7 @@
 """The sentences that say how to lift a limit, with commands that work as printed."""
 
+import os
+
 from brake.budget.wording import typed
 from brake.install.spelling import brake_command, shell_line
 from brake.text import printable
@@ -14,9 +16,13 @@ def by_raising(name: str, amount: int, session_id: str) -> str:
     )
 
 
-def by_setting(key: str, value: object, *, user: bool, otherwise: str = "") -> str:
-    command = f"{brake_command()} set {key} {value}{' --user' if user else ''}"
-    return f"To go on, run `{command}`{f', or {otherwise}' if otherwise else ''}."
+def by_setting(key: str, value: object, project: str | None, otherwise: str = "") -> str:
+    """With no `project`, the limit is in the user's config."""
+    where = printable(shell_line(["--project", project])) if project else "--user"
+    way = f"run `{brake_command()} set {key} {value} {where}`"
+    if project and (variable := f"BRAKE_{key.upper()}") in os.environ:
+        way = f"start Claude Code again with {variable}={value}"
+    return f"To go on, {way}{f', or {otherwise}' if otherwise else ''}."
 
 
 def by_resuming() -> str:

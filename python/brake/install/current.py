@@ -48,3 +48,14 @@ def runtime_command(folder: str | None = None) -> list[str] | None:
     if manifest is None:
         return None
     return [str(word).replace(HERE, folder) for word in manifest["command"]]
+
+
+def installed_version() -> str | None:
+    manifest = read_manifest(stable_link())
+    return manifest["brake"] if manifest else None
+
+
+def release_of(version: str | None) -> tuple[int, ...]:
+    """Orders versions. A pre-release counts as its release."""
+    digits = "".join(c if c.isdecimal() else " " for c in version or "")
+    return tuple(map(int, digits.split()[:3]))

@@ -1,7 +1,6 @@
 """The user's runtimes: one folder for each version and build, and one link to the newest."""
 
 import os
-import re
 import sys
 import time
 from pathlib import Path
@@ -10,7 +9,14 @@ from brake._core import VERSION
 from brake.errors import BrakeError
 from brake.files import make_private_folder
 from brake.install import bundle, links
-from brake.install.current import read_manifest, runtime_command, runtimes_folder, stable_link
+from brake.install.current import (
+    installed_version,
+    read_manifest,
+    release_of,
+    runtime_command,
+    runtimes_folder,
+    stable_link,
+)
 from brake.install.locks import installing, try_lock
 from brake.install.manifest import find_damage, write_manifest
 
@@ -33,16 +39,6 @@ def ensure_runtime() -> list[str]:
         _is_leased()
         try_lock(os.path.join(runtimes_folder(), f"{os.getpid()}.lease"))
         return command
-
-
-def installed_version() -> str | None:
-    manifest = read_manifest(stable_link())
-    return manifest["brake"] if manifest else None
-
-
-def release_of(version: str | None) -> tuple[int, ...]:
-    """Orders versions. A pre-release counts as its release."""
-    return tuple(map(int, re.findall(r"\d+", version or "")[:3]))
 
 
 def runtime_is_newer() -> bool:

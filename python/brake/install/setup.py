@@ -20,7 +20,7 @@ from brake.install.refresh import is_strict, repoint_hooks
 from brake.install.runtime import install_runtime, remove_runtimes, runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.settings import Settings
-from brake.install.sources import enabled_plugins
+from brake.install.sources import own_plugins
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def uninstall(scope: Scope, launch_dir: str) -> Removal:
         remove(scope.record)
         registry.unregister(scope)
         users = [other.settings for other in registry.installs()]
-        users += [f"the plugin {n}" for n in enabled_plugins(launch_dir) if n.startswith("brake@")]
+        users += [f"the plugin {n}" for n in own_plugins(launch_dir)]
         removed = not users and os.path.exists(runtimes_folder()) and remove_runtimes()
         return Removal(had_entries, removed, users)
 

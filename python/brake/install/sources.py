@@ -8,6 +8,7 @@ import sys
 from brake import paths
 from brake.config.roots import find_root
 from brake.files import read_json
+from brake.install.entries import our_hooks
 from brake.install.scope import Scope
 
 TYPE_CHECKING = False
@@ -52,6 +53,15 @@ def enabled_plugins(launch_dir: str) -> list[str]:
         if isinstance(found := source.read().get("enabledPlugins"), dict):
             switches |= found
     return [name for name, enabled in switches.items() if enabled]
+
+
+def own_plugins(launch_dir: str) -> list[str]:
+    return [name for name in enabled_plugins(launch_dir) if name.startswith("brake@")]
+
+
+def has_hooks(launch_dir: str) -> bool:
+    installed = any(our_hooks(s.read().get("hooks")) for s in settings_sources(launch_dir))
+    return installed or bool(own_plugins(launch_dir))
 
 
 def managed_folder() -> str:

@@ -41,7 +41,7 @@ def _gauge(point: Checkpoint, key: str, agents: list[Agent], verb: str) -> Gauge
         from brake.hooks.lifting import by_setting
 
         wait = "wait for one to finish" if key == "subagents_at_once" and limit else ""
-        return by_setting(key, ahead + 1, user=from_user, otherwise=wait)
+        return by_setting(key, ahead + 1, None if from_user else config.root, wait)
 
     gauge = Gauge(key, key, limit, ahead, lift)
     gauge.state = f"{plural(ahead, 'subagent')} already {verb}, and {key} is {limit}."

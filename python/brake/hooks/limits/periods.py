@@ -37,7 +37,8 @@ def _gauge(point: Checkpoint, limit: PeriodLimit) -> Gauge:
         wait = (
             "wait for the last hour's spend to fall" if rolling else f"wait for the next {period}"
         )
-        return by_setting(period, typed(limit.ceiling + amount), user=limit.machine, otherwise=wait)
+        project = None if limit.machine else settings.root
+        return by_setting(period, typed(limit.ceiling + amount), project, wait)
 
     call, settings, period = point.call, limit.settings, limit.period
     rolling = period == "hour"

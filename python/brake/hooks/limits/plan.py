@@ -40,7 +40,7 @@ def _gauge(point: Checkpoint, key: str, used: float, resets_ms: int) -> Gauge:
         resets = time.strftime("%a %H:%M", time.localtime(resets_ms // 1000))
         wait = f"wait for the window to reset{f' ({resets})' if resets_ms else ''}"
         higher = min(100, int(used) + 10) if used < 100 else "none"
-        return by_setting(key, higher, user=from_user, otherwise=wait)
+        return by_setting(key, higher, None if from_user else config.root, wait)
 
     gauge = Gauge(key, key, round(limit * 100), round(used * 100), lift)
     gauge.state = f"{used:g}% of the plan's {WINDOWS[key][2]} window is used; {key} is {limit:g}%."

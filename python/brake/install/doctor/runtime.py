@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterator
 
 from brake._core import VERSION
-from brake.install.current import stable_link
+from brake.install.current import installed_version, release_of, stable_link
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
 from brake.install.manifest import find_damage
-from brake.install.runtime import installed_version, release_of
 
 
 def check(subject: Subject) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from brake.config.merge import merged_values
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.install.entries import hooks_in, is_our_hook
-from brake.install.sources import Source, enabled_plugins, settings_sources
+from brake.install.sources import Source, own_plugins, settings_sources
 from brake.store import ledger_path, open_ledger
 
 _RECENT_SESSIONS = 20
@@ -34,7 +34,7 @@ class Subject:
         self.sources = settings_sources(launch_dir)
         values, self.unknown_keys = merged_values(self.root)
         self.config = Config(values)
-        self.has_plugin = any(name.startswith("brake@") for name in enabled_plugins(launch_dir))
+        self.has_plugin = bool(own_plugins(launch_dir))
 
     @cached_property
     def hooks(self) -> list[Hook]:
