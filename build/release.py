@@ -28,6 +28,11 @@ from toolchain import (
 # conda-forge's build has a shared libpython and needs only an old glibc. Later series of Python
 # start more slowly, and the hook pays for that on every tool call.
 PYTHON = "3.11.17"
+# Each hook call would pay to load and register these unused parts.
+_UNUSED_SQLITE = ("DBSTAT_VTAB", "FTS3", "FTS3_PARENTHESIS", "FTS5", "RTREE", "STAT4")
+_LEAN_SQLITE = " ".join(
+    ["-DSQLITE_DEFAULT_MEMSTATUS=0", *(f"-USQLITE_ENABLE_{part}" for part in _UNUSED_SQLITE)]
+)
 _LINUX = sys.platform == "linux"
 
 
@@ -54,11 +59,15 @@ def build_plain_wheel() -> Path:
     folder = STAGES / "plain-wheel"
     cargo_home = os.environ.get("CARGO_HOME") or Path.home() / ".cargo"
     flags = [f"--remap-path-prefix={ROOT}=.", f"--remap-path-prefix={cargo_home}=cargo"]
-    env = {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags), "CARGO_TARGET_DIR": str(TARGET / "rust")}
+    env = {
+        "CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags),
+        "CARGO_TARGET_DIR": str(TARGET / "rust"),
+        "LIBSQLITE3_FLAGS": _LEAN_SQLITE,
+    }
     portable = ["--zig", "--compatibility", _manylinux(GLIBC)] if _LINUX else []
     command = ["maturin", "build", "--release", "--locked", "--out", str(folder), *portable]
-    names = ["rust", "Cargo.toml", "Cargo.lock", "pyproject.toml", "README.md", "LICENSE"]
-    inputs: list[str | Path] = [*command, CONSTRAINTS, *(ROOT / name for name in names)]
+    names = ["rust", "Cargo.toml", "Cargo.lock", "pyproject.toml", "README.md", CONSTRAINTS]
+    inputs: list[str | Path] = [*command, *env.values(), *(ROOT / name for name in names)]
     for path in files_in(ROOT / "python"):
         if path.suffix not in (".so", ".pyd"):
             inputs += [str(path), path]
@@ -91,7 +100,8 @@ def freeze(plain_wheel: Path) -> Path:
 
 def install_packages(python: Path, name: str, requirements: list[str]) -> Path:
     folder = STAGES / name
-    options = ["--quiet", "--constraint", str(CONSTRAINTS), "--target", str(folder)]
+    options = ["--quiet", "--root-user-action=ignore", "--constraint", str(CONSTRAINTS)]
+    options += ["--target", str(folder)]
     if _LINUX:
         # pip would otherwise choose the newest wheels that this machine can run.
         minors = range(int(GLIBC.split(".")[1]), 16, -1)

@@ -2,18 +2,22 @@
 
 That bootstrap loads zlib, struct, `os` and a large table of contents, which takes as long as a
 whole hook call. Here every module is plain marshalled code in one file: see module_file.py.
+The private names of importlib are safe to use because release.py pins this very Python.
 """
 
-import _frozen_importlib_external as importing
+import _frozen_importlib as importing
+import _frozen_importlib_external as importing_files
 import _io
 import _thread
 import marshal
 import sys
 
-_HOME = sys._MEIPASS
-_SEPARATOR = importing.path_sep
-_file = _io.FileIO(_HOME + _SEPARATOR + "modules.bin")
+_SEPARATOR = importing_files.path_sep
+_HOME = sys._MEIPASS + _SEPARATOR
+_EXTENSION = "brake\\_core.pyd" if sys.platform == "win32" else "brake/_core.abi3.so"
+_file = _io.FileIO(_HOME + "modules.bin")
 _file_lock = _thread.allocate_lock()
+_import_with_locks = importing._find_and_load
 
 
 def _load(offset, size):
@@ -23,11 +27,11 @@ def _load(offset, size):
     return marshal.loads(data)
 
 
-_index, _rest_of_index = _load(4, int.from_bytes(_file.read(4), "little"))
+_index, _library_index = _load(4, int.from_bytes(_file.read(4), "little"))
 _end_of_head = _file.tell()
 
 
-class _Loader(importing.SourcelessFileLoader):
+class _Loader(importing_files.SourcelessFileLoader):
     """Inherits the reading of data files, which lie where the package's folder would be."""
 
     def get_code(self, fullname):
@@ -38,32 +42,69 @@ class _Loader(importing.SourcelessFileLoader):
 class _Finder:
     @staticmethod
     def find_spec(name, path=None, target=None):
-        global _rest_of_index
-        if name not in _index and _rest_of_index:
-            offset, size = _rest_of_index
-            getattr(sys.modules.get("os"), "_become_real", bool)()
-            _index.update(_load(_end_of_head + offset, size))
-            _rest_of_index = None
+        if name == "brake._core":
+            return importing_files.spec_from_file_location(name, _HOME + _EXTENSION)
+        if name not in _index and _library_index:
+            _prepare_for_libraries()
         if name not in _index:
             return None
+        stem = _HOME + name.replace(".", _SEPARATOR)
         is_package = _index[name][2]
-        parts = [_HOME, *name.split("."), "__init__"] if is_package else [_HOME, *name.split(".")]
-        location = _SEPARATOR.join(parts) + ".pyc"
-        return importing.spec_from_file_location(name, location, loader=_Loader(name, location))
+        location = f"{stem}{_SEPARATOR}__init__.pyc" if is_package else f"{stem}.pyc"
+        spec = importing.ModuleSpec(name, _Loader(name, location), origin=location)
+        spec.has_location = True
+        spec.submodule_search_locations = [stem] if is_package else None
+        return spec
+
+
+def _import_without_locks(name, import_):
+    """Import one of brake's modules in half the time. No thread exists before a library does."""
+    if name not in _index or name in sys.modules:
+        return _import_with_locks(name, import_)
+    package, _, attribute = name.rpartition(".")
+    if package and package not in sys.modules:
+        import_(package)
+        return importing._find_and_load(name, import_)
+    spec = _Finder.find_spec(name)
+    spec._initializing = False
+    module = sys.modules[name] = type(sys)(name)
+    module.__spec__, module.__loader__, module.__file__ = spec, spec.loader, spec.origin
+    module.__package__ = name if spec.submodule_search_locations else package
+    if spec.submodule_search_locations:
+        module.__path__ = spec.submodule_search_locations
+    try:
+        exec(spec.loader.get_code(name), module.__dict__)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    if package:
+        setattr(sys.modules[package], attribute, module)
+    return module
+
+
+def _take_short_cuts():
+    importing._find_and_load = _import_without_locks
+    if sys.platform != "win32":
+        sys.modules["os"] = type(sys)("os")
+        exec(_Loader("os", "").get_code("lean_os"), vars(sys.modules["os"]))
+
+
+def _prepare_for_libraries():
+    """Libraries get an ordinary Python, so the short cuts end here."""
+    global _library_index
+    importing._find_and_load = _import_with_locks
+    if become_real := getattr(sys.modules.get("os"), "_become_real", None):
+        become_real()
+    offset, size = _library_index
+    _index.update(_load(_end_of_head + offset, size))
+    _library_index = None
 
 
 sys.frozen = True
-sys._stdlib_dir = _HOME
-sys.meta_path.insert(sys.meta_path.index(importing.PathFinder), _Finder)
-
+sys._stdlib_dir = sys._MEIPASS
+sys.meta_path.insert(sys.meta_path.index(importing_files.PathFinder), _Finder)
 if sys.argv[1:2] in (["hook"], ["status"]):
-    # The process ends within milliseconds, so there is no garbage worth collecting.
-    import gc
-
-    gc.disable()
-    if sys.platform != "win32":
-        sys.modules["os"] = type(sys)("os")
-        exec(_Loader("lean_os", "").get_code("lean_os"), vars(sys.modules["os"]))
+    _take_short_cuts()
 
 from brake.__main__ import main  # noqa: E402
 

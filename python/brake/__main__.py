@@ -1,9 +1,12 @@
 """Send `hook` and `status` down the fast path, and everything else to the command line."""
 
+import gc
 import sys
 
 
 def main() -> None:
+    # Most runs are over before there is garbage worth looking for.
+    gc.set_threshold(50_000)
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from brake.hooks.main import run_hook
