@@ -10,6 +10,7 @@ import pytest
 
 from brake.cli import COMMANDS
 from support.installed import decision, runtime_command
+from support.places import FROM_SOURCE
 
 
 @pytest.fixture
@@ -51,14 +52,24 @@ def test_the_page_template_is_in_the_runtime(bare, runtime):
     assert "$1.25" in (bare.project / "page.html").read_text("utf-8")
 
 
-def test_the_mcp_server_is_in_the_runtime(bare, runtime):
+def mcp_tools(machine, command):
     client = {"name": "test", "version": "1"}
     params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([*runtime, "mcp"], env=bare.env, text=True, **pipes) as server:
-        print(request, file=server.stdin, flush=True)
-        assert "tools" in json.loads(server.stdout.readline())["result"]["capabilities"]
+    with subprocess.Popen([*command, "mcp"], env=machine.env, encoding="utf-8", **pipes) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+        send(id=1, method="initialize", params=params)
+        server.stdout.readline()
+        send(method="notifications/initialized")
+        send(id=2, method="tools/list")
+        return json.loads(server.stdout.readline())["result"]["tools"]
+
+
+def test_the_runtime_serves_the_same_mcp_tools_as_the_source(bare, runtime):
+    assert mcp_tools(bare, runtime) == mcp_tools(bare, FROM_SOURCE) != []
 
 
 def test_the_demo_runs_from_the_one_file_binary(bare, binary):

@@ -1,0 +1,69 @@
+"""Every module costs each tool call about a hundredth of its time, so each is listed here."""
+
+import json
+import sys
+
+import pytest
+
+from support.places import REPOSITORY
+
+# Hooks leave by `os._exit`, which is the last moment to look.
+_TRACED = f"""
+import os, sys, time
+sys.path.insert(0, {str(REPOSITORY / "python")!r})
+before, leave = set(sys.modules), os._exit
+os._exit = lambda code: (print(*set(sys.modules) - before, file=sys.stderr, flush=True), leave(code))
+from brake.__main__ import main
+main()
+"""
+ANY_CALL = """
+    __future__ gc brake brake.__main__ brake._core brake.clock brake.files brake.paths brake.store
+    brake.timeouts brake.config brake.config.load brake.config.model brake.config.prices
+    brake.hooks brake.hooks.call brake.hooks.event brake.hooks.main brake.hooks.presence
+    brake.hooks.reply brake.hooks.steps
+"""
+A_GATE = """
+    brake.budget brake.budget.estimate brake.budget.gauge brake.controls brake.processes
+    brake.spend brake.hooks.checkpoint brake.hooks.gate brake.hooks.limits
+    brake.hooks.limits.ceilings brake.hooks.upcoming
+"""
+EVERY_LIMIT = {
+    **dict.fromkeys(("session", "fanout", "hour", "day", "week", "month"), 900),
+    "per_subagent": 9,
+    "subagents_at_once": 9,
+    "plan_5h": 90,
+    "strict": True,
+    "notify": "true",
+}
+
+
+def imported(machine, event: str) -> set[str]:
+    """By a call in the middle of a session, far from any ceiling."""
+    transcript = machine.transcript()
+    for _ in range(3):
+        transcript.spend(0.01)
+        stdin = json.dumps(transcript.event(event))
+        done = machine.run("hook", stdin=stdin, command=[sys.executable, "-I", "-S", "-c", _TRACED])
+    assert (done.returncode, done.stdout) == (0, "")
+    return set(done.stderr.split())
+
+
+@pytest.mark.parametrize(
+    ("event", "modules"),
+    [
+        ("PreToolUse", ANY_CALL + A_GATE + "brake.hooks.tamper brake.config.roots"),
+        ("PostToolBatch", ANY_CALL + A_GATE + "brake.hooks.holding"),
+        ("PostToolUse", ANY_CALL),
+    ],
+    ids=["PreToolUse", "PostToolBatch", "PostToolUse"],
+)
+def test_an_allowed_call_imports_only_these(machine, event, modules):
+    machine.configure(session=900)
+    assert imported(machine, event) <= set(modules.split())
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse", "PostToolBatch", "Stop"])
+def test_no_limit_brings_in_a_library(machine, event):
+    machine.configure(**EVERY_LIMIT)
+    packages = {module.partition(".")[0] for module in imported(machine, event)}
+    assert packages == {"__future__", "brake", "gc"}
