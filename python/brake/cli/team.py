@@ -10,9 +10,9 @@ import click
 from brake import paths
 from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
-from brake.config import team as section
 from brake.config.checked import checked_config
 from brake.config.roots import find_root
+from brake.config.team_fields import LEVELS, MODES, UNITS, server_url
 from brake.config.team_keys import check_key, saved_keys
 from brake.cycles import joining
 from brake.cycles.status import balance_row, scope_of, team_status
@@ -27,7 +27,7 @@ _project_option = click.option(
 
 
 def _subject_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for level in reversed(section.LEVELS):
+    for level in reversed(LEVELS):
         default = " By default, the key's." if level == "tenant" else ""
         click.option(f"--{level}", metavar="NAME", help=f"The {level} to charge.{default}")(command)
     return command
@@ -49,11 +49,11 @@ def command() -> None:
 @_subject_options
 @click.option(
     "--mode",
-    type=click.Choice(section.MODES, case_sensitive=False),
+    type=click.Choice(MODES, case_sensitive=False),
     help="Charge real token spend, or a flat amount per tool call. The default suits the budget.",
 )
 @click.option("--slice", "slice_", type=AMOUNT, help="The most to reserve ahead of need ($1).")
-@click.option("--unit", type=click.Choice(section.UNITS), help="The flat mode's unit.")
+@click.option("--unit", type=click.Choice(UNITS), help="The flat mode's unit.")
 @click.option("--cost", type=click.IntRange(1), help="The flat mode's amount per call (1).")
 @click.option("--fail-closed/--fail-open", default=None, help="Refuse calls during an outage.")
 @_project_option
@@ -69,7 +69,7 @@ def connect(url: str, slice_: int | None, project: bool, **flags: Any) -> None:
       brake team connect https://cycles.example.com --agent ana --fail-closed < key.txt
     """
     try:
-        url = section.server_url(url.strip())
+        url = server_url(url.strip())
     except ValueError as rule:
         raise click.BadParameter(f"it {rule}.", param_hint="URL") from None
     flags["slice"] = None if slice_ is None else f"{to_usd(slice_):.9f}"

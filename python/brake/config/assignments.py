@@ -10,7 +10,7 @@ from typing import Any
 from brake.config.keys import KEYS, SECTION_SCHEMAS
 from brake.config.kinds import SWITCH, choice, number, usd
 from brake.config.spelling import did_you_mean, shown, spelled_as
-from brake.config.team import server_url
+from brake.config.team_fields import server_url
 
 _MOST_EXACT = 2**53 - 1
 

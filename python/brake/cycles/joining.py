@@ -8,6 +8,7 @@ from typing import Any
 
 from brake.config import team as section
 from brake.config.editing import current_document, update_config
+from brake.config.team_fields import LEVELS, UNITS, VARIABLES, is_loopback
 from brake.config.team_keys import save_key
 from brake.cycles.balances import Balance, fetch_balances
 from brake.cycles.client import Client, CyclesError
@@ -26,11 +27,11 @@ def join(
     """
     before = _section_in(config_file)
     values = {"url": url, **(before if _url_in(before) == url else {})}
-    values |= {n: os.environ[v] for n, v in section.VARIABLES.items() if os.environ.get(v)}
+    values |= {n: os.environ[v] for n, v in VARIABLES.items() if os.environ.get(v)}
     values |= {**given, "url": url}
-    client = Client(url, key, loopback=section.is_loopback(url))
+    client = Client(url, key, loopback=is_loopback(url))
     try:
-        if not values.keys() & section.LEVELS:
+        if not values.keys() & LEVELS:
             values["tenant"] = _tenant_of_key(client)
         balances = fetch_balances(client, _resolved(values)["subject"])
         values |= _fitting(values, [balance.unit for balance in balances])
@@ -84,7 +85,7 @@ def _fitting(values: Mapping[str, Any], units: list[str]) -> dict[str, str]:
     if "USD_MICROCENTS" in units and not values.keys() & {"mode", "cost"}:
         return {"mode": "dollars"}
     # One microcent a call is never meant, so a flat dollar charge has to be asked for.
-    usable = [unit for unit in section.UNITS if unit in units and unit != "USD_MICROCENTS"]
+    usable = [unit for unit in UNITS if unit in units and unit != "USD_MICROCENTS"]
     return {"mode": "flat", "unit": usable[0]} if usable else {}
 
 
