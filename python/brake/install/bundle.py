@@ -77,7 +77,7 @@ def _write_source_runtime(folder: Path) -> None:
         else:
             _link(str(path), str(library / path.name))
     (folder / "brake").write_bytes(_shebang() + _LAUNCHER.encode())
-    (folder / "brake").chmod(0o700)
+    (folder / "brake").chmod(0o700 if _shebang() else 0o600)
     (folder / "BUILD").write_text(build_id() + "\n", encoding="ascii")
 
 
