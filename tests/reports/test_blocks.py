@@ -50,3 +50,13 @@ def test_the_active_block_is_projected_at_its_pace_so_far():
 
 def test_it_says_when_no_block_is_active():
     assert printed("blocks", "--active", "-n", "1", "-p", "other") == "No block is active.\n"
+
+
+def test_the_pace_runs_from_the_first_request_whatever_its_model(machine):
+    late = machine.transcript(project=machine.home / "late")
+    late.spend(1, at("2026-06-10 10:15"))
+    late.spend(2, at("2026-06-10 10:29"), model="claude-opus-5")
+
+    (active,) = as_json("blocks", "--active", "-p", "late")["blocks"]
+
+    assert active["per_hour_usd"] == 4 * active["total_cost_usd"]

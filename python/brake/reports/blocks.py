@@ -28,7 +28,7 @@ def block_report(
             continue
         outlook: tuple[float | None, ...] = (None, None, None)
         if is_active:
-            rate = hourly_rate(cost_of(rows), now_ms - (rows[0].first_ms or rows[0].start_ms))
+            rate = hourly_rate(cost_of(rows), now_ms - min(row.first_ms for row in rows))
             projected = cost_of(rows) + rate * (end - now_ms) // HOUR
             outlook = ((end - now_ms) // MINUTE, to_usd(rate), to_usd(projected))
             notes.append(
