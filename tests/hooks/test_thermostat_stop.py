@@ -191,3 +191,19 @@ def test_only_the_end_of_a_turn_loads_the_detectors_and_it_loads_nothing_slow(ma
     further = (loaded("Stop") | loaded("UserPromptSubmit")) - at_tools
     assert "brake.thermostat.waste" in further
     assert all(name.startswith("brake.") for name in further)
+
+
+@pytest.mark.parametrize("beside_plugin", [False, True])
+def test_each_stop_with_no_prompt_id_and_no_new_line_is_one_turn(
+    machine, monkeypatch, beside_plugin
+):
+    machine.configure(thermostat={"turns": 2, "cooldown_turns": 2})
+    talk = Talk(machine).turn()
+
+    def stop():
+        text = alert(talk)
+        with monkeypatch.context() as plugin:
+            plugin.setenv("CLAUDE_PLUGIN_ROOT", "plugin")
+            return text + alert(talk) if beside_plugin else text
+
+    assert [turn for turn in range(1, 6) if stop()] == [2, 4]

@@ -37,6 +37,10 @@ def step(call: Call) -> None:
     turn.finish()
 
 
+def _is_plugin() -> bool:
+    return "CLAUDE_PLUGIN_ROOT" in os.environ
+
+
 class _Turn:
     def __init__(self, call: Call, settings: Settings) -> None:
         self.call, self.settings = call, settings
@@ -62,7 +66,9 @@ class _Turn:
     def is_counted(self, state: State) -> bool:
         """By a second copy of this hook, as when the plugin stands beside `brake init`."""
         this = (self.call.event.text("prompt_id"), self.figures.requests + self.lacks_answer)
-        return bool(state.turn) and this == (state.prompt_id, state.requests)
+        # With no prompt id, two turns that wrote nothing look alike: only the sender differs.
+        may_be_copy = state.prompt_id or state.by_plugin != _is_plugin()
+        return bool(state.turn and may_be_copy) and this == (state.prompt_id, state.requests)
 
     def read(self) -> None:
         call, settings, now = self.call, self.settings, now_ms()
@@ -117,6 +123,7 @@ class _Turn:
                 return
             state.turn = self.reading.turn
             state.prompt_id = call.event.text("prompt_id")
+            state.by_plugin = _is_plugin()
             state.requests = figures.requests + self.lacks_answer
             if self.reasons:
                 names = list(dict.fromkeys(name for name, _ in self.reasons))

@@ -26,6 +26,8 @@ class State:
         saved = ledger.note(session_id, _STATE) or {}
         self.turn: int = saved.get("turn", 0)
         self.prompt_id: str = saved.get("prompt_id", "")
+        self.by_plugin: bool = saved.get("by_plugin", False)
+        """Which copy of the hook counted the last turn."""
         self.requests: int = saved.get("requests", 0)
         """The main thread's, when the last turn ended."""
         self.alert_count: int = saved.get("alert_count", 0)
