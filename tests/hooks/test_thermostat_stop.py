@@ -105,7 +105,8 @@ def test_two_copies_of_the_hook_count_one_turn_and_alert_once(machine):
     with ThreadPoolExecutor(2) as pool:
         for turn in (1, 2):
             talk.turn()
-            replies = pool.map(lambda _: machine.hook("Stop", talk.transcript), range(2))
+            ids = [f"prompt-{turn}"] * 2
+            replies = pool.map(lambda i: machine.hook("Stop", talk.transcript, prompt_id=i), ids)
             [text] = [reply["systemMessage"] for reply in replies if reply]
             assert f"turn {turn} " in text
 
@@ -207,3 +208,10 @@ def test_each_stop_with_no_prompt_id_and_no_new_line_is_one_turn(
             return text + alert(talk) if beside_plugin else text
 
     assert [turn for turn in range(1, 6) if stop()] == [2, 4]
+
+
+def test_age_runs_from_the_first_prompt_and_not_from_its_answer(machine):
+    machine.configure(thermostat={"time_sec": 3600})
+    talk = Talk(machine)
+    talk.transcript.prompt(at=talk.at - 3600)
+    assert "began 63 minutes ago" in alert(talk.call())

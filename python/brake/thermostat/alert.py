@@ -46,9 +46,10 @@ def as_question(reading: Reading, reasons: list[str], choices: list[str], *, fir
 
 def _facts(reading: Reading, reasons: list[str]) -> list[str]:
     figures, settings = reading.figures, reading.settings
+    minutes = reading.age_sec // 60
     segments = (
         (reading.turn, f"turn {reading.turn}"),
-        (reading.age_sec // 60, f"{reading.age_sec // 60}m"),
+        (minutes, f"{minutes}m"),
         (figures.cost, dollars(figures.cost)),
         (figures.context, f"{short_count(figures.context)} ctx"),
         (figures.hit, f"{figures.hit}% cached"),

@@ -103,8 +103,6 @@ class Conversation:
         self.overhead: int | None = None
         """Tokens that loaded before the first prompt; None for a fork, or with no transcript."""
         self.project = ""
-        self.first_stamp = ""
-        self.last_stamp = ""
         self.subagent_starts: dict[str, Request] = {}
 
     def named(self, *names: str) -> list[ToolUse]:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from brake import paths
@@ -14,6 +15,7 @@ from brake.summary import summarise
 from brake.thermostat import archive
 from brake.thermostat.figures import Figures
 from brake.thermostat.reading import read_whole
+from brake.thermostat.rows import newest_rows, row_ms
 from brake.thermostat.settings import Settings
 from brake.thermostat.state import END_REASON
 from brake.thermostat.suggestions import suggestions
@@ -98,9 +100,8 @@ def _record(
         return None
     conversation = read_whole(session.transcript, ledger.requests(session_id, prices))
     conversation.project = session.project
-    started = _parse_ms(conversation.first_stamp) if conversation.overhead is not None else 0
-    started = min(started or figures.started_ms, figures.started_ms)
-    ended = max(_parse_ms(conversation.last_stamp), figures.last_ms)
+    started = figures.began_ms()
+    ended = max(*map(row_ms, islice(newest_rows(session.transcript), 1)), figures.last_ms, started)
     turns = conversation.turns()
     report = {
         "version": 1,
@@ -148,13 +149,6 @@ def _window(ledger: Ledger, prices: Prices, settings: Settings, end_ms: int) -> 
         "tokens": by_model.total(),
         "by_model": dict(by_model.most_common()),
     }
-
-
-def _parse_ms(stamp: str) -> int:
-    try:
-        return round(datetime.fromisoformat(stamp).timestamp() * SECOND)
-    except (ValueError, OverflowError, OSError):
-        return 0
 
 
 def _local(at_ms: int) -> str:

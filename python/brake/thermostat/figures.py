@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from brake.thermostat.rows import all_rows, row_ms
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -24,6 +26,7 @@ class Figures:
         self.counted = sum(self.by_model.values())
         """The transcripts' total."""
         session = ledger.session(session_id)
+        self.transcript = session.transcript if session else ""
         unseen = (session.reported if session else 0) - sum(row.cost for row in self.usage)
         self.cost = self.counted + max(0, unseen)
         """With the requests that only Claude Code's own total shows, as ceilings count it."""
@@ -37,8 +40,16 @@ class Figures:
         self.context = context_of(thread.latest) if thread else 0
         self.current_model = thread.latest.model if thread else ""
 
-    def age_sec(self, now_ms: int) -> int:
-        return max(0, now_ms - self.started_ms) // 1000 if self.started_ms else 0
+    def began_ms(self) -> int:
+        """At the first prompt, unless a fork copied that from its parent. It reads the file."""
+        first = 0
+        for row in all_rows(self.transcript):
+            at = row_ms(row)
+            if row["type"] == "assistant":
+                first = first if at >= self.started_ms else 0
+                break
+            first = first or at
+        return min(filter(None, (first, self.started_ms)), default=0)
 
 
 def context_of(row: Usage | Request) -> int:

@@ -72,7 +72,6 @@ class _Reader:
         self.tools: dict[str, ToolUse] = {}
         self.prompts = [0]
         self.stretch = 0
-        self.first_stamp = self.last_stamp = ""
         self.first_is_own = False
         seen: set[int] = set()
         for row in rows:
@@ -81,8 +80,6 @@ class _Reader:
                 if (mark := hash(str(uuid))) in seen:
                     continue
                 seen.add(mark)
-            self.last_stamp = str(row.get("timestamp") or self.last_stamp)
-            self.first_stamp = self.first_stamp or self.last_stamp
             if row["type"] == "assistant":
                 self._assistant(row)
             elif row["type"] == "user":
@@ -134,7 +131,6 @@ class _Reader:
         for request in requests:
             if request.agent_id and not request.aside:
                 conversation.subagent_starts.setdefault(request.agent_id, request)
-        conversation.first_stamp, conversation.last_stamp = self.first_stamp, self.last_stamp
         conversation.compactions = self.stretch
         matches = self._matches(conversation.calls)
         turn, stretch, prompt = 0, 0, -1

@@ -76,6 +76,16 @@ def compacted_since_last_call(path: str) -> bool:
     return False
 
 
+def row_ms(row: Row) -> int:
+    """0 if it has no usable time."""
+    from datetime import datetime
+
+    try:
+        return round(datetime.fromisoformat(str(row.get("timestamp"))).timestamp() * 1000)
+    except (ValueError, OverflowError, OSError):
+        return 0
+
+
 def field(value: Row, key: str) -> Row:
     found = value.get(key)
     return found if isinstance(found, dict) else {}

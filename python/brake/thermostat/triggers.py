@@ -18,10 +18,14 @@ class Reading:
         self.figures = figures
         self.settings = settings
         self.cost_setpoint = settings.cost_setpoint(ceiling)
-        self.age_sec = figures.age_sec(now)
+        self.now = now
         self.turn = 0
         self.turn_hit: int | None = None
         self.window = 0
+
+    @property
+    def age_sec(self) -> int:
+        return max(0, self.now - (self.figures.began_ms() or self.now)) // 1000
 
 
 def cost(reading: Reading) -> str:
