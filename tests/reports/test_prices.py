@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from brake.config.model import Config
-from brake.config.prices import downloaded_table, load_prices
+from brake.config.prices import built_in_table, downloaded_table, load_prices
 from brake.errors import BrakeError
 from brake.files import write_atomic
-from brake.reports.prices.table import built_in_table
 from support.in_process import as_json, at, printed
 from support.places import REPOSITORY
 
@@ -190,7 +189,30 @@ def test_a_table_in_the_first_format_still_opens():
     assert "over 200,000 tokens" in printed("prices")
 
 
-def test_a_damaged_download_gives_way_to_the_built_in_table():
-    write_atomic(downloaded_table(), b'{"version":1,')
+def test_a_download_hides_nothing_that_only_a_later_release_knows(monkeypatch):
+    update(published({"claude-opus-9": prices(7), "claude-opus-5": prices(5)}))
+    later = built_in_table()
+    models = later["models"]
+    models["claude-new-1"] = models["claude-opus-5"] = models["claude-sonnet-5"]
+    later["aliases"]["opus"] = "claude-new-1"
+    monkeypatch.setattr("brake.config.prices.BUILT_IN_PRICES", json.dumps(later))
+
+    rates = [input_rate(m) for m in ("claude-opus-9", "claude-new-1", "claude-opus-5", "opus")]
+
+    assert rates == [7, 2, 2, 2]
+    assert "claude-new-1" in as_json("prices")["models"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        pytest.param(b'{"version":1,', id="cut short"),
+        pytest.param(b"[]", id="other JSON"),
+        pytest.param(b'{"version":2,"as_of":"2998","source":"x","models":{}}', id="newer format"),
+        pytest.param(b'{"version":1,"as_of":"2998","source":"x","models":{"m":1}}', id="no rates"),
+    ],
+)
+def test_a_damaged_download_gives_way_to_the_built_in_table(saved):
+    write_atomic(downloaded_table(), saved)
 
     assert as_json("prices")["source"] == built_in_table()["source"]

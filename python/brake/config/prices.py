@@ -1,12 +1,14 @@
-"""The price table in force: the built-in one or a newer download, under the config's overrides."""
+"""The price table in force: the built-in one, under a newer download and the config's overrides."""
 
 from __future__ import annotations
 
 from brake import paths
-from brake._core import Prices, dump_json
+from brake._core import BUILT_IN_PRICES, Prices, dump_json, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from brake.config.model import Config
 
 
@@ -16,10 +18,28 @@ def downloaded_table() -> str:
 
 def load_prices(config: Config) -> Prices:
     overrides = dump_json(config.prices) if config.prices else None
-    built_in = Prices(None, overrides)
+    try:
+        if table := updated_table():
+            return Prices(dump_json(table), overrides)
+    except ValueError:
+        pass
+    return Prices(None, overrides)
+
+
+def built_in_table() -> dict[str, Any]:
+    table: dict[str, Any] = parse_json(BUILT_IN_PRICES.encode())
+    return table
+
+
+def updated_table() -> dict[str, Any] | None:
+    """The download holds only the models that it changed, so a later release's others show."""
     try:
         with open(downloaded_table(), "rb", buffering=0) as file:
-            downloaded = Prices(file.readall(), overrides)
-    except (OSError, ValueError):
-        return built_in
-    return downloaded if downloaded.as_of >= built_in.as_of else built_in
+            download = parse_json(file.readall())
+        built_in = built_in_table()
+        if download["as_of"] < built_in["as_of"]:
+            return None
+        own = {key: download[key] for key in ("version", "as_of", "source")}
+        return built_in | own | {"models": built_in["models"] | download["models"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

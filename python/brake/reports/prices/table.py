@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from brake import _core
 from brake.config.model import Config
-from brake.config.prices import downloaded_table, load_prices
-from brake.files import read_json
+from brake.config.prices import built_in_table, load_prices, updated_table
 from brake.reports.prices.merge import on_day
 from brake.reports.prices.published import Rates
 from brake.reports.views.table import DIM, Column, Row, draw, paragraphs
@@ -17,17 +15,11 @@ _COLUMNS = [
 ]
 
 
-def built_in_table() -> dict[str, Any]:
-    table: dict[str, Any] = _core.parse_json(_core.BUILT_IN_PRICES.encode())
-    return table
-
-
 def table_in_force() -> dict[str, Any]:
-    built_in, prices = built_in_table(), load_prices(Config({}))
-    if (prices.source, prices.as_of) == (built_in["source"], built_in["as_of"]):
-        return built_in
-    downloaded: dict[str, Any] = read_json(downloaded_table())
-    return downloaded
+    updated = updated_table()
+    if updated and updated["source"] == load_prices(Config({})).source:
+        return updated | {"models": dict(sorted(updated["models"].items()))}
+    return built_in_table()
 
 
 def price_lines(table: dict[str, Any], overrides: dict[str, Rates], today: str) -> list[str]:

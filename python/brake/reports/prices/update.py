@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from brake import _core
-from brake.config.prices import downloaded_table
+from brake.config.prices import built_in_table, downloaded_table
 from brake.errors import BrakeError
 from brake.files import write_atomic
 from brake.reports.prices.fetch import fetch, shown_source
 from brake.reports.prices.merge import merged_model
 from brake.reports.prices.published import published_prices
-from brake.reports.prices.table import built_in_table, table_in_force
+from brake.reports.prices.table import table_in_force
 from brake.text import printable
 
 
@@ -28,21 +28,21 @@ def update_prices(source: str, today: str) -> Update:
             key: merged_model(built_in["models"].get(key), history, built_in["as_of"])
             for key, history in published.items()
         }
-        table = built_in | {
+        download = {
+            "version": built_in["version"],
             # A table older than the built-in one would be passed over.
             "as_of": max(today, built_in["as_of"]),
             "source": f"genai-prices ({shown_source(source)}) over the built-in table",
-            "models": dict(sorted((built_in["models"] | models).items())),
+            "models": {key: m for key, m in models.items() if m != built_in["models"].get(key)},
         }
-        data = _core.dump_json(table)
-        _core.Prices(data)
+        _core.Prices(_core.dump_json(built_in | {"models": models}))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise BrakeError(
             printable(f"Cannot take prices from {shown_source(source)}: {cause}. ")
             + "The prices in use are unchanged."
         ) from None
-    write_atomic(downloaded_table(), data + b"\n")
+    write_atomic(downloaded_table(), _core.dump_json(download) + b"\n")
     return Update(
         sorted(models.keys() - before.keys()),
         [key for key in before if models[key] != before[key]],
