@@ -1,7 +1,9 @@
 import shlex
+import sys
 
 import pytest
 
+from brake.cli import brake, progress
 from brake.money import from_usd
 from brake.reports.suggest import round_up
 from support.in_process import as_json, printed
@@ -78,3 +80,14 @@ def test_with_no_history_it_proposes_nothing():
 )
 def test_ceilings_are_round_figures(usd, rounded):
     assert round_up(from_usd(usd)) == from_usd(rounded)
+
+
+@pytest.mark.usefixtures("history")
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_long_replay_shows_progress_only_on_a_terminal(monkeypatch, capsys, terminal):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+
+    brake(["suggest"], standalone_mode=False)
+
+    assert ("Replaying the tight ceilings: 0 of 20" in capsys.readouterr().err) is terminal

@@ -8,7 +8,7 @@ import time
 import pytest
 from rich.cells import cell_len
 
-from brake.cli import brake, report_options
+from brake.cli import brake, progress
 from brake.reports.figures import compact
 from support.in_process import as_json, printed
 from support.places import FROM_SOURCE
@@ -123,7 +123,7 @@ def test_a_long_first_read_shows_progress_on_a_terminal_only(
     machine, monkeypatch, capsys, is_terminal
 ):
     machine.transcript().spend(1)
-    monkeypatch.setattr(report_options, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
 
     brake.main(["daily", "--json"], standalone_mode=False)

@@ -1,13 +1,12 @@
 """The flags that spend reports share, and what they do."""
 
-import sys
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
 from brake.cli.output import print_json, warn
+from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines, until_pipe_closes
 from brake.config.checked import checked_config
 from brake.errors import BrakeError
@@ -17,8 +16,6 @@ from brake.reports.span import Span, parse_span
 from brake.text import printable
 
 Command = TypeVar("Command", bound=Callable[..., None])
-
-_QUIET_SECONDS = 0.5
 
 _SCOPE = (
     click.option("-s", "--since", metavar="DATE", help="The first day: 20261201 or 2026-12-01."),
@@ -64,8 +61,8 @@ def history_of(options: dict[str, Any], span: Span | None = None) -> History:
     if options.get("as_json") and options.get("as_csv"):
         raise click.UsageError("Give --json or --csv, not both.")
     span = span or span_of(options)
-    with _Progress() as progress:
-        history = read_history(checked_config(), span, options["project"], progress.show)
+    with Progress() as progress:
+        history = read_history(checked_config(), span, options["project"], progress.reading)
     for message in history.unreadable:
         warn(f"Left out: {printable(message)}")
     return history
@@ -94,23 +91,3 @@ def no_spend(options: dict[str, Any]) -> str:
     if options["project"] is None:
         return f"No spend found{when}."
     return f"No spend found in that project{when}. `brake monthly -i` lists projects."
-
-
-class _Progress:
-    """How far a long read has come, on one line of a terminal."""
-
-    def __init__(self) -> None:
-        self._started = time.monotonic()
-        self._shown = ""
-
-    def __enter__(self) -> "_Progress":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._shown:
-            click.echo(f"\r{' ' * len(self._shown)}\r", err=True, nl=False)
-
-    def show(self, done: int, total: int) -> None:
-        if total and sys.stderr.isatty() and time.monotonic() - self._started > _QUIET_SECONDS:
-            self._shown = f"Reading transcripts: {done / total:4.0%} of {total / 1e6:,.0f} MB"
-            click.echo(f"\r{self._shown}", err=True, nl=False)

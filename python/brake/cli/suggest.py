@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from brake.cli.output import json_option, print_json
+from brake.cli.progress import Progress
 from brake.cli.report_options import history_of, no_spend, scope_options
 from brake.cli.report_output import print_lines
 from brake.reports.suggest import suggest
@@ -25,7 +26,9 @@ def command(**options: Any) -> None:
       brake suggest
       brake suggest --project . --since 20261101 --json
     """
-    suggestion = suggest(history_of(options))
+    history = history_of(options)
+    with Progress() as progress:
+        suggestion = suggest(history, progress.replaying)
     if options["as_json"]:
         print_json(suggestion.as_json())
     else:

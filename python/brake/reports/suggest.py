@@ -1,7 +1,7 @@
 """Ceilings that fit the user's own history, and what they would have stopped."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from brake._core import Usage
@@ -52,7 +52,7 @@ class Suggestion(NamedTuple):
         }
 
 
-def suggest(history: History) -> Suggestion:
+def suggest(history: History, progress: Callable[[str, int, int], None]) -> Suggestion:
     """From the whole of each session that has spend in the history's span."""
     ids = sorted({row.session_id for row in history.by_agent()})
     sessions = [history.ledger.session_usage(session_id, history.prices) for session_id in ids]
@@ -70,7 +70,8 @@ def suggest(history: History) -> Suggestion:
     choices, lookahead = [], history.config.lookahead
     for name, percent in CHOICES.items() if sessions else ():
         ceilings = _ceilings(past, percent)
-        replayed = replay(history.ledger, history.prices, ids, lookahead=lookahead, **ceilings)
+        each = _counted(ids, name, progress)
+        replayed = replay(history.ledger, history.prices, each, lookahead=lookahead, **ceilings)
         stopped = sorted((s for s in replayed if s.stopped), key=lambda s: s.spent - s.total)
         agents = sum(len(session.outcome.stopped_subagents) for session in replayed)
         cut = sum(session.total - session.spent for session in replayed)
@@ -91,6 +92,12 @@ def round_up(amount: int) -> int:
     while _ROUND_FIGURES[-1] * scale < amount:
         scale *= 10
     return next(figure * scale for figure in _ROUND_FIGURES if figure * scale >= amount)
+
+
+def _counted(ids: list[str], name: str, progress: Callable[[str, int, int], None]) -> Iterator[str]:
+    for done, session_id in enumerate(ids):
+        progress(name, done, len(ids))
+        yield session_id
 
 
 def _ceilings(past: dict[str, list[int]], percent: int) -> dict[str, int]:
