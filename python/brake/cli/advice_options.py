@@ -9,7 +9,7 @@ from brake.cli.output import warn
 from brake.config.checked import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
-from brake.store import open_ledger
+from brake.reports.read_only import ledger_for_report
 
 session_option = click.option(
     "--session-id",
@@ -29,6 +29,6 @@ def open_advice() -> tuple[Ledger, Prices, Config]:
     config = checked_config(os.environ.get("CLAUDE_PROJECT_DIR"))
     for warning in config.warnings:
         warn(warning)
-    ledger = open_ledger()
+    ledger = ledger_for_report()
     click.get_current_context().call_on_close(ledger.finish)
     return ledger, load_prices(config), config

@@ -10,7 +10,7 @@ from brake.cli.report_output import print_lines
 from brake.config.roots import find_root
 from brake.controls import ceiling
 from brake.errors import BrakeError
-from brake.store import open_ledger
+from brake.reports.read_only import ledger_for_report, state_is_read_only
 from brake.text import printable
 from brake.thermostat.audit import audit, audit_text
 from brake.thermostat.muting import muted_sessions, set_muted
@@ -80,7 +80,8 @@ def muted() -> None:
     Examples:
       brake thermostat muted
     """
-    print_lines(list(map(printable, muted_sessions(open_ledger()))) or ["No session is muted."])
+    sessions = muted_sessions(ledger_for_report())
+    print_lines(list(map(printable, sessions)) or ["No session is muted."])
 
 
 @command.command("audit")
@@ -100,6 +101,8 @@ def audit_command(as_json: bool) -> None:
 
 
 def _set_muted(session_id: str | None, *, muted: bool) -> None:
+    if state_is_read_only():
+        raise BrakeError("The state folder is read-only here. Type /thermostat mute or unmute.")
     ledger, prices, config = open_advice()
     if not (found := find_session(ledger, prices, config.root, session_id)):
         raise BrakeError("This project has no session yet. Name one with --session-id.")

@@ -9,9 +9,9 @@ from brake.cli.report_output import print_lines
 from brake.clock import now_ms
 from brake.config.checked import checked_config
 from brake.config.prices import load_prices
+from brake.reports.read_only import ledger_for_report
 from brake.reports.running import running_sessions
 from brake.reports.views.running import running_lines
-from brake.store import open_ledger
 
 
 @click.command("top")
@@ -27,7 +27,7 @@ def command(once: bool, as_json: bool) -> None:
       brake top
       brake top --json
     """
-    ledger, prices = open_ledger(), load_prices(checked_config())
+    ledger, prices = ledger_for_report(), load_prices(checked_config())
 
     def frame() -> list[str]:
         return running_lines(running_sessions(ledger, prices, now_ms()))

@@ -8,8 +8,8 @@ from brake._core import Ledger, Prices, Usage
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.reports.projects import matching_projects
+from brake.reports.read_only import ledger_for_report
 from brake.reports.span import Span
-from brake.store import open_ledger
 
 
 class History(NamedTuple):
@@ -42,7 +42,7 @@ def read_history(
     project: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> History:
-    ledger = open_ledger()
+    ledger = ledger_for_report()
     # Files outside the span are read too: Claude Code may have deleted them by the next report.
     scan = ledger.read_paths([paths.claude("projects")], progress=progress)
     ledger.finish()

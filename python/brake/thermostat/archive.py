@@ -7,6 +7,7 @@ from typing import Any
 
 from brake import paths
 from brake.files import open_private, read_json, write_atomic, write_json
+from brake.reports.read_only import state_is_read_only
 from brake.text import printable
 from brake.thermostat.cooldown_views import markdown
 
@@ -42,6 +43,8 @@ def saved_ms(session_id: str) -> int:
 
 
 def save(record: Record) -> None:
+    if state_is_read_only():
+        return
     report = record["report"]
     path = markdown_path(report["session_id"])
     write_atomic(path, markdown(report, path).encode(), durable=False)
@@ -50,6 +53,8 @@ def save(record: Record) -> None:
 
 def announce(report: dict[str, Any], copy_to: str) -> None:
     """Add the index line that scripts parse, and the copy that CLAUDE_COOLDOWN_FILE asks for."""
+    if state_is_read_only():
+        return
     path = markdown_path(report["session_id"])
     if copy_to:
         path = os.path.abspath(copy_to)

@@ -11,6 +11,7 @@ from brake._core import VERSION, Ledger, Prices
 from brake.clock import DAY, SECOND, now_ms
 from brake.config.model import Config
 from brake.money import to_usd
+from brake.reports.read_only import state_is_read_only
 from brake.summary import summarise
 from brake.thermostat import archive
 from brake.thermostat.figures import Figures
@@ -57,6 +58,8 @@ def current_record(
 
 def make_up_for_lost(ledger: Ledger, prices: Prices, config: Config) -> None:
     """Leave the reports that a killed hook or a crash did not, while their transcripts last."""
+    if state_is_read_only():
+        return
     now = now_ms()
     for session in reversed(ledger.sessions(now - _TRANSCRIPTS_LAST)):
         is_over = session.ended or session.seen_ms < now - DAY
