@@ -85,3 +85,20 @@ def test_the_audit_names_mcp_servers_that_enough_reports_never_used(machine, ses
         Talk(machine).turn(("mcp__my_db__query", {}))
     machine.json("trend")
     assert machine.json("thermostat", "audit")["unused_mcp_servers"] == unused
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("thermostat --session-id", "is empty"),
+        ("thermostat mute --session-id", "is empty"),
+        ("cooldown --session-id", "is empty"),
+        ("daily --project", "is empty"),
+        ("report --html", "a file's name"),
+    ],
+)
+def test_a_value_left_empty_by_a_script_is_refused(machine, command, words):
+    Talk(machine).turn()
+    done = machine.run(*command.split(), "")
+    assert done.returncode != 0
+    assert words in done.stderr

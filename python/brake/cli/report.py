@@ -31,6 +31,8 @@ def command(file: str, session_id: str | None, **options: Any) -> None:
       brake report --html spend.html
       brake report --html december.html --since 20261201 --project .
     """
+    if not file:
+        raise click.UsageError("Give --html a file's name, or - for standard output.")
     from brake.reports.page.build import report_page
 
     page = report_page(history_of(options), now_ms(), session_id).encode()

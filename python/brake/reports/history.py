@@ -7,6 +7,7 @@ from brake import paths
 from brake._core import Ledger, Prices, Usage
 from brake.config.model import Config
 from brake.config.prices import load_prices
+from brake.errors import BrakeError
 from brake.reports.projects import matching_projects
 from brake.reports.read_only import ledger_for_report
 from brake.reports.span import Span
@@ -42,6 +43,8 @@ def read_history(
     project: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> History:
+    if project is not None and not project.strip():
+        raise BrakeError("The project's name is empty. `brake monthly -i` lists projects.")
     ledger = ledger_for_report()
     # Files outside the span are read too: Claude Code may have deleted them by the next report.
     scan = ledger.read_paths([paths.claude("projects")], progress=progress)

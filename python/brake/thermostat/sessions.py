@@ -16,7 +16,7 @@ def find_session(ledger: Ledger, prices: Prices, root: str, given: str | None) -
 
     The ledger has read the session afterwards.
     """
-    if given:
+    if given is not None:
         if found := _named(ledger, given.strip()):
             return found
         raise BrakeError(f'No session has the id "{printable(given)}". `brake session` lists them.')
