@@ -50,6 +50,10 @@ def test_config_env_is_read_as_people_save_it(config_env, saved):
         pytest.param(f"{COST}=-1".encode(), "negative", id="negative"),
         pytest.param(f"{COST}=2000".encode("utf-16"), "UTF-8", id="UTF-16"),
         pytest.param(b"CLAUDE_THERMOSTAT_COST_CENT=5", "cost_cents", id="misspelt"),
+        pytest.param(b"CLAUDE_THERMOSTAT_COST=5", "cost_cents", id="the config's name"),
+        pytest.param(b"COST_CENTS=5", COST, id="no prefix"),
+        pytest.param(b"CLAUDE_THERMOSTAT_CONTEXT_K=120000", "write 120,", id="tokens for K"),
+        pytest.param(b"CLAUDE_THERMOSTAT_AUTODELEGATE_K=150000", "write 150,", id="delegating"),
         pytest.param(b"#" * 2_000_000, "1 MB", id="huge"),
     ],
 )
@@ -69,6 +73,7 @@ def test_a_bad_line_is_named_and_never_run(machine, config_env, saved, named):
         ("SUBAGENT_MODEL", "claude-haiku-4-5-20251001", {"subagent_model": "haiku"}),
         ("WINDOW_TOKENS", "20000000", {"window_tokens": 20_000_000}),
         ("WINDOW_COUNT_CACHED", "0", {"window_count_cached": False}),
+        ("CONTEXT_K", "120K", {"context_k": 120}),
         ("DISABLE", "1", {"disable": True}),
         ("TURNS", "", None),
     ],

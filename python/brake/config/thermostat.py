@@ -18,6 +18,7 @@ from brake.text import printable
 
 _PREFIX = "CLAUDE_THERMOSTAT_"
 _MOST_TOKENS = 10**12
+_MOST_THOUSANDS = 9999
 _MOST_FILE_BYTES = 1 << 20
 _ALIASES = ("sonnet", "opus", "haiku", "fable")
 
@@ -30,6 +31,15 @@ def _alias(value: object) -> str:
     raise ValueError(f"{shown(value)} is no model for a subagent; use {' or '.join(_ALIASES)}")
 
 
+def _thousands(value: object) -> int:
+    """A count of tokens here would make a setpoint that is never reached."""
+    found = number(value, _MOST_TOKENS, "120, in thousands of tokens", "k")
+    if found > _MOST_THOUSANDS:
+        raise ValueError(f"{shown(value)} looks like tokens; write {found // 1000}, in thousands")
+    return int(COUNT.parse(found))
+
+
+_THOUSANDS = Kind("N", _thousands, COUNT.schema | {"maximum": _MOST_THOUSANDS})
 _LARGE_COUNT = Kind(
     "N",
     lambda value: int(number(value, _MOST_TOKENS, "1500000")),
@@ -40,7 +50,7 @@ _SETTINGS: dict[str, tuple[Kind, str]] = {
     "cost": (USD, "Alert at this session cost; 0 is off."),
     "time_sec": (_LARGE_COUNT, "Alert at this session age, in seconds."),
     "turns": (COUNT, "Alert at this many turns."),
-    "context_k": (COUNT, "Alert at this context, in thousands of tokens."),
+    "context_k": (_THOUSANDS, "Alert at this context, in thousands of tokens."),
     "cache_hit_min": (PERCENT, "Alert under this cache-hit rate."),
     "window_tokens": (_LARGE_COUNT, "Alert at this many tokens in the rolling window."),
     "window_sec": (_LARGE_COUNT, "Length of the rolling window, in seconds."),
@@ -50,7 +60,7 @@ _SETTINGS: dict[str, tuple[Kind, str]] = {
     "min_waste": (USD, "The least waste that is worth an interruption."),
     "hold_prompt": (SWITCH, "Hold a prompt once if it would rewrite a costly expired cache."),
     "cost_mode": (choice("api", "subscription", "claude-code"), "Whether cache reads are priced."),
-    "autodelegate_k": (COUNT, "Context, in thousands, at which an alert orders delegation."),
+    "autodelegate_k": (_THOUSANDS, "Context, in thousands, at which an alert orders delegation."),
     "subagent_model": (Kind("MODEL", _alias, {"type": "string"}), "The model in that order."),
     "disable": (SWITCH, "Give no alerts or cache warnings."),
 }
@@ -139,7 +149,8 @@ def _from_variables(variables: Mapping[str, str], source: str, warnings: list[st
             yield f"{variable} in {source}", *_VARIABLES[variable], value.strip()
         elif variable.startswith(_PREFIX) and variable != _PREFIX + "CONFIG":
             known = [v.removeprefix(_PREFIX).lower() for v in _VARIABLES if v.startswith(_PREFIX)]
-            hint = did_you_mean(variable.removeprefix(_PREFIX), known)
+            name = variable.removeprefix(_PREFIX)
+            hint = did_you_mean(name, ["cost_cents"] if name == "COST" else known)
             warnings.append(f"{shown(written)} in {source} is unknown; {hint}")
 
 
@@ -162,7 +173,9 @@ def _read_file(path: str, warnings: list[str]) -> dict[str, str]:
         return {}
     variables, unread = {}, []
     for line in parse_stream(io.StringIO(text)):
-        if line.key and line.value is not None:
+        if line.key and _PREFIX + line.key.upper() in _VARIABLES:
+            warnings.append(f"{line.key} in {name} is ignored: write {_PREFIX}{line.key.upper()}")
+        elif line.key and line.value is not None:
             variables[line.key] = line.value
         elif line.error or line.key:
             unread.append(line.original.string.strip())
