@@ -34,7 +34,9 @@ def total_cost(config: Config, places: Sequence[str], session_id: str | None = N
     """With no `places`, the session wherever it ran, or else the config's project."""
     for place in places:
         if not os.path.exists(place):
-            raise BrakeError(f"There is no file or folder {printable(place) or 'with an empty name'}.")
+            raise BrakeError(
+                f"There is no file or folder {printable(place) or 'with an empty name'}."
+            )
     transcript = None
     if session_id is not None:
         files = session_files(places or [paths.claude("projects")])
