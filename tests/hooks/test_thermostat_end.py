@@ -65,3 +65,22 @@ def test_the_report_also_goes_where_the_variable_says(machine):
 def test_nothing_is_written_without_a_transcript(machine):
     machine.hook("SessionEnd", Talk(machine).transcript)
     assert not index().parent.exists()
+
+
+def test_a_copy_that_cannot_be_written_is_named_and_the_index_keeps_the_report(machine):
+    talk = wasteful(machine)
+    stdin = json.dumps(talk.transcript.event("SessionEnd"))
+    done = machine.run("hook", stdin=stdin, env={"CLAUDE_COOLDOWN_FILE": str(machine.project)})
+    assert "Check CLAUDE_COOLDOWN_FILE" in done.stderr
+    assert index().read_text().endswith(f"-> {markdown_path(talk.id)}\n")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes in its file system")
+def test_a_copy_goes_into_a_pipe_and_does_not_replace_it(machine):
+    pipe = machine.home / "pipe"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        machine.hook(
+            "SessionEnd", wasteful(machine).transcript, {"CLAUDE_COOLDOWN_FILE": str(pipe)}
+        )
+        assert reader.read().startswith(b"# Cooldown report")

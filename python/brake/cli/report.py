@@ -1,6 +1,5 @@
 """`brake report`."""
 
-import os
 from typing import Any
 
 import click
@@ -8,8 +7,7 @@ import click
 from brake.cli.report_options import history_of, scope_options
 from brake.cli.report_output import print_lines, until_pipe_closes
 from brake.clock import now_ms
-from brake.errors import BrakeError
-from brake.files import write_atomic
+from brake.reports.destination import write_report
 from brake.text import printable
 
 
@@ -40,17 +38,5 @@ def command(file: str, session_id: str | None, **options: Any) -> None:
         with until_pipe_closes():
             click.echo(page)
         return
-    try:
-        _write(file, page)
-    except OSError as error:
-        raise BrakeError(f"Cannot write {printable(file)}: {error.strerror}.") from None
+    write_report(file, page)
     print_lines([f"Wrote {printable(file)}."])
-
-
-def _write(file: str, page: bytes) -> None:
-    if os.path.exists(file) and not os.path.isfile(file):
-        # A device or a pipe, such as /dev/null, must be written to and not replaced.
-        with open(file, "wb") as stream:
-            stream.write(page)
-    else:
-        write_atomic(file, page)

@@ -1,12 +1,15 @@
 """Stored cooldown reports, which outlive their transcripts, and their index."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from brake import paths
+from brake.errors import BrakeError
 from brake.files import open_private, read_json, write_atomic, write_json
+from brake.reports.destination import write_report
 from brake.reports.read_only import state_is_read_only
 from brake.text import printable
 from brake.thermostat.cooldown_views import markdown
@@ -57,8 +60,12 @@ def announce(report: dict[str, Any], copy_to: str) -> None:
         return
     path = markdown_path(report["session_id"])
     if copy_to:
-        path = os.path.abspath(copy_to)
-        write_atomic(path, markdown(report, path).encode(), durable=False)
+        copy = os.path.abspath(copy_to)
+        try:
+            write_report(copy, markdown(report, copy).encode())
+            path = copy
+        except BrakeError as error:
+            print(f"brake: {error} Check CLAUDE_COOLDOWN_FILE.", file=sys.stderr)
     fields = (
         time.strftime("%Y-%m-%dT%H:%M:%S"),
         report["session_id"][:8],
