@@ -84,3 +84,10 @@ def test_a_copy_goes_into_a_pipe_and_does_not_replace_it(machine):
             "SessionEnd", wasteful(machine).transcript, {"CLAUDE_COOLDOWN_FILE": str(pipe)}
         )
         assert reader.read().startswith(b"# Cooldown report")
+
+
+def test_a_stored_report_that_lacks_its_parts_is_made_again(machine):
+    talk = wasteful(machine)
+    machine.hook("SessionEnd", talk.transcript)
+    Path(markdown_path(talk.id)).with_suffix(".json").write_text('{"version": 1}')
+    assert [kind["kind"] for kind in machine.json("trend")["kinds"]] == ["reread"]

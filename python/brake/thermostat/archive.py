@@ -18,6 +18,7 @@ Record = dict[str, Any]
 """`report`, with what the trend needs: `basis` and `turns_ms`."""
 
 VERSION = 1
+_FIELDS = {"version", "basis", "turns_ms", "report"}
 
 
 def markdown_path(session_id: str) -> str:
@@ -88,4 +89,5 @@ def _read(path: str) -> Record | None:
         record = read_json(path)
     except (OSError, ValueError):
         return None
-    return record if isinstance(record, dict) and record.get("version") == VERSION else None
+    is_whole = isinstance(record, dict) and record.keys() >= _FIELDS
+    return record if is_whole and record["version"] == VERSION else None
