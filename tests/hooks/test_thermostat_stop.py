@@ -159,6 +159,7 @@ def test_an_order_to_delegate_reaches_claude_once_with_the_next_prompt(machine, 
     ("entrypoint", "ceiling", "asks"),
     [
         pytest.param("cli", 100, True, id="interactive"),
+        pytest.param(None, 100, True, id="tried from a script"),
         pytest.param("sdk-cli", 100, False, id="never in -p"),
         pytest.param("cli", 0.4, False, id="never past a ceiling"),
     ],
@@ -166,7 +167,9 @@ def test_an_order_to_delegate_reaches_claude_once_with_the_next_prompt(machine, 
 def test_ask_mode_buys_a_request_only_where_it_can(machine, entrypoint, ceiling, asks):
     machine.configure(alert="ask", session=ceiling, thermostat={"turns": 1})
     stdin = json.dumps(Talk(machine, 60_000, OPUS).turn().transcript.event("Stop"))
-    done = machine.run("hook", stdin=stdin, env={"CLAUDE_CODE_ENTRYPOINT": entrypoint})
+    done = machine.run(
+        "hook", stdin=stdin, env=entrypoint and {"CLAUDE_CODE_ENTRYPOINT": entrypoint}
+    )
     assert done.returncode == (2 if asks else 0)
     assert ("systemMessage" in done.stdout) is not asks
     assert done.stderr.count("\n  ") == (4 if asks else 0)

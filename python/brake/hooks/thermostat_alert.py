@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from brake.thermostat import alert, menu
 from brake.thermostat.state import ORDER
 
@@ -17,7 +19,9 @@ def deliver(call: Call, reading: Reading, reasons: list[str], *, first: bool) ->
     size = call.event.mapping("context_window").get("context_window_size")
     size = size if isinstance(size, int) else _USUAL_WINDOW
     choices = menu.choices(reading, call.prices, call.config.root, size)
-    if reading.settings.alert == "ask" and call.interactive:
+    # Claude Code always says how it was started; a script that tries the hook need not.
+    may_ask = call.interactive or "CLAUDE_CODE_ENTRYPOINT" not in os.environ
+    if reading.settings.alert == "ask" and may_ask:
         from brake.hooks.gate import admits_request
 
         if admits_request(call):
