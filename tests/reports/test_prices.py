@@ -216,3 +216,9 @@ def test_a_damaged_download_gives_way_to_the_built_in_table(saved):
     write_atomic(downloaded_table(), saved)
 
     assert as_json("prices")["source"] == built_in_table()["source"]
+
+
+def test_doctor_names_a_download_with_no_date(machine):
+    write_atomic(downloaded_table(), b'{"version":1,"as_of":"soon","source":"x","models":{}}')
+
+    assert "Run `brake prices reset`" in machine.run("doctor").stdout

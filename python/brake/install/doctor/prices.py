@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from brake.clock import DAY, now_ms
-from brake.config.prices import load_prices
+from brake.config.prices import downloaded_table, load_prices
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
 
@@ -22,7 +22,12 @@ def check(subject: Subject) -> Iterator[Finding]:
             f"Spend is estimated for {', '.join(models)}, which the price table lacks.",
             'Run `brake prices update`, or give the rates under "prices" in the config.',
         )
-    age = (date.today() - date.fromisoformat(prices.as_of)).days
+    try:
+        age = (date.today() - date.fromisoformat(prices.as_of)).days
+    except ValueError:
+        message = f"{downloaded_table()} is damaged: it has no date."
+        yield Finding("warn", message, "Run `brake prices reset`.")
+        return
     if age > _STALE_DAYS:
         message = f"The prices of {prices.as_of} may be stale: they are {age} days old."
         yield Finding("warn", message, "Run `brake prices update`.")
