@@ -1,5 +1,6 @@
 import re
-from datetime import date
+from datetime import UTC, date
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -65,3 +66,9 @@ def test_the_example_in_the_docs_runs(capsys):
     exec(example, {})
 
     assert "2026-06-02 2.0" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("zone", [UTC, ZoneInfo("Asia/Tokyo")])
+def test_a_zone_object_and_a_numeric_day_are_taken_as_typed(zone):
+    report = api.report("daily", since=20260101, timezone=zone)
+    assert (report["since"], report["timezone"]) == ("2026-01-01", str(zone))

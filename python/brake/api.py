@@ -7,7 +7,7 @@ that the command would refuse. Nothing else in the package is public.
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, tzinfo
 from typing import Any
 
 from brake._core import LedgerError
@@ -49,13 +49,13 @@ def report(
     *,
     since: date | str | None = None,
     until: date | str | None = None,
-    timezone: str | None = None,
+    timezone: tzinfo | str | None = None,
     project: _Path | None = None,
 ) -> dict[str, Any]:
     """One of `daily`, `weekly`, `monthly`, `session` and `blocks`, in all projects or one."""
     if kind not in _REPORTS:
         raise BrakeError(f"There is no report {kind!r}. Choose from {', '.join(_REPORTS)}.")
-    span = parse_span(_day(since), _day(until), timezone)
+    span = parse_span(_text(since), _text(until), _text(timezone))
     with _as_brake_errors():
         wanted = None if project is None else os.fspath(project)
         return _REPORTS[kind](read_history(checked_config(), span, wanted)).as_json()
@@ -67,8 +67,11 @@ def receipts(project: _Path = ".") -> list[dict[str, Any]]:
         return read_receipts(find_root(_folder(project)))
 
 
-def _day(day: date | str | None) -> str | None:
-    return day.isoformat()[:10] if isinstance(day, date) else day
+def _text(value: object) -> str | None:
+    """As it would be typed after its flag."""
+    if isinstance(value, date):
+        return value.isoformat()[:10]
+    return None if value is None else str(value)
 
 
 def _folder(path: _Path) -> str:
