@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from rig.harness import Rig
+from rig.outcome import Outcome
 from support.machine import Machine
 
 CEILINGS = ("1.50", "1.90", "2.30", "2.70", "3.10", "3.50", "4.00")
@@ -29,15 +30,14 @@ ROWS = {
 MOST_REQUESTS = 200  # well past the highest ceiling
 
 
-def billed_share(row: str, ceiling: str, *, braked: bool) -> Decimal | None:
-    """None if only the mock's request cap ended the run."""
+def trial(row: str, ceiling: str, *, braked: bool) -> Outcome:
     scenario, interactive = ROWS[row]
     with tempfile.TemporaryDirectory(prefix="ceilings-", ignore_cleanup_errors=True) as folder:
         rig = Rig(Machine(Path(folder)))
         try:
             if braked:
                 rig.brake("init", "--session", ceiling)
-            outcome = (rig.interact if interactive else rig.run)(
+            return (rig.interact if interactive else rig.run)(
                 scenario,
                 lifelike=True,
                 max_requests=MOST_REQUESTS,
@@ -45,7 +45,13 @@ def billed_share(row: str, ceiling: str, *, braked: bool) -> Decimal | None:
             )
         finally:
             rig.close()
-    return None if outcome.hit_cap else outcome.billed / Decimal(ceiling)
+
+
+def cell(outcome: Outcome, ceiling: str) -> str:
+    if outcome.hit_cap:
+        return "no stop"
+    answered = outcome.final_text.startswith("partial results")
+    return f"{outcome.billed / Decimal(ceiling):.1%}{', answered' if answered else ''}"
 
 
 def print_row(*cells: str) -> None:
@@ -62,10 +68,10 @@ def main() -> None:
     crossed = False
     for row in ROWS:
         for braked in (True,) if given.only_brake else (True, False):
-            shares = [billed_share(row, ceiling, braked=braked) for ceiling in given.ceilings]
-            cells = ("no stop" if share is None else f"{share:.1%}" for share in shares)
+            outcomes = {usd: trial(row, usd, braked=braked) for usd in given.ceilings}
+            cells = (cell(outcome, usd) for usd, outcome in outcomes.items())
             print_row(row, "brake" if braked else "`--max-budget-usd`", *cells)
-            crossed |= braked and any(share is None or share > 1 for share in shares)
+            crossed |= braked and any(run.billed > Decimal(usd) for usd, run in outcomes.items())
     sys.exit(crossed)
 
 

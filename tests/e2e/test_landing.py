@@ -72,3 +72,10 @@ def test_background_work_neither_wakes_a_stopped_session_nor_is_lost(rig):
     terminal.enter("/brake raise 2")
     terminal.enter("Go on.")
     assert terminal.finish().heard("The slow check found a leak.", "main")
+
+
+def test_the_tui_tells_the_user_when_subagents_are_stopped(rig):
+    # It shows nothing that a subagent's own hook says.
+    rig.brake("init", "--session", "100", "--fanout", "0.03", "--lookahead", "off")
+    screen = rig.interact(fanout(runaway, done)).stdout
+    assert screen.count("--fanout --session-id") == 1

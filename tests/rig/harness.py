@@ -49,6 +49,9 @@ class Rig:
         self.env |= {
             "PATH": f"{self.bin}{os.pathsep}{os.defpath}",
             "TMPDIR": str(machine.root / "tmp"),
+            # By default `-p` goes ahead without an MCP server that is slow to start.
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
+            "MCP_TIMEOUT": "60000",
             "TERM": "xterm-256color",
             "ANTHROPIC_API_KEY": _API_KEY,
             "ANTHROPIC_BASE_URL": "http://127.0.0.1:0",  # until a session brings its mock
