@@ -25,12 +25,23 @@ def readings(rate_limits: Mapping[str, Any]) -> dict[str, tuple[float, int]]:
     return found
 
 
-def record(ledger: Ledger, key: str, used: float, resets_ms: int, now_ms: int) -> None:
-    known = fresh_reading(ledger, key, now_ms)
-    # An idle session keeps repeating what it last heard; within a window, use only grows.
-    if known and resets_ms and (resets_ms, used) < (known[1], known[0]):
-        return
-    ledger.set_note("", key, {"used": used, "resets_ms": resets_ms, "at_ms": now_ms})
+def record(
+    ledger: Ledger, key: str, used: float, resets_ms: int, *, heard_ms: int, now_ms: int
+) -> None:
+    """`heard_ms` is the time of the session's last response, which is what brought the figure."""
+    if known := ledger.note("", key):
+        # An idle session keeps repeating what it last heard; within a window, use only grows.
+        is_behind = resets_ms and (resets_ms, used) < (known["resets_ms"], known["used"])
+        if is_behind and (heard_ms < _heard_ms(known) or fresh_reading(ledger, key, now_ms)):
+            return
+        heard_ms = max(heard_ms, _heard_ms(known))
+    reading = {"used": used, "resets_ms": resets_ms, "at_ms": now_ms, "heard_ms": heard_ms}
+    ledger.set_note("", key, reading)
+
+
+def is_outdated(ledger: Ledger, key: str, request_ms: int) -> bool:
+    """Whether the reading was old news already when that request was made."""
+    return request_ms - _heard_ms(ledger.note("", key)) >= _FRESH_MS
 
 
 def fresh_reading(ledger: Ledger, key: str, now_ms: int) -> tuple[float, int] | None:
@@ -38,6 +49,10 @@ def fresh_reading(ledger: Ledger, key: str, now_ms: int) -> tuple[float, int] | 
     if not known or now_ms - known["at_ms"] >= _FRESH_MS or 0 < known["resets_ms"] <= now_ms:
         return None
     return known["used"], known["resets_ms"]
+
+
+def _heard_ms(reading: Mapping[str, Any]) -> int:
+    return int(reading.get("heard_ms", reading["at_ms"]))
 
 
 def is_amount(value: object) -> bool:

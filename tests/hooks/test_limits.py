@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from brake import plan
+from brake._core import Ledger
 from brake.periods import period_start
 from support.replies import SPAWN, denial, only_receipt, run_printed_command, stops
 
@@ -125,3 +127,46 @@ def test_a_pause_stops_sessions_that_have_no_budget(machine, main):
     machine.run("pause")
     run_printed_command(machine, denial(machine.hook("PreToolUse", main)))
     assert machine.hook("PreToolUse", main) == {}
+
+
+def report_plan(machine, transcript, used, resets):
+    limits = {"five_hour": {"used_percentage": used, "resets_at": resets}}
+    machine.run("status", stdin=json.dumps(transcript.event("", rate_limits=limits)))
+
+
+@pytest.mark.parametrize("key", ["subagents_at_once", "subagents_per_session", "plan_5h"])
+def test_a_project_that_only_warns_leaves_the_users_cap_in_force(machine, main, key):
+    set_for_machine(machine, key, "2")
+    machine.configure(**{key: 1}, mode="warn")
+    for name in ("a1", "a2"):
+        machine.hook("SubagentStart", main.subagent(name))
+    report_plan(machine, main, 2, time.time() + 3600)
+    assert "--user" in denial(machine.hook("PreToolUse", main, **SPAWN))
+
+
+@pytest.mark.parametrize("projects", [50, 55, 58])
+def test_a_cap_set_in_both_configs_is_lifted_by_the_printed_commands(machine, main, projects):
+    set_for_machine(machine, "plan_5h", "55")
+    machine.configure(plan_5h=projects)
+    report_plan(machine, main, 60, time.time() + 3600)
+    for line in denial(machine.hook("PreToolUse", main)).splitlines():
+        if line.startswith("To go on"):
+            run_printed_command(machine, line)
+    assert not stops(machine.hook("PreToolUse", main))
+
+
+def test_what_an_idle_terminal_repeats_is_no_fresh_reading(machine, main):
+    machine.configure(plan_5h=50)
+    idle = machine.transcript()
+    idle.spend(0.1, at=time.time() - 3600)
+    report_plan(machine, idle, 20, time.time() + 3600)
+    assert "no fresh reading" in machine.hook("PreToolUse", main)["systemMessage"]
+
+
+def test_an_idle_terminal_never_lowers_a_later_reading_but_a_busy_one_can():
+    ledger, hour = Ledger(None), 3_600_000
+    plan.record(ledger, "plan_5h", 95, 5 * hour, heard_ms=2 * hour, now_ms=2 * hour)
+    plan.record(ledger, "plan_5h", 20, 5 * hour, heard_ms=hour, now_ms=3 * hour)
+    assert plan.fresh_reading(ledger, "plan_5h", 3 * hour) is None
+    plan.record(ledger, "plan_5h", 20, 5 * hour, heard_ms=3 * hour, now_ms=3 * hour)
+    assert plan.fresh_reading(ledger, "plan_5h", 3 * hour) == (20, 5 * hour)

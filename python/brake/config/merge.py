@@ -20,8 +20,10 @@ def merged_values(root: str) -> tuple[dict[str, Any], list[str]]:
     layers = (user, project, environment)
     unknown = [message for layer in layers for message in layer.unknown]
     values = _fields(_layered(user.values, project.values, environment.values))
+    own = _fields(_layered({}, project.values, environment.values))
     values |= {
         "root": root,
+        "own_caps": {name: own[name] for name in own if KEYS[name].in_user_config == "cap"},
         "user": _fields(user.values),
         "problems": [message for layer in layers for message in layer.problems],
         "warnings": list(unknown),

@@ -28,6 +28,8 @@ class Config:
     subagents_per_session: int | None = None
     plan_5h: float | None = None
     plan_7d: float | None = None
+    own_caps: Mapping[str, float] | None = None
+    """The last four as the project or the environment sets them, before the user's lower them."""
 
     strict: bool = False
     mode: str = "enforce"

@@ -14,7 +14,7 @@ from brake.hooks.main import leave
 from brake.hooks.reported import record_total
 from brake.install import chained_status
 from brake.money import dollars, from_usd
-from brake.spend import Spend, estimated_models
+from brake.spend import Spend
 from brake.store import open_ledger
 
 TYPE_CHECKING = False
@@ -67,15 +67,15 @@ def _record(ledger: Ledger, config: Config, event: Event, total: int | None) -> 
         ledger.see_session(session_id, event.transcript_path, config.root, now)
     if total is not None:
         record_total(ledger, prices, session_id, total)
+    usage = ledger.session_usage(session_id, prices)
+    heard_ms = min(now, max((row.last_ms for row in usage), default=now))
     with ledger.transaction():
         for key, (used, resets_ms) in plan.readings(event.mapping("rate_limits")).items():
-            plan.record(ledger, key, used, resets_ms, now)
+            plan.record(ledger, key, used, resets_ms, heard_ms=heard_ms, now_ms=now)
         model = event.mapping("model").get("id")
         if isinstance(model, str) and model != ledger.note(session_id, "model"):
             ledger.set_note(session_id, "model", model)
-    return Spend(ledger, prices, session_id).total, bool(
-        estimated_models(ledger, prices, session_id)
-    )
+    return Spend(ledger, prices, session_id).total, any(row.estimated for row in usage)
 
 
 def _line(config: Config, event: Event, spent: int | None, *, estimated: bool) -> str:

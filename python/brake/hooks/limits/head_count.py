@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from brake.budget.gauge import Gauge
 from brake.hooks.checkpoint import SPAWN, SPAWNING
+from brake.hooks.limits.caps import caps
 from brake.spend import live_agents
 from brake.text import plural
 
@@ -11,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake._core import Agent
     from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.limits.caps import Cap
 
 
 def gauges(point: Checkpoint) -> list[Gauge]:
@@ -18,33 +20,31 @@ def gauges(point: Checkpoint) -> list[Gauge]:
     if point.kind != SPAWN and not point.call.event.agent_id:
         return []
     found = []
-    if config.subagents_at_once is not None:
+    for cap in caps(config, "subagents_at_once"):
         live = live_agents(ledger, point.session_id, point.now_ms)
-        found.append(_gauge(point, "subagents_at_once", live, "running"))
-    if config.subagents_per_session is not None:
+        found.append(_gauge(point, cap, live, "running"))
+    for cap in caps(config, "subagents_per_session"):
         every = ledger.agents(point.session_id)
-        found.append(_gauge(point, "subagents_per_session", every, "started in this session"))
+        found.append(_gauge(point, cap, every, "started in this session"))
     return found
 
 
-def _gauge(point: Checkpoint, key: str, agents: list[Agent], verb: str) -> Gauge:
-    config, ids = point.call.config, [agent.id for agent in agents]
-    limit: int = getattr(config, key)
+def _gauge(point: Checkpoint, cap: Cap, agents: list[Agent], verb: str) -> Gauge:
+    key, limit, ids = cap.key, int(cap.limit), [agent.id for agent in agents]
     if point.kind == SPAWN:
         ahead = len(ids) + sum(hold.agent_id.startswith(SPAWNING) for hold in point.session_holds)
     else:
         # Workflow agents start with no spawn to refuse, so the latecomers are stopped instead.
         ahead = [*ids, point.call.event.agent_id].index(point.call.event.agent_id)
-    from_user = limit == getattr(config.machine, key)
 
     def lift(_: int) -> str:
         from brake.hooks.lifting import by_setting
 
         wait = "wait for one to finish" if key == "subagents_at_once" and limit else ""
-        return by_setting(key, ahead + 1, None if from_user else config.root, wait)
+        return by_setting(key, ahead + 1, cap.project, wait)
 
     gauge = Gauge(key, key, limit, ahead, lift)
     gauge.state = f"{plural(ahead, 'subagent')} already {verb}, and {key} is {limit}."
-    gauge.enforced = (config.machine if from_user else config).mode != "warn"
+    gauge.enforced = cap.enforced
     gauge.subagents_only, gauge.warns = True, False
     return gauge

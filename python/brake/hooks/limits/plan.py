@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 
 from brake.budget.gauge import Gauge
-from brake.plan import WINDOWS, fresh_reading
+from brake.hooks.limits.caps import caps
+from brake.plan import WINDOWS, fresh_reading, is_outdated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.limits.caps import Cap
 
 
 def gauges(point: Checkpoint) -> list[Gauge]:
@@ -18,9 +20,13 @@ def gauges(point: Checkpoint) -> list[Gauge]:
         if getattr(call.config, key) is None:
             continue
         if reading := fresh_reading(call.ledger, key, point.now_ms):
-            found.append(_gauge(point, key, *reading))
-        # The status line learns of the plan with the first response.
-        elif point.thread or not call.interactive:
+            found += [_gauge(cap, *reading) for cap in caps(call.config, key)]
+            # An idle terminal's figure is still a floor, but it misses this agent's requests.
+            missing = is_outdated(call.ledger, key, point.thread.previous_ms if point.thread else 0)
+        else:
+            # The status line learns of the plan with the first response.
+            missing = bool(point.thread) or not call.interactive
+        if missing:
             call.warn_once(
                 key,
                 f"brake has no fresh reading of the plan's {window} window, so {key} is not "
@@ -29,10 +35,8 @@ def gauges(point: Checkpoint) -> list[Gauge]:
     return found
 
 
-def _gauge(point: Checkpoint, key: str, used: float, resets_ms: int) -> Gauge:
-    config = point.call.config
-    limit: float = getattr(config, key)
-    from_user = limit == getattr(config.machine, key)
+def _gauge(cap: Cap, used: float, resets_ms: int) -> Gauge:
+    key, limit = cap.key, cap.limit
 
     def lift(_: int) -> str:
         from brake.hooks.lifting import by_setting
@@ -40,10 +44,10 @@ def _gauge(point: Checkpoint, key: str, used: float, resets_ms: int) -> Gauge:
         resets = time.strftime("%a %H:%M", time.localtime(resets_ms // 1000))
         wait = f"wait for the window to reset{f' ({resets})' if resets_ms else ''}"
         higher = min(100, int(used) + 10) if used < 100 else "none"
-        return by_setting(key, higher, None if from_user else config.root, wait)
+        return by_setting(key, higher, cap.project, wait)
 
     gauge = Gauge(key, key, round(limit * 100), round(used * 100), lift)
     gauge.state = f"{used:g}% of the plan's {WINDOWS[key][2]} window is used; {key} is {limit:g}%."
-    gauge.enforced = (config.machine if from_user else config).mode != "warn"
+    gauge.enforced = cap.enforced
     gauge.period = str(resets_ms)
     return gauge
