@@ -4,7 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from rig.scenarios import done, fanout, runaway
+from rig.billing import Usage
+from rig.scenarios import Reply, done, fanout, runaway
 
 WORKERS = ("worker-1", "worker-2", "worker-3")
 
@@ -50,3 +51,15 @@ def test_four_sessions_at_once_share_one_day(rig):
     outcomes = [session.finish() for session in sessions]
     assert Decimal("2.10") <= sum(outcome.billed for outcome in outcomes) <= 3
     assert all("day" in outcome.said("stopReason")[-1] for outcome in outcomes)
+
+
+@pytest.mark.parametrize("event", ["Stop", "SubagentStop"])
+def test_a_stop_hook_that_never_lets_go_stays_inside_the_ceiling(rig, event):
+    def long_answer(chat):
+        return Reply("Done.", usage=Usage(output=7000, cache_read=30_000, cache_write_1h=7000))
+
+    ceiling, model = ("0.60", long_answer) if event == "Stop" else ("2", fanout(long_answer, done))
+    again = [{"hooks": [{"type": "command", "command": "echo Keep going. >&2; exit 2"}]}]
+    rig.brake("init", "--session", ceiling)
+    outcome = rig.run(model, settings={"hooks": {event: again}})
+    assert Decimal("0.5") <= outcome.billed / Decimal(ceiling) <= 1

@@ -92,6 +92,18 @@ def test_a_spent_fanout_refuses_spawns_and_stops_only_a_parent_that_keeps_asking
         replies.append(machine.hook("PreToolUse", main, **SPAWN))
     assert all("fanout" in denial(reply) for reply in replies)
     assert [stops(reply) for reply in replies] == [False, False, False, True]
+    assert "kept asking" in replies[-1]["stopReason"]
+
+
+def test_a_parent_that_works_between_refused_spawns_is_never_stopped_for_them(machine, main):
+    machine.configure(fanout=1)
+    main.subagent("a1").spend(1)
+    for _ in range(5):
+        for _ in range(3):
+            main.request(output=100)
+        reply = machine.hook("PreToolUse", main, **SPAWN)
+        assert denial(reply)
+        assert not stops(reply)
 
 
 @pytest.mark.parametrize(

@@ -157,3 +157,40 @@ def test_a_prompt_on_the_heels_of_an_unwritten_answer_reckons_with_it(machine, m
     event = Event(main.event("UserPromptSubmit", prompt_id="next"))
     point = Checkpoint(Call(event, Config({}), ledger, Prices(), now_ms()), REQUEST)
     assert (point.is_flushed, point.unread) == (False, hold.amount)
+
+
+@pytest.mark.parametrize("event", ["Stop", "SubagentStop"])
+@pytest.mark.parametrize(
+    ("spent", "kept_going", "stopped"),
+    [
+        pytest.param(3.3, True, True, id="another hook asks for what would not fit"),
+        pytest.param(1, True, False, id="or for what would"),
+        pytest.param(5, False, False, id="an agent that ends by itself is left to"),
+    ],
+)
+def test_an_agent_that_another_hook_keeps_going_is_gated(
+    machine, event, spent, kept_going, stopped
+):
+    machine.configure(session=4)
+    agent = machine.transcript() if event == "Stop" else machine.transcript().subagent("a1")
+    reply = machine.hook(event, with_context(agent, spent), stop_hook_active=kept_going)
+    assert stops(reply) is stopped
+    assert holders() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "stopped"), [(["pause"], True), (["set", "session", "9"], False)]
+)
+def test_an_agent_that_waits_its_turn_follows_what_changes_meanwhile(machine, command, stopped):
+    machine.configure(session=4)
+    main = machine.transcript()
+    first, second = (with_context(main.subagent(name), 1.3) for name in ("a1", "a2"))
+    machine.hook("PostToolBatch", first)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(machine.hook, "PostToolBatch", second)
+        assert not wait([waiting], timeout=1.5).done
+        machine.run(*command)
+        answered = wait([waiting], timeout=20).done
+        machine.hook("StopFailure", first)
+    assert answered
+    assert stops(waiting.result()) is stopped

@@ -7,7 +7,9 @@ import time
 
 from brake.budget.gauge import GO, REFUSE, WAIT, decide
 from brake.clock import now_ms
+from brake.config.load import load_config
 from brake.hooks.checkpoint import REQUEST, SPAWN, TOOL, Checkpoint
+from brake.hooks.event import launch_dir
 from brake.hooks.limits import limits_for
 from brake.hooks.presence import read_transcripts
 
@@ -28,10 +30,9 @@ _ANSWERING_MS = 1000
 def check(call: Call) -> None:
     event = call.event
     kind = REQUEST if event.name != "PreToolUse" else SPAWN if event.is_spawn else TOOL
-    limits = limits_for(call.config)
     flush_until_ms = now_ms() + call.config.transcript_wait_ms
     while True:
-        _prepare(call, kind, limits)
+        limits = _prepare(call, kind)
         can_wait = call.left_ms() > _ANSWERING_MS
         # Under one lock, so that parallel agents cannot each take the same last dollar.
         with call.ledger.transaction():
@@ -48,6 +49,8 @@ def check(call: Call) -> None:
                 causes = causes or _admit(point, gauges)
                 break
         time.sleep(pause)
+        # A wait can last minutes, in which the user may change a limit.
+        call.config = load_config(launch_dir(event.text("cwd")))
         read_transcripts(call)
     if causes:
         from brake.hooks.refusal import refuse
@@ -65,16 +68,20 @@ def check(call: Call) -> None:
 
 def admits_request(call: Call) -> bool:
     """Whether one more request would fit every limit now."""
-    limits = limits_for(call.config)
-    _prepare(call, REQUEST, limits)
-    return decide(_measure(call, REQUEST, limits)[1])[0] == GO
+    return decide(measure_request(call)[1])[0] == GO
 
 
-def _prepare(call: Call, kind: str, limits: Sequence[Limit]) -> None:
+def measure_request(call: Call) -> tuple[Checkpoint, list[Gauge]]:
+    return _measure(call, REQUEST, _prepare(call, REQUEST))
+
+
+def _prepare(call: Call, kind: str) -> list[Limit]:
     """Slow work, such as files and the network, comes before the lock."""
+    limits = limits_for(call.config)
     for limit in limits:
         if prepare := getattr(limit, "prepare", None):
             prepare(call, kind)
+    return limits
 
 
 def _measure(call: Call, kind: str, limits: Sequence[Limit]) -> tuple[Checkpoint, list[Gauge]]:
@@ -121,8 +128,11 @@ def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
     enforced = [gauge for gauge in gauges if gauge.enforced]
     if any(gauge.is_spent for gauge in enforced):
         return False
-    if point.kind == REQUEST and _is_blind(point):
-        return not call.ledger.note(point.session_id, "blind")
+    if _is_blind(point):
+        if call.ledger.note(point.session_id, "blind"):
+            return False
+        if point.kind == REQUEST:
+            return True
     return any(
         gauge.projected + gauge.landing + point.estimate.safe >= gauge.ceiling
         for gauge in enforced

@@ -19,15 +19,19 @@ if TYPE_CHECKING:
 
 # A refused spawn leaves its agent running, but one that only asks again bills for nothing.
 _MOST_SPAWN_ROUNDS = 3
+# Two responses in a row can look two apart, as the first may not be written when it is refused.
+_MOST_REQUESTS_APART = 2
 
 
-def refuse(point: Checkpoint, causes: Sequence[Gauge]) -> None:
+def refuse(point: Checkpoint, causes: Sequence[Gauge], remark: str = "") -> None:
     call, event = point.call, point.call.event
-    stops = point.kind != SPAWN or _ends_the_spawner(point, causes)
+    stops = point.kind != SPAWN or any(g.is_spent and not g.subagents_only for g in causes)
+    if not stops and _keeps_asking(point):
+        stops, remark = True, "It kept asking for subagents that were refused."
     action = "refused to start a subagent"
     if stops:
         action = "stopped this subagent" if event.agent_id else "stopped this session"
-    why = " ".join(map(wording.standing, causes))
+    why = " ".join([*dict.fromkeys(map(wording.standing, causes)), remark]).rstrip()
     raises = [wording.enough_to_go_on(gauge, point.estimate.safe) for gauge in causes]
     lifts = dict.fromkeys(gauge.lift(amount) for gauge, amount in zip(causes, raises, strict=True))
     reason = f"brake {action}. {why}{estimate_flag(point)}\n" + "\n".join(lifts)
@@ -56,14 +60,14 @@ def refuse(point: Checkpoint, causes: Sequence[Gauge]) -> None:
             call.reply.tell_user(f"brake {action}. {why} {' '.join(lifts)}")
 
 
-def _ends_the_spawner(point: Checkpoint, causes: Sequence[Gauge]) -> bool:
+def _keeps_asking(point: Checkpoint) -> bool:
     call = point.call
-    if any(gauge.is_spent and not gauge.subagents_only for gauge in causes):
-        return True
     note = f"refused_spawns:{call.event.agent_id}"
+    made = point.thread.requests if point.thread else 0
     with call.ledger.transaction():
-        rounds = {*(call.ledger.note(point.session_id, note) or ())}
-        rounds.add(point.thread.requests if point.thread else 0)
+        earlier = call.ledger.note(point.session_id, note) or []
+        in_a_row = made - max(earlier, default=made) <= _MOST_REQUESTS_APART
+        rounds = {made, *(earlier if in_a_row else ())}
         call.ledger.set_note(point.session_id, note, sorted(rounds))
     return len(rounds) > _MOST_SPAWN_ROUNDS
 

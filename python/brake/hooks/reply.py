@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 GATES = ("PreToolUse", "PostToolBatch", "UserPromptSubmit")
+TURN_ENDS = ("Stop", "SubagentStop")
+STOPPABLE = GATES + TURN_ENDS
 _MOST_CHARACTERS = 9_000  # Claude Code cuts strings at 10,000.
 
 
@@ -54,7 +56,7 @@ class Reply:
         output: dict[str, Any] = {}
         specific: dict[str, str] = {}
         reason = self.refusal[:_MOST_CHARACTERS]
-        if self.stops and event in GATES:
+        if self.stops and event in STOPPABLE:
             output |= {"continue": False, "stopReason": reason}
         elif self.handed_back:
             output |= {"decision": "block", "reason": self.handed_back}

@@ -6,7 +6,7 @@ import os
 
 from brake.clock import now_ms
 from brake.errors import BrakeError
-from brake.hooks.reply import GATES
+from brake.hooks.reply import STOPPABLE
 from brake.runs.run import current_runs
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ _ANSWERED_BY_STOPPING = ("brake", "thermostat", "thermostat-week")
 def note_stop(event: Event, reason: str) -> None:
     """Any stop of a main agent counts, whichever limit or failure caused it."""
     is_answer = bool(event.command) and event.command[0] in _ANSWERED_BY_STOPPING
-    if event.agent_id or event.name not in GATES or is_answer:
+    if event.agent_id or event.name not in STOPPABLE or is_answer:
         return
     stop = {
         "at_ms": now_ms(),

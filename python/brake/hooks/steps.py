@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from brake.hooks.reply import GATES
+from brake.hooks.reply import GATES, TURN_ENDS
 from brake.timeouts import HOOK_TIMEOUTS
 
 TYPE_CHECKING = False
@@ -61,6 +61,7 @@ STEPS = (
     ),
     Step("lifecycle:task_reported", ("UserPromptSubmit",), lambda c, e: e.is_notification),
     Step("gate:check", GATES),
+    Step("kept_going:check", TURN_ENDS, lambda c, e: e.fields.get("stop_hook_active") is True),
     Step("tamper:step", ("PreToolUse",)),
     Step("team:step", tuple(HOOK_TIMEOUTS), lambda config, event: config.team, always=True),
     Step("lifecycle:session_ended", ("SessionEnd",)),
