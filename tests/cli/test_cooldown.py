@@ -131,3 +131,9 @@ def test_tuning_follows_from_enough_sessions(machine, settings, sessions, play, 
         if count >= sessions - 1:
             tips = machine.json("cooldown", "--session-id", talk.id)["tuning"]
             assert any(advice in tip for tip in tips) is (count == sessions)
+
+
+def test_a_session_hidden_by_the_age_variable_is_not_called_missing(machine):
+    Talk(machine).turn()
+    done = machine.run("cooldown", env={"CLAUDE_COOLDOWN_MAX_AGE": "120"})
+    assert "within CLAUDE_COOLDOWN_MAX_AGE" in done.stdout

@@ -40,12 +40,14 @@ def command(session_id: str | None, fresh: bool, as_json: bool, markdown: bool) 
     found = find_session(ledger, prices, config.root, session_id)
     report = leave_report(ledger, prices, config, found) if found else None
     make_up_for_lost(ledger, prices, config)
+    nothing = "There is no session to report on here."
     most_age = Settings(config).report_max_age
     if fresh or (most_age is not None and not session_id):
         oldest = now_ms() - SECOND * (_FRESH_SECONDS if most_age is None else most_age)
         session = ledger.session(found) if found else None
         if not session or session.seen_ms < oldest:
             report = None
+            nothing = "No session here ran within CLAUDE_COOLDOWN_MAX_AGE. Give --session-id."
     if as_json:
         print_json(report)
     elif report and markdown:
@@ -53,4 +55,4 @@ def command(session_id: str | None, fresh: bool, as_json: bool, markdown: bool) 
     elif report:
         print_lines([cooldown_views.terminal(report)])
     elif not fresh:
-        click.echo("There is no session to report on here.")
+        click.echo(nothing)
