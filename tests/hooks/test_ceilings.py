@@ -234,3 +234,15 @@ def test_a_resumed_session_is_told_what_is_left_with_its_raises(machine, main):
     reply = machine.hook("SessionStart", main, source="resume")
     assert list(reply) == ["systemMessage"]
     assert "$4.50 is left" in reply["systemMessage"]
+
+
+def test_in_the_terminal_the_main_agents_hook_says_what_a_subagents_could_not(machine, main):
+    machine.configure(fanout=1)
+    terminal = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+    agent = main.subagent("a1")
+    agent.spend(1)
+    machine.hook("PostToolBatch", agent, env=terminal)
+    first, second = (machine.hook("UserPromptSubmit", main, env=terminal) for _ in range(2))
+    assert "stopped this subagent" in first["systemMessage"]
+    assert "--fanout" in first["systemMessage"]
+    assert second == {}

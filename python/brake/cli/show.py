@@ -14,7 +14,7 @@ from brake.install.sources import has_hooks
 from brake.overview import describe_overview, overview
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first
-from brake.store import open_ledger
+from brake.reports.read_only import ledger_for_report
 from brake.text import printable
 
 _READING_MS = 3000
@@ -31,7 +31,7 @@ def command(session_id: str | None, as_json: bool) -> None:
       brake show
       brake show --json
     """
-    ledger, named = open_ledger(), session_id is not None
+    ledger, named = ledger_for_report(), session_id is not None
     session_id, config = choose_session(ledger, checked_config(), session_id)
     if session_id and (session := ledger.session(session_id)) and session.transcript:
         ledger.read_session(session.transcript, session_id, _READING_MS)

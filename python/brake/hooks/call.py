@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from brake.clock import now_ms
-from brake.hooks.reply import Reply
+from brake.hooks.reply import GATES, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,3 +43,17 @@ class Call:
         """Tell the user, once in a session."""
         if self.ledger.once(self.event.session_id, f"warned:{key}"):
             self.reply.tell_user(text)
+
+    def relay_messages(self) -> None:
+        """The terminal shows only what the main agent's hooks say, so its next one says it."""
+        event, ledger = self.event, self.ledger
+        if not self.interactive:
+            return
+        if event.agent_id:
+            for index, text in enumerate(self.reply.for_user):
+                ledger.set_note(event.session_id, f"unshown:{now_ms()}:{os.getpid()}:{index}", text)
+        elif event.name in (*GATES, "Stop") and ledger.notes(event.session_id, "unshown:"):
+            with ledger.transaction():
+                for note, text in ledger.notes(event.session_id, "unshown:").items():
+                    ledger.set_note(event.session_id, note, None)
+                    self.reply.tell_user(text)

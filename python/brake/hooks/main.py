@@ -12,7 +12,7 @@ from brake.config.prices import load_prices
 from brake.hooks.call import Call
 from brake.hooks.event import Event, launch_dir
 from brake.hooks.presence import catch_up
-from brake.hooks.reply import Reply
+from brake.hooks.reply import GATES, Reply
 from brake.hooks.steps import steps_for
 from brake.store import open_ledger
 from brake.timeouts import HOOK_TIMEOUTS
@@ -83,7 +83,11 @@ def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
         return None
     # The team's guard has a refusal of its own for such a tool call.
     if not event.session_id and not (config.team and event.name == "PreToolUse"):
-        raise ValueError("the hook's input has no session_id")
+        if event.name not in GATES:
+            return None
+        from brake.errors import BrakeError
+
+        raise BrakeError("The hook's input has no session_id, so no budget could be checked.")
     prices = load_prices(config)
 
     def attempt(ledger: Ledger) -> Call:
@@ -97,6 +101,7 @@ def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
         for step in steps:
             if not step.early and (step.always or not (call.reply.refusal or call.settled)):
                 _guarded(call, step.run, advisory=step.advisory)
+        _guarded(call, Call.relay_messages, advisory=True)
         return call
 
     try:
