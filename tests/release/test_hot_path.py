@@ -11,8 +11,10 @@ from support.places import REPOSITORY
 _TRACED = f"""
 import os, sys, time
 sys.path.insert(0, {str(REPOSITORY / "python")!r})
-before, leave = set(sys.modules), os._exit
-os._exit = lambda code: (print(*set(sys.modules) - before, file=sys.stderr, flush=True), leave(code))
+def tell_and_leave(code, before=set(sys.modules), leave=os._exit):
+    print(*set(sys.modules) - before, file=sys.stderr, flush=True)
+    leave(code)
+os._exit = tell_and_leave
 from brake.__main__ import main
 main()
 """
