@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from toolchain import GLIBC, ROOT, files_in
 
@@ -30,7 +31,7 @@ def elf_problems(path: Path, shipped: set[str], glibc: str = GLIBC) -> list[str]
 
     problems = []
     with path.open("rb") as file:
-        elf = ELFFile(file)
+        elf: Any = ELFFile(file)
         for section in elf.iter_sections("SHT_GNU_verneed"):
             for _, versions in section.iter_versions():
                 names = (version.name for version in versions)

@@ -66,8 +66,9 @@ def build_plain_wheel() -> Path:
     }
     portable = ["--zig", "--compatibility", _manylinux(GLIBC)] if _LINUX else []
     command = ["maturin", "build", "--release", "--locked", "--out", str(folder), *portable]
-    names = ["rust", "Cargo.toml", "Cargo.lock", "pyproject.toml", "README.md", CONSTRAINTS]
-    inputs: list[str | Path] = [*command, *env.values(), *(ROOT / name for name in names)]
+    names = ["rust", "Cargo.toml", "Cargo.lock", "pyproject.toml", "README.md"]
+    inputs: list[str | Path] = [*command, *env.values(), CONSTRAINTS]
+    inputs += [ROOT / name for name in names]
     for path in files_in(ROOT / "python"):
         if path.suffix not in (".so", ".pyd"):
             inputs += [str(path), path]
