@@ -64,6 +64,25 @@ def test_a_session_with_no_transcript_is_noticed(machine):
     assert "no transcript" in machine.hook("PostToolBatch", main)["stopReason"]
 
 
+@pytest.mark.parametrize("cause", ["not JSON in UTF-8", "another session's"])
+def test_a_transcript_that_yields_nothing_is_noticed(machine, over, cause):
+    machine.configure(session=1, transcript_wait_ms=50)
+    fields = {"session_id": "another"} if "another" in cause else {}
+    if not fields:
+        over.path.write_bytes(over.path.read_text().encode("utf-16"))
+    assert cause in machine.hook("PostToolBatch", over, **fields)["systemMessage"]
+
+
+@pytest.mark.parametrize("named", ["from the home folder", "only by an earlier event"])
+def test_a_transcript_is_found_however_it_is_named(machine, named):
+    machine.configure(session=1)
+    main = machine.transcript()
+    machine.hook("SessionStart", main)
+    main.spend(2)
+    path = f"~/{main.path.relative_to(machine.home)}" if "home" in named else None
+    assert stops(machine.hook("PreToolUse", main, transcript_path=path))
+
+
 def test_a_config_broken_mid_session_keeps_its_ceilings_and_says_so(machine, over):
     machine.hook("SessionStart", over)
     (machine.project / ".brake" / "config.json").write_text('{"session": 9')

@@ -21,6 +21,8 @@ class Event:
             raise ValueError("it has no hook_event_name")
         self.session_id = self.text("session_id")
         self.transcript_path = self.text("transcript_path")
+        if self.transcript_path.startswith("~"):
+            self.transcript_path = os.path.expanduser(self.transcript_path)
         self.agent_id = self.text("agent_id")
         self.tool_name = self.text("tool_name")
         self.tool_use_id = self.text("tool_use_id")

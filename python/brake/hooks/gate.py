@@ -61,9 +61,9 @@ def check(call: Call) -> None:
         from brake.hooks.landing import warn
 
         warn(point, gauges)
-    if event.name == "PostToolBatch" and _is_blind(point):
+    if event.name == "PostToolBatch" and (blindness := _blindness(point)):
         call.ledger.once(point.session_id, "blind")
-        call.reply.fail("Claude Code is writing no transcript, so spend cannot be counted.")
+        call.reply.fail(f"{blindness}, so spend cannot be counted.")
 
 
 def admits_request(call: Call) -> bool:
@@ -128,7 +128,7 @@ def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
     enforced = [gauge for gauge in gauges if gauge.enforced]
     if any(gauge.is_spent for gauge in enforced):
         return False
-    if _is_blind(point):
+    if _blindness(point):
         if call.ledger.note(point.session_id, "blind"):
             return False
         if point.kind == REQUEST:
@@ -140,6 +140,16 @@ def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
     )
 
 
-def _is_blind(point: Checkpoint) -> bool:
-    """A response has come, yet there is neither a transcript nor a status line to tell its cost."""
-    return not point.spend.total and not os.path.exists(point.call.event.transcript_path)
+def _blindness(point: Checkpoint) -> str:
+    """Why neither a transcript nor a status line can tell what a response cost; "" if one can."""
+    if point.spend.total or point.thread:
+        return ""
+    ledger, path = point.call.ledger, point.call.event.transcript_path
+    if not os.path.exists(path):
+        return "Claude Code is writing no transcript"
+    if ledger.broken_lines(point.session_id):
+        return f"{path} has no request, and lines that are not JSON in UTF-8"
+    named = os.path.basename(path).removesuffix(".jsonl")
+    if named != point.session_id and ledger.session_spend(named, point.call.prices):
+        return f"{path} is another session's transcript"
+    return ""

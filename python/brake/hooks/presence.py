@@ -23,6 +23,8 @@ def catch_up(call: Call) -> None:
         call.reply.fail(f"{problem} The last good settings stay in force.")
     for warning in config.warnings:
         call.warn_once(warning, f"brake: {warning}")
+    if not event.transcript_path and (known := ledger.session(event.session_id)):
+        event.transcript_path = known.transcript
     read_transcripts(call)
     now = now_ms()
     with ledger.transaction():
