@@ -95,6 +95,17 @@ def test_an_agent_that_starts_with_no_spawn_is_stopped_past_the_count(machine, m
     assert [stops(machine.hook("PreToolUse", agent)) for agent in agents] == [False, True]
 
 
+def test_a_resumed_agent_does_not_push_out_one_that_is_at_work(machine, main):
+    machine.configure(subagents_at_once=1)
+    resumed, working = main.subagent("a"), main.subagent("b")
+    machine.hook("SubagentStart", resumed)
+    machine.hook("SubagentStop", resumed)
+    machine.hook("SubagentStart", working)
+    machine.hook("SubagentStart", resumed)
+    assert not stops(machine.hook("PreToolUse", working))
+    assert stops(machine.hook("PreToolUse", resumed))
+
+
 def test_a_plan_limit_acts_only_on_a_fresh_reading(machine, main):
     def report(used, resets_in):
         window = {"used_percentage": used, "resets_at": resets_in}

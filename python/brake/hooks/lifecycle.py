@@ -56,6 +56,9 @@ def subagent_started(call: Call) -> None:
     if not event.agent_id:
         return
     with ledger.transaction():
+        known = ledger.agent(event.session_id, event.agent_id)
+        if known and known.state != "running":
+            ledger.set_note(event.session_id, f"restarted:{event.agent_id}", now)
         ledger.see_agent(event.session_id, event.agent_id, event.text("agent_type"), "running", now)
         # Workflow agents and resumed ones start with no spawn that could have held for them.
         if not holding.hand_over_spawn(ledger, event.session_id, event.agent_id, now):

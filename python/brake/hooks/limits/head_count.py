@@ -22,6 +22,9 @@ def gauges(point: Checkpoint) -> list[Gauge]:
     found = []
     for cap in caps(config, "subagents_at_once"):
         live = live_agents(ledger, point.session_id, point.now_ms)
+        # One that is resumed joins the end of the queue.
+        restarted = ledger.notes(point.session_id, "restarted:")
+        live.sort(key=lambda agent: restarted.get(f"restarted:{agent.id}", agent.started_ms))
         found.append(_gauge(point, cap, live, "running"))
     for cap in caps(config, "subagents_per_session"):
         every = ledger.agents(point.session_id)
