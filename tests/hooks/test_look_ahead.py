@@ -194,3 +194,10 @@ def test_an_agent_that_waits_its_turn_follows_what_changes_meanwhile(machine, co
         machine.hook("StopFailure", first)
     assert answered
     assert stops(waiting.result()) is stopped
+
+
+def test_an_agent_that_has_done_nothing_yet_is_not_asked_to_wrap_up(machine):
+    machine.configure(session=0.45)
+    reply = machine.hook("UserPromptSubmit", machine.transcript())
+    assert "nearing" in reply["systemMessage"]
+    assert not context(reply)

@@ -1,6 +1,6 @@
 import pytest
 
-from support.replies import stops
+from support.replies import run_printed_command, stops
 
 
 @pytest.fixture
@@ -42,3 +42,15 @@ def test_the_ways_out_stay_open_under_strict_with_a_broken_config(machine, stopp
     assert not stops(send("/compact"))
     assert not stops(send("/clear"))
     assert "strict" in send("Go on.")["stopReason"]
+
+
+@pytest.mark.parametrize("limits", [{"session": 1}, {"session": 9, "day": 4}])
+def test_a_raise_that_is_not_enough_says_what_would_be(machine, limits):
+    machine.configure(**limits)
+    main = machine.transcript()
+    main.spend(5)
+    answer = machine.hook("UserPromptSubmit", main, prompt="/brake raise 2")["stopReason"]
+    assert "still be refused" in answer
+    run_printed_command(machine, answer)
+    answer = machine.hook("UserPromptSubmit", main, prompt="/brake raise 0.01")["stopReason"]
+    assert answer.endswith("Send a prompt to go on.")

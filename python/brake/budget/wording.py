@@ -31,7 +31,7 @@ def warning(gauge: Gauge) -> str:
     ahead = gauge.projected - gauge.spent
     return (
         f"brake: nearing the {gauge.title}: {dollars(gauge.spent)} of {dollars(gauge.ceiling)} "
-        f"is spent{f', and requests under way could add {dollars(ahead)}' if ahead else ''}."
+        f"is spent{f', and the next requests could add {dollars(ahead)}' if ahead else ''}."
     )
 
 

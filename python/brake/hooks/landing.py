@@ -37,6 +37,8 @@ def land(point: Checkpoint, landing: Sequence[Gauge], gauges: Sequence[Gauge]) -
     """Ask the agent, once, to wrap up. Returns the gauges on which a subagent that carried on
     would now use up the room that its parent needs."""
     call = point.call
+    if call.event.name == "UserPromptSubmit" and not (point.thread or point.spend.total):
+        return []  # Before the first request there is no work to hand back.
     note = f"wrap_up:{call.event.agent_id}"
     key, checkpoint = call.ledger.note(point.session_id, note) or (None, None)
     if key not in [gauge.key for gauge in gauges]:

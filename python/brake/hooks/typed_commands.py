@@ -69,4 +69,19 @@ def _raise(call: Call, words: list[str]) -> str:
     raised = raise_ceiling(
         call.config, event.session_id, (names or ["session"])[0], amount, request_id
     )
-    return f"{raised} Send a prompt to go on."
+    return f"{raised} {_still_in_the_way(call) or 'Send a prompt to go on.'}"
+
+
+def _still_in_the_way(call: Call) -> str:
+    from brake.budget import wording
+    from brake.budget.gauge import REFUSE, decide
+    from brake.hooks.gate import measure_request
+
+    if call.config.team:
+        return ""  # Measuring would reserve the team's money.
+    point, gauges = measure_request(call)
+    verdict, causes = decide(gauges)
+    if verdict != REFUSE:
+        return ""
+    lift = causes[0].lift(wording.enough_to_go_on(causes[0], point.estimate.safe))
+    return f"A prompt would still be refused. {wording.standing(causes[0])}\n{lift}"
