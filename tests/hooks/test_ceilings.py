@@ -246,3 +246,9 @@ def test_in_the_terminal_the_main_agents_hook_says_what_a_subagents_could_not(ma
     assert "stopped this subagent" in first["systemMessage"]
     assert "--fanout" in first["systemMessage"]
     assert second == {}
+
+
+def test_a_negative_raise_is_refused_as_an_amount(machine):
+    done = machine.run("raise", "-1", "--session-id", "any")
+    assert done.returncode == 2
+    assert "negative" in done.stderr

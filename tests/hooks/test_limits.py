@@ -79,7 +79,9 @@ def test_subagents_are_counted_from_their_spawn(machine, main, key, frees):
         return denial(machine.hook("PreToolUse", main, tool_use_id=f"toolu_{number}", **SPAWN))
 
     assert not spawn(1)
-    assert key in spawn(2)
+    reason = spawn(2)
+    assert key in reason
+    assert ("Do not ask again" not in reason) is frees
     machine.hook("SubagentStart", main.subagent("a1"))
     machine.hook("SubagentStop", main.subagent("a1"))
     assert (not spawn(3)) is frees

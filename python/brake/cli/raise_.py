@@ -14,7 +14,8 @@ from brake.raising import raise_ceiling
 from brake.store import open_ledger
 
 
-@click.command("raise")
+# Unknown options pass as words, so that `-1` gets its own message.
+@click.command("raise", context_settings={"ignore_unknown_options": True})
 @click.argument("amount", type=AMOUNT)
 @click.option("--fanout", is_flag=True, help="Raise the ceiling of all subagents together.")
 @click.option("--per-subagent", is_flag=True, help="Raise the ceiling of each subagent.")

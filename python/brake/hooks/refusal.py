@@ -36,7 +36,10 @@ def refuse(point: Checkpoint, causes: Sequence[Gauge], remark: str = "") -> None
     lifts = dict.fromkeys(gauge.lift(amount) for gauge, amount in zip(causes, raises, strict=True))
     reason = f"brake {action}. {why}{estimate_flag(point)}\n" + "\n".join(lifts)
     if not stops:
-        reason += "\nOnly the user may do that. Do not ask again; go on without this subagent."
+        advice = "Do not ask again; go on without this subagent."
+        if all(gauge.name == "subagents_at_once" and gauge.ceiling for gauge in causes):
+            advice = "Ask again only after one has finished."
+        reason += f"\nOnly the user may lift a limit. {advice}"
     # Whatever goes wrong from here on, the refusal stands.
     (call.reply.stop if stops else call.reply.deny)(reason)
 
