@@ -5,7 +5,7 @@ import time
 
 from brake import paths
 from brake._core import Ledger, LedgerDamaged, Prices
-from brake.install.locks import try_lock
+from brake.locks import try_lock
 from brake.store import ledger_path, open_ledger
 
 _LOST = (

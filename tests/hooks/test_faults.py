@@ -162,3 +162,8 @@ def test_ids_never_become_paths(machine, odd):
     files = [os.path.join(top, name) for top, _, names in os.walk(machine.root) for name in names]
     assert [file for file in files if not file.startswith(ours)] == []
     assert "\x1b" not in machine.run("show").stdout
+
+
+def test_the_status_line_shows_whatever_folder_it_is_told(machine, over):
+    done = machine.run("status", stdin=json.dumps(over.event("", cwd="a\0b")))
+    assert (done.stdout, done.stderr) == ("$2.00 / $1.00\n", "")

@@ -201,3 +201,15 @@ def test_an_agent_that_has_done_nothing_yet_is_not_asked_to_wrap_up(machine):
     reply = machine.hook("UserPromptSubmit", machine.transcript())
     assert "nearing" in reply["systemMessage"]
     assert not context(reply)
+
+
+@pytest.mark.parametrize("file_name", ["agent-a1.jsonl", "agent-tester-a1.jsonl"])
+def test_a_hold_ends_with_its_request(machine, file_name):
+    machine.configure(session=4)
+    main = machine.transcript()
+    agent = with_context(main.subagent("a1", file_name), 1)
+    machine.hook("PostToolBatch", agent)
+    assert holders() == ["a1"]
+    agent.request(output=100)
+    machine.hook("PreToolUse", main)
+    assert holders() == []

@@ -7,7 +7,7 @@ import time
 
 from brake.clock import now_ms
 from brake.cycles.client import DEADLINE_MS, UNREACHABLE, CyclesError
-from brake.install.locks import try_lock
+from brake.locks import try_lock
 
 LOCK = ".lock"
 

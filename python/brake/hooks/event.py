@@ -58,4 +58,4 @@ class Event:
 
 def launch_dir(cwd: str) -> str:
     """Where the session began, which a `cd` by the agent does not move."""
-    return os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd()
+    return os.environ.get("CLAUDE_PROJECT_DIR") or ("\0" not in cwd and cwd) or os.getcwd()

@@ -17,8 +17,9 @@ from brake.install.current import (
     runtimes_folder,
     stable_link,
 )
-from brake.install.locks import installing, try_lock
+from brake.install.locks import installing
 from brake.install.manifest import find_damage, write_manifest
+from brake.locks import try_lock
 
 # `brake mcp` and `brake top` go on loading modules from the runtime that they started in.
 _KEEP_REPLACED_SECONDS = 7 * 24 * 3600

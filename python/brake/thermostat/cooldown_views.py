@@ -43,7 +43,8 @@ def token_totals(by_model: Iterable[dict[str, int]]) -> str:
 
 def digest(report: Report) -> str:
     count = plural(len(report["suggestions"]), "suggestion")
-    return f"brake: the session cost {usd(report['total_cost_usd'])}; `brake cooldown` has {count}."
+    advice = f"; `brake cooldown` has {count}" if report["suggestions"] else ""
+    return f"brake: the session cost {usd(report['total_cost_usd'])}{advice}."
 
 
 def markdown(report: Report, path: str) -> str:

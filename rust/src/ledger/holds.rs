@@ -23,7 +23,11 @@ impl Ledger {
     pub fn holds(&self, now_ms: i64) -> Result<Vec<Hold>> {
         let sql = "SELECT h.session, h.agent, coalesce(s.root, ''), checkpoint, amount, share, until_requests, expires_ms, pid
             FROM holds h LEFT JOIN sessions s ON s.name = h.session
-            LEFT JOIN threads t ON t.session = s.id AND t.agent = h.agent
+            LEFT JOIN threads t ON t.session = s.id AND t.agent = coalesce(
+                (SELECT agent FROM threads WHERE session = s.id AND agent = h.agent),
+                -- The file may be agent-<name>-<id>.jsonl.
+                (SELECT agent FROM threads WHERE session = s.id
+                    AND substr(agent, -1 - length(h.agent)) = '-' || h.agent))
             LEFT JOIN requests r ON r.id = t.latest
             WHERE expires_ms > ? AND coalesce(t.requests - (NOT r.settled), 0) < until_requests";
         self.all(sql, [now_ms], |row| {

@@ -1,0 +1,25 @@
+"""File locks, which the system lets go of when their process dies."""
+
+import os
+import sys
+
+from brake.files import make_private_folder, open_private
+
+
+def try_lock(path: str) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another holds it."""
+    make_private_folder(os.path.dirname(path))
+    descriptor = open_private(path, os.O_CREAT | os.O_RDWR)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        os.close(descriptor)
+        return None
+    return descriptor
