@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from brake import paths
-from brake.hooks import thermostat_stop
+from brake.hooks.thermostat import stop as thermostat_stop
 from brake.store import ledger_path
 from support.places import REPOSITORY
 from support.sessions import Talk, bash, read

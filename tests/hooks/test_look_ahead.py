@@ -7,9 +7,9 @@ from brake._core import Prices
 from brake.clock import now_ms
 from brake.config.model import Config
 from brake.hooks.call import Call
-from brake.hooks.checkpoint import REQUEST, Checkpoint
 from brake.hooks.event import Event
-from brake.hooks.holding import let_lapse_after_answer
+from brake.hooks.gate.checkpoint import REQUEST, Checkpoint
+from brake.hooks.gate.holding import let_lapse_after_answer
 from brake.store import open_ledger
 from support.replies import SPAWN, context, denial, only_receipt, run_printed_command, stops
 
@@ -153,7 +153,7 @@ def test_a_prompt_on_the_heels_of_an_unwritten_answer_reckons_with_it(machine, m
     (hold,) = ledger.holds(now_ms())
     stopped_ms = now_ms()
     let_lapse_after_answer(ledger, main.session_id, "", stopped_ms)
-    monkeypatch.setattr("brake.hooks.checkpoint.now_ms", lambda: stopped_ms + 50)
+    monkeypatch.setattr("brake.hooks.gate.checkpoint.now_ms", lambda: stopped_ms + 50)
     event = Event(main.event("UserPromptSubmit", prompt_id="next"))
     point = Checkpoint(Call(event, Config({}), ledger, Prices(), now_ms()), REQUEST)
     assert (point.is_flushed, point.unread) == (False, hold.amount)

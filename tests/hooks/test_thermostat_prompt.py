@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from brake.hooks import thermostat_prompt, thermostat_stop
+from brake.hooks.thermostat import prompt as thermostat_prompt
+from brake.hooks.thermostat import stop as thermostat_stop
 from brake.store import open_ledger
 from brake.thermostat.muting import set_muted
 from support.sessions import OPUS, Talk

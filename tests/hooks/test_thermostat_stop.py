@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from brake.hooks import thermostat_prompt, thermostat_stop
+from brake.hooks.thermostat import prompt as thermostat_prompt
+from brake.hooks.thermostat import stop as thermostat_stop
 from support.places import FROM_SOURCE
 from support.sessions import OPUS, Talk, read
 

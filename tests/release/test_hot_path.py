@@ -26,8 +26,8 @@ ANY_CALL = """
 """
 A_GATE = """
     brake.budget brake.budget.estimate brake.budget.gauge brake.controls brake.processes
-    brake.spend brake.hooks.checkpoint brake.hooks.gate brake.hooks.limits
-    brake.hooks.limits.ceilings brake.hooks.upcoming
+    brake.spend brake.hooks.gate.checkpoint brake.hooks.gate.check brake.hooks.limits
+    brake.hooks.limits.ceilings brake.hooks.gate.upcoming brake.hooks.gate
 """
 EVERY_LIMIT = {
     **dict.fromkeys(("session", "fanout", "hour", "day", "week", "month"), 900),
@@ -54,7 +54,7 @@ def imported(machine, event: str) -> set[str]:
     ("event", "modules"),
     [
         ("PreToolUse", ANY_CALL + A_GATE + "brake.hooks.tamper brake.config.roots"),
-        ("PostToolBatch", ANY_CALL + A_GATE + "brake.hooks.holding"),
+        ("PostToolBatch", ANY_CALL + A_GATE + "brake.hooks.gate.holding"),
         ("PostToolUse", ANY_CALL),
     ],
     ids=["PreToolUse", "PostToolBatch", "PostToolUse"],

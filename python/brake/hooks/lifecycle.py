@@ -6,8 +6,8 @@ import os
 
 from brake import controls
 from brake.clock import now_ms
-from brake.hooks import holding
-from brake.hooks.checkpoint import REQUEST, SPAWNING, Checkpoint
+from brake.hooks.gate import holding
+from brake.hooks.gate.checkpoint import REQUEST, SPAWNING, Checkpoint
 from brake.money import dollars
 from brake.spend import Spend, estimated_models
 from brake.text import printable

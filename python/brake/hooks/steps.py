@@ -50,7 +50,7 @@ def _is_command(config: Config, event: Event) -> bool:
 
 # Once a step has refused, or has set `call.settled`, the later ones are skipped.
 STEPS = (
-    Step("thermostat_end:hand_over", ("SessionEnd",), advisory=True, early=True),
+    Step("thermostat.end:hand_over", ("SessionEnd",), advisory=True, early=True),
     Step("typed_commands:answer", ("UserPromptSubmit",), _is_command),
     Step("lifecycle:session_started", ("SessionStart",)),
     Step("limits.run:join", ("SessionStart",), lambda c, e: os.environ.get("BRAKE_RUN")),
@@ -60,16 +60,16 @@ STEPS = (
         "lifecycle:spawn_returned", ("PostToolUse", "PostToolUseFailure"), lambda c, e: e.is_spawn
     ),
     Step("lifecycle:task_reported", ("UserPromptSubmit",), lambda c, e: e.is_notification),
-    Step("gate:check", GATES),
-    Step("kept_going:check", TURN_ENDS, lambda c, e: e.fields.get("stop_hook_active") is True),
+    Step("gate.check:check", GATES),
+    Step("gate.kept_going:check", TURN_ENDS, lambda c, e: e.fields.get("stop_hook_active") is True),
     Step("tamper:step", ("PreToolUse",)),
-    Step("team:step", tuple(HOOK_TIMEOUTS), lambda config, event: config.team, always=True),
+    Step("team.step:step", tuple(HOOK_TIMEOUTS), lambda config, event: config.team, always=True),
     Step("lifecycle:session_ended", ("SessionEnd",)),
     Step("tidy:step", ("SessionStart",), advisory=True),
     Step("beside_plugin:step", ("SessionStart", "UserPromptSubmit"), advisory=True, always=True),
-    Step("thermostat_prompt:step", ("UserPromptSubmit",), advisory=True),
-    Step("thermostat_stop:step", ("Stop",), advisory=True),
-    Step("thermostat_end:step", ("SessionEnd",), advisory=True),
+    Step("thermostat.prompt:step", ("UserPromptSubmit",), advisory=True),
+    Step("thermostat.stop:step", ("Stop",), advisory=True),
+    Step("thermostat.end:step", ("SessionEnd",), advisory=True),
 )
 
 

@@ -25,7 +25,7 @@ def answer(call: Call) -> None:
         elif name == "brake":
             call.reply.stop(_brake(call, words))
         elif name in ("thermostat", "thermostat-week"):
-            from brake.hooks.thermostat_commands import status, week
+            from brake.hooks.thermostat.commands import status, week
 
             call.reply.stop((status if name == "thermostat" else week)(call, words))
     except (BrakeError, OSError) as error:
@@ -75,7 +75,7 @@ def _raise(call: Call, words: list[str]) -> str:
 def _still_in_the_way(call: Call) -> str:
     from brake.budget import wording
     from brake.budget.gauge import REFUSE, decide
-    from brake.hooks.gate import measure_request
+    from brake.hooks.gate.check import measure_request
 
     if call.config.team:
         return ""  # Measuring would reserve the team's money.

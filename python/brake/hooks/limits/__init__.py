@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from brake.budget.gauge import Gauge
     from brake.config.model import Config
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
     class Limit(Protocol):
         def gauges(self, point: Checkpoint) -> list[Gauge]: ...

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from brake import controls
-from brake.hooks.checkpoint import SPAWN
+from brake.hooks.gate.checkpoint import SPAWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from brake._core import Hold
     from brake.budget.gauge import Gauge
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 
 def gauges(point: Checkpoint) -> list[Gauge]:
@@ -20,7 +20,7 @@ def gauges(point: Checkpoint) -> list[Gauge]:
 
     def gauge(name: str, spent: int, holds: Iterable[Hold]) -> list[Gauge]:
         def lift(amount: int) -> str:
-            from brake.hooks.lifting import by_raising
+            from brake.hooks.gate.lifting import by_raising
 
             return by_raising(name, amount, point.session_id)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from brake.budget.gauge import Gauge
-from brake.hooks.checkpoint import SPAWN, SPAWNING
+from brake.hooks.gate.checkpoint import SPAWN, SPAWNING
 from brake.hooks.limits.caps import caps
 from brake.spend import live_agents
 from brake.text import plural
@@ -11,7 +11,7 @@ from brake.text import plural
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake._core import Agent
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
     from brake.hooks.limits.caps import Cap
 
 
@@ -41,7 +41,7 @@ def _gauge(point: Checkpoint, cap: Cap, agents: list[Agent], verb: str) -> Gauge
         ahead = [*ids, point.call.event.agent_id].index(point.call.event.agent_id)
 
     def lift(_: int) -> str:
-        from brake.hooks.lifting import by_setting
+        from brake.hooks.gate.lifting import by_setting
 
         wait = "wait for one to finish" if key == "subagents_at_once" and limit else ""
         return by_setting(key, ahead + 1, cap.project, wait)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from brake.budget.gauge import Gauge
 from brake.controls import is_paused
-from brake.hooks.lifting import by_resuming
+from brake.hooks.gate.lifting import by_resuming
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 
 def gauges(point: Checkpoint) -> list[Gauge]:

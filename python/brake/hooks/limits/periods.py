@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.budget.gauge import Gauge
     from brake.hooks.call import Call
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
     from brake.periods import PeriodLimit
 
 _READING_MS = 1000
@@ -32,7 +32,7 @@ def gauges(point: Checkpoint) -> list[Gauge]:
 def _gauge(point: Checkpoint, limit: PeriodLimit) -> Gauge:
     def lift(amount: int) -> str:
         from brake.budget.wording import typed
-        from brake.hooks.lifting import by_setting
+        from brake.hooks.gate.lifting import by_setting
 
         wait = (
             "wait for the last hour's spend to fall" if rolling else f"wait for the next {period}"

@@ -10,7 +10,7 @@ from brake.plan import WINDOWS, fresh_reading, is_outdated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
     from brake.hooks.limits.caps import Cap
 
 
@@ -39,7 +39,7 @@ def _gauge(cap: Cap, used: float, resets_ms: int) -> Gauge:
     key, limit = cap.key, cap.limit
 
     def lift(_: int) -> str:
-        from brake.hooks.lifting import by_setting
+        from brake.hooks.gate.lifting import by_setting
 
         resets = time.strftime("%a %H:%M", time.localtime(resets_ms // 1000))
         wait = f"wait for the window to reset{f' ({resets})' if resets_ms else ''}"

@@ -12,7 +12,7 @@ from brake.text import plural
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.hooks.call import Call
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 
 def reserve(call: Call) -> None:
@@ -43,7 +43,7 @@ def _shortfalls(call: Call, spend: Spend) -> list[Gauge]:
 
     def gauge(name: str, spent: int) -> Gauge:
         def lift(amount: int) -> str:
-            from brake.hooks.lifting import by_raising
+            from brake.hooks.gate.lifting import by_raising
 
             return by_raising(name, amount, session_id)
 

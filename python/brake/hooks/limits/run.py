@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.budget.gauge import Gauge
     from brake.hooks.call import Call
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
     from brake.runs.run import Run
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from brake.config.model import Config
-from brake.hooks.checkpoint import Checkpoint
-from brake.hooks.team_slice import cover
+from brake.hooks.gate.checkpoint import Checkpoint
+from brake.hooks.team.slice import cover
 from brake.money import dollars
 
 TYPE_CHECKING = False

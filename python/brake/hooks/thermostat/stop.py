@@ -132,7 +132,7 @@ class _Turn:
             scheduled = bool(call.event.fields.get("session_crons"))
             call.ledger.set_note(self.session_id, UNATTENDED, scheduled or None)
         if self.reasons:
-            from brake.hooks.thermostat_alert import deliver
+            from brake.hooks.thermostat.alert import deliver
 
             reasons = [reason for _, reason in self.reasons]
             deliver(call, self.reading, reasons, first=state.alert_count == 1)

@@ -22,7 +22,7 @@ def deliver(call: Call, reading: Reading, reasons: list[str], *, first: bool) ->
     # Claude Code always says how it was started; a script that tries the hook need not.
     may_ask = call.interactive or "CLAUDE_CODE_ENTRYPOINT" not in os.environ
     if reading.settings.alert == "ask" and may_ask:
-        from brake.hooks.gate import admits_request
+        from brake.hooks.gate.check import admits_request
 
         if admits_request(call):
             call.reply.ask(alert.as_question(reading, reasons, choices, first=first))

@@ -6,7 +6,7 @@ Such a loop needs no tool and no prompt, so it meets no other gate.
 from __future__ import annotations
 
 from brake.budget.gauge import REFUSE, decide
-from brake.hooks.gate import measure_request
+from brake.hooks.gate.check import measure_request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +22,6 @@ def check(call: Call) -> None:
             gauge.estimate += point.estimate.tight
     verdict, causes = decide(gauges)
     if verdict == REFUSE:
-        from brake.hooks.refusal import refuse
+        from brake.hooks.gate.refusal import refuse
 
         refuse(point, causes, remark="A Stop hook was keeping it going.")

@@ -27,16 +27,16 @@ def step(call: Call) -> None:
     if team["mode"] == "invalid":
         return
     if event.name == "SessionStart":
-        from brake.hooks.team_recovery import recover
+        from brake.hooks.team.recovery import recover
 
         recover(call, team)
     elif team["mode"] == "dollars":
         if event.name in _TURN_ENDS or call.reply.stops:
-            from brake.hooks.team_dollars import end_turn
+            from brake.hooks.team.dollars import end_turn
 
             end_turn(call, team)
     elif event.name != "PreToolUse":
-        from brake.hooks.team_outcomes import follow_up
+        from brake.hooks.team.outcomes import follow_up
 
         follow_up(call, team)
 
@@ -58,19 +58,19 @@ def _gate_tool(call: Call, team: Mapping[str, Any]) -> None:
     if is_exempt(team, event.tool_name):
         return
     if team["problem"]:
-        from brake.hooks.team_replies import stop
+        from brake.hooks.team.replies import stop
 
         stop(call, f"The team budget's settings are invalid: {team['problem']}")
     elif not event.session_id or not event.tool_name:
         call.reply.deny("The team budget refused a call that names no session or no tool.")
     elif team["mode"] == "flat":
-        from brake.hooks.team_guard import reserve
+        from brake.hooks.team.guard import reserve
 
         reserve(call, team)
     else:
-        from brake.hooks.team_slice import held_caps
+        from brake.hooks.team.slice import held_caps
 
         if caps := held_caps(team, event.session_id):
-            from brake.hooks.team_replies import apply_caps
+            from brake.hooks.team.replies import apply_caps
 
             apply_caps(call, caps)

@@ -14,8 +14,8 @@ from brake.cycles.places import METER, session_path
 from brake.cycles.records import calls_in, remove_if_empty, session_folders
 from brake.errors import BrakeError
 from brake.files import remove
-from brake.hooks.team_meter import close_books, open_meter
-from brake.hooks.team_replies import report
+from brake.hooks.team.meter import close_books, open_meter
+from brake.hooks.team.replies import report
 from brake.processes import is_running
 from brake.spend import Spend
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from brake.hooks.checkpoint import ANSWER_FLUSH_MS, SPAWN, SPAWNING
+from brake.hooks.gate.checkpoint import ANSWER_FLUSH_MS, SPAWN, SPAWNING
 from brake.processes import claude_pid
 
 TYPE_CHECKING = False
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from brake._core import Hold, Ledger
     from brake.budget.gauge import Gauge
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 # Shorter than an agent may wait for its turn, so that a forgotten hold stops nobody.
 HOLD_MS = 240_000

@@ -9,7 +9,7 @@ from brake.cycles.line import Line
 from brake.cycles.places import session_path
 from brake.cycles.records import calls_in, load, remove_if_empty
 from brake.errors import BrakeError
-from brake.hooks.team_replies import report, warn_if_low
+from brake.hooks.team.replies import report, warn_if_low
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

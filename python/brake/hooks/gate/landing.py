@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from brake.budget import wording
 from brake.budget.gauge import REFUSE
-from brake.hooks.figures import details, estimate_flag
+from brake.hooks.gate.figures import details, estimate_flag
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from brake.budget.gauge import Gauge
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 
 def warn(point: Checkpoint, gauges: Sequence[Gauge]) -> None:

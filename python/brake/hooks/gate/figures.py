@@ -9,7 +9,7 @@ from brake.text import printable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.budget.gauge import Gauge
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 
 def details(point: Checkpoint, gauge: Gauge) -> dict[str, object]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from brake.budget import wording
-from brake.hooks.checkpoint import SPAWN
-from brake.hooks.figures import details, estimate_flag
+from brake.hooks.gate.checkpoint import SPAWN
+from brake.hooks.gate.figures import details, estimate_flag
+from brake.hooks.gate.upcoming import new_input
 from brake.hooks.notify import notify
-from brake.hooks.upcoming import new_input
 from brake.receipts.record import record_refusal, write_receipt
 from brake.spend import live_agents
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from brake.budget.gauge import Gauge
-    from brake.hooks.checkpoint import Checkpoint
+    from brake.hooks.gate.checkpoint import Checkpoint
 
 # A refused spawn leaves its agent running, but one that only asks again bills for nothing.
 _MOST_SPAWN_ROUNDS = 3

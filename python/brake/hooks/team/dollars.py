@@ -16,9 +16,9 @@ from brake.cycles.refusals import explain
 from brake.cycles.slices import renew
 from brake.errors import BrakeError
 from brake.hooks.presence import read_transcripts
-from brake.hooks.team_meter import close_books, note_for_receipt, open_meter
-from brake.hooks.team_replies import report, warn_if_low, warn_of_outage
-from brake.hooks.team_slice import Cover
+from brake.hooks.team.meter import close_books, note_for_receipt, open_meter
+from brake.hooks.team.replies import report, warn_if_low, warn_of_outage
+from brake.hooks.team.slice import Cover
 from brake.spend import live_agents
 
 TYPE_CHECKING = False

@@ -8,8 +8,8 @@ import time
 from brake.budget.gauge import GO, REFUSE, WAIT, decide
 from brake.clock import now_ms
 from brake.config.load import load_config
-from brake.hooks.checkpoint import REQUEST, SPAWN, TOOL, Checkpoint
 from brake.hooks.event import launch_dir
+from brake.hooks.gate.checkpoint import REQUEST, SPAWN, TOOL, Checkpoint
 from brake.hooks.limits import limits_for
 from brake.hooks.presence import read_transcripts
 
@@ -53,12 +53,12 @@ def check(call: Call) -> None:
         call.config = load_config(launch_dir(event.text("cwd")))
         read_transcripts(call)
     if causes:
-        from brake.hooks.refusal import refuse
+        from brake.hooks.gate.refusal import refuse
 
         refuse(point, causes)
         return
     if any(g.standing == REFUSE or g.has_reached(call.config.warn_at) for g in gauges):
-        from brake.hooks.landing import warn
+        from brake.hooks.gate.landing import warn
 
         warn(point, gauges)
     if event.name == "PostToolBatch" and (blindness := _blindness(point)):
@@ -93,11 +93,11 @@ def _admit(point: Checkpoint, gauges: Sequence[Gauge]) -> list[Gauge]:
     """Let the agent go on, or return the gauges that it has outstayed its welcome on."""
     if point.kind == TOOL:
         return []
-    from brake.hooks import holding
+    from brake.hooks.gate import holding
 
     call = point.call
     if landing := [gauge for gauge in gauges if gauge.enforced and gauge.is_landing]:
-        from brake.hooks.landing import land
+        from brake.hooks.gate.landing import land
 
         if outstayed := land(point, landing, gauges):
             return outstayed

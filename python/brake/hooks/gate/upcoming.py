@@ -29,7 +29,7 @@ def estimate_next(call: Call, prices: Prices, thread: Thread | None, now_ms: int
     model = event.text("model") or call.ledger.note(event.session_id, "model")
     if thread is None:
         if not model:
-            from brake.hooks.launch_model import launch_model
+            from brake.hooks.gate.launch_model import launch_model
 
             model = launch_model(call.config.root)
         rates = prices.rates(model, now_ms, prompt=FIRST_CONTEXT + new_tokens)
@@ -78,7 +78,7 @@ def following(
 
 
 def estimate_spawn(event: Event, prices: Prices, now_ms: int) -> Estimate:
-    from brake.hooks.launch_model import subagent_model
+    from brake.hooks.gate.launch_model import subagent_model
 
     tokens = _tokens(event.mapping("tool_input").get("prompt"))
     rates = prices.rates(subagent_model(event), now_ms, prompt=FIRST_CONTEXT + tokens)

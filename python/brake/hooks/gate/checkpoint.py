@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from brake.budget.gauge import Gauge
 from brake.clock import now_ms
-from brake.hooks.upcoming import estimate_next, estimate_spawn, following
+from brake.hooks.gate.upcoming import estimate_next, estimate_spawn, following
 from brake.processes import is_running
 from brake.spend import Spend, live_agents
 

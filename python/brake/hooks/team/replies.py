@@ -21,8 +21,8 @@ _LOW_PERCENT = 15
 def stop(call: Call, why: str) -> None:
     """End the agent as a ceiling would: with a receipt, a notification and word to its parent."""
     from brake.budget.gauge import Gauge
-    from brake.hooks.checkpoint import TOOL, Checkpoint
-    from brake.hooks.refusal import refuse
+    from brake.hooks.gate.checkpoint import TOOL, Checkpoint
+    from brake.hooks.gate.refusal import refuse
 
     gauge = Gauge("team", "team budget", 0, 0, lambda _: "See `brake team status`.")
     gauge.state = why

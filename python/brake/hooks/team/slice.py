@@ -5,7 +5,7 @@ from __future__ import annotations
 from brake.clock import now_ms
 from brake.cycles.places import METER, session_path
 from brake.files import read_json
-from brake.hooks.team import is_exempt
+from brake.hooks.team.step import is_exempt
 from brake.money import MICROCENT
 
 TYPE_CHECKING = False
@@ -44,7 +44,7 @@ def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:
                 return Cover(ceiling * MICROCENT)
     except (OSError, ValueError, LookupError, TypeError):
         pass
-    from brake.hooks.team_dollars import renewed_cover
+    from brake.hooks.team.dollars import renewed_cover
 
     return renewed_cover(call, team, spent, needed, wanted)
 

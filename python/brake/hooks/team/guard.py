@@ -8,7 +8,7 @@ from brake.cycles.grants import cap_advice
 from brake.cycles.line import Line
 from brake.cycles.places import session_path
 from brake.errors import BrakeError
-from brake.hooks.team_replies import apply_caps, deny, report, stop, warn_of_outage
+from brake.hooks.team.replies import apply_caps, deny, report, stop, warn_of_outage
 from brake.text import printable
 
 TYPE_CHECKING = False

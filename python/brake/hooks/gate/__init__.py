@@ -1,0 +1,1 @@
+"""Deciding whether an agent may go on, and what follows from the verdict."""

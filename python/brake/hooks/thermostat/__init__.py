@@ -1,0 +1,1 @@
+"""The thermostat at each event."""
