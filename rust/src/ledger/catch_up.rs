@@ -14,8 +14,10 @@ use crate::transcript::cursor::{Cursor, Stamp, sample};
 use crate::transcript::files::{self, Found};
 use crate::transcript::scan::{self, Job, Report};
 
-/// Bounds memory, and how long other hooks wait for the lock.
-const BATCH_REQUESTS: usize = 25_000;
+/// These bound memory, and how long others wait for the lock. Keys go in fastest all at once, but
+/// a read with a deadline must not leave much to write when its time is up.
+const BATCH_REQUESTS: usize = 125_000;
+const HURRIED_BATCH_REQUESTS: usize = 25_000;
 
 #[derive(Default)]
 pub struct Limits<'a> {
@@ -74,6 +76,7 @@ impl Ledger {
         let mut report = Report { files: jobs.len(), unreadable, ..Report::default() };
         let to_do = jobs.iter().map(|job| job.stamp.size as u64 - job.from).sum();
         let mut failed = vec![false; jobs.len()];
+        let most_requests = limits.deadline.map_or(BATCH_REQUESTS, |_| HURRIED_BATCH_REQUESTS);
         let (mut batch, mut stored) = (Batch::default(), Ok(()));
         report.complete = scan::scan_all(&jobs, |stretch, scanned| {
             let (job, cursor) = (&jobs[stretch.job], &mut cursors[stretch.job]);
@@ -94,7 +97,7 @@ impl Ledger {
                     report.failed(job, &error);
                 }
             }
-            if batch.len() >= BATCH_REQUESTS {
+            if batch.len() >= most_requests {
                 stored = self.store(std::mem::take(&mut batch));
             }
             let go_on = stored.is_ok()
