@@ -10,7 +10,9 @@ import click
 from brake import paths
 from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
+from brake.config import team as section
 from brake.config.checked import checked_config
+from brake.config.editing import current_document
 from brake.config.roots import find_root
 from brake.config.team_fields import LEVELS, MODES, UNITS, server_url
 from brake.config.team_keys import check_key, saved_keys
@@ -74,6 +76,10 @@ def connect(url: str, slice_: int | None, project: bool, **flags: Any) -> None:
         raise click.BadParameter(f"it {rule}.", param_hint="URL") from None
     flags["slice"] = None if slice_ is None else f"{to_usd(slice_):.9f}"
     given = {name: value for name, value in flags.items() if value is not None}
+    if given.keys() & {"unit", "cost"}:
+        given.setdefault("mode", "flat")
+    if given.get("mode") == "dollars" and flags["unit"] not in (None, "USD_MICROCENTS"):
+        raise click.UsageError("--mode dollars charges in USD_MICROCENTS. Leave out --unit.")
     config_file, _ = _config_files(project)
     team, balances, refusal = joining.join(config_file, url, _read_key(url), given)
     charge = "real token spend" if team["mode"] == "dollars" else "a flat amount per tool call"
@@ -83,8 +89,11 @@ def connect(url: str, slice_: int | None, project: bool, **flags: Any) -> None:
     click.echo(f"Saved in {printable(config_file)}. It applies wherever brake's hooks run.")
     if refusal:
         warn(f"the server refuses calls at present ({refusal}).")
-    if os.environ.get("CYCLES_BASE_URL", "").rstrip("/") not in ("", url):
+    if joining.variables_name_another(url):
         warn("CYCLES_BASE_URL names another server, and wins for as long as it is set.")
+    own, local = map(current_document, _config_files(project=False))
+    for warning in section.resolve(own, local, {})[1]:
+        warn(printable(warning))
 
 
 @command.command()
@@ -132,7 +141,9 @@ def _config_files(project: bool) -> tuple[str, str]:
 
 
 def _read_key(url: str) -> str:
-    key, saved = os.environ.get("CYCLES_API_KEY", "").strip(), saved_keys().get(url, "")
+    elsewhere = joining.variables_name_another(url)
+    key = "" if elsewhere else os.environ.get("CYCLES_API_KEY", "").strip()
+    saved = saved_keys().get(url, "")
     if not key and sys.stdin.isatty():
         label = "API key (Enter keeps the saved one)" if saved else "API key"
         key = click.prompt(label, "", hide_input=True, show_default=False, err=True)
@@ -140,6 +151,7 @@ def _read_key(url: str) -> str:
         key = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace")
     key = key.strip() or saved
     if not key:
-        raise BrakeError("No API key was given. Set CYCLES_API_KEY, or pipe the key in.")
+        otherwise = "unset CYCLES_BASE_URL" if elsewhere else "set CYCLES_API_KEY"
+        raise BrakeError(f"No API key was given for {url}. Pipe the key in, or {otherwise}.")
     check_key(key, "The key")
     return key

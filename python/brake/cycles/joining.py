@@ -27,12 +27,17 @@ def join(
     """
     before = _section_in(config_file)
     values = {"url": url, **(before if _url_in(before) == url else {})}
-    values |= {n: os.environ[v] for n, v in VARIABLES.items() if os.environ.get(v)}
+    if not variables_name_another(url):
+        values |= {n: os.environ[v] for n, v in VARIABLES.items() if os.environ.get(v)}
     values |= {**given, "url": url}
     client = Client(url, key, loopback=is_loopback(url))
     try:
+        if not values.get("tenant") and (tenant := _tenant_of_key(client)):
+            values["tenant"] = tenant
         if not values.keys() & LEVELS:
-            values["tenant"] = _tenant_of_key(client)
+            raise BrakeError(
+                "The server does not say whose key this is. Name the tenant with --tenant."
+            )
         balances = fetch_balances(client, _resolved(values)["subject"])
         values |= _fitting(values, [balance.unit for balance in balances])
         team = _resolved(values)
@@ -44,6 +49,11 @@ def join(
     save_key(url, key)
     update_config(config_file, {"team": dict.fromkeys(before) | section.as_saved(team, values)})
     return team, balances, refusal
+
+
+def variables_name_another(url: str) -> bool:
+    """The key and the settings in the environment are then that server's."""
+    return os.environ.get("CYCLES_BASE_URL", "").rstrip("/") not in ("", url)
 
 
 def leave(config_file: str, other_config_file: str) -> str:
@@ -71,10 +81,6 @@ def _tenant_of_key(client: Client) -> str:
     except CyclesError as error:
         if error.status != 403:
             raise
-    if not client.tenant:
-        raise BrakeError(
-            "The server does not say whose key this is. Name the tenant with --tenant."
-        )
     return client.tenant
 
 

@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from support.cycles_double import CyclesDouble
 from support.team import DOLLAR, USD, Member, state_files
 
 
@@ -76,6 +77,33 @@ def test_connecting_again_keeps_the_key_and_earlier_choices(machine, server):
     assert connect(machine, server, "--agent", "ana", key="\n").returncode == 0
     status = machine.json("team", "status")
     assert (status["cost"], status["subject"]["agent"], status["problems"]) == (4, "ana", [])
+
+
+@pytest.mark.parametrize("below", ["", "agent:ci"])
+def test_an_inner_level_alone_is_put_under_the_keys_tenant(machine, server, below):
+    server.fund(100, below=below)
+    assert connect(machine, server, "--agent", "ci").returncode == 0
+    assert machine.json("team", "status")["subject"] == {"tenant": server.tenant, "agent": "ci"}
+
+
+def test_variables_set_for_another_server_stay_away_from_this_one(machine, server):
+    server.fund(100)
+    with CyclesDouble("other", "cyc_live_of_the_other") as other:
+        refused = machine.run("team", "connect", server.url, stdin="", env=other.env)
+        assert (refused.returncode, server.received) == (1, [])
+        done = machine.run("team", "connect", server.url, stdin=server.key, env=other.env)
+    assert done.returncode == 0, done.stderr
+    assert {request.headers["x-cycles-api-key"] for request in server.received} == {server.key}
+
+
+def test_no_flag_is_dropped_in_silence(machine, server):
+    server.fund(50 * DOLLAR, USD)
+    server.fund(100)
+    connect(machine, server)
+    assert connect(machine, server, "--mode", "dollars", "--unit", "TOKENS").returncode == 2
+    connect(machine, server, "--cost", "4")
+    assert machine.json("team", "status")["cost"] == 4
+    assert "fail_closed" in connect(machine, server, "--project", "--fail-closed").stderr
 
 
 def test_disconnect_forgets_the_server_and_the_key(machine, server):
