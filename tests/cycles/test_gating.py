@@ -55,6 +55,18 @@ def test_a_call_that_the_local_brake_refuses_reserves_nothing(machine, double):
     assert double.received == []
 
 
+@pytest.mark.parametrize(
+    ("event", "env", "unit"),
+    [("PreToolUse", {}, "CREDITS"), ("UserPromptSubmit", DOLLARS_MODE, USD)],
+)
+def test_what_strict_mode_refuses_holds_nothing(machine, double, event, env, unit):
+    budget = double.fund(50 * DOLLAR, unit)
+    member = Member(machine, double, BRAKE_STRICT="1", **env)
+    machine.configure(session="plenty")
+    assert "strict mode" in member.hook(event)["stopReason"]
+    assert budget.reserved == 0
+
+
 def test_a_hold_that_cannot_be_recorded_is_not_taken(machine, double):
     double.fund(100)
     member = Member(machine, double, BRAKE_HOME=str(machine.home))

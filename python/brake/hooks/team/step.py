@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from brake.hooks.reply import GATES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -22,7 +24,7 @@ def step(call: Call) -> None:
     team, event = call.config.team, call.event
     if team is None:
         return
-    if event.name == "PreToolUse" and not call.reply.refusal:
+    if event.name == "PreToolUse" and not (call.reply.refusal or _strict_will_stop(call)):
         _gate_tool(call, team)
     if team["mode"] == "invalid":
         return
@@ -31,7 +33,7 @@ def step(call: Call) -> None:
 
         recover(call, team)
     elif team["mode"] == "dollars":
-        if event.name in _TURN_ENDS or call.reply.stops:
+        if event.name in _TURN_ENDS or call.reply.stops or _strict_will_stop(call):
             from brake.hooks.team.dollars import end_turn
 
             end_turn(call, team)
@@ -39,6 +41,14 @@ def step(call: Call) -> None:
         from brake.hooks.team.outcomes import follow_up
 
         follow_up(call, team)
+
+
+def _strict_will_stop(call: Call) -> bool:
+    """That refusal comes after the last step, too late to give a reservation back."""
+    config, event = call.config, call.event
+    if not config.strict or config.mode == "warn" or event.name not in GATES or event.command:
+        return False
+    return any(not advisory for _, advisory in call.reply.failures)
 
 
 def is_exempt(team: Mapping[str, Any], tool: str) -> bool:
