@@ -32,6 +32,13 @@ def test_balances_and_reservations_can_be_read_by_uri(ask, call, server):
     assert reservation["status"] == "ACTIVE"
 
 
+def test_a_tenants_balances_are_not_narrowed_to_the_subject(ask, server, monkeypatch):
+    server.fund(100)
+    monkeypatch.setenv("CYCLES_DEFAULT_AGENT", "ana")
+    read = json.loads(ask("read_resource", "cycles://balances/acme").contents[0].text)
+    assert [row["scopePath"] for row in read["balances"]] == ["tenant:acme"]
+
+
 def test_a_prompt_holds_its_arguments(ask):
     names = [prompt.name for prompt in ask("list_prompts").prompts]
     assert names == ["integrate_cycles", "diagnose_overrun", "design_budget_strategy"]

@@ -92,6 +92,17 @@ def test_settings_fill_only_the_levels_left_out(call, server, monkeypatch):
     assert balances.query == {"tenant": "acme", "app": "shop", "agent": "a&b=c"} | paging
 
 
+def test_the_balance_names_the_budgets_above_the_subject(call, server, monkeypatch):
+    server.fund(100).spent = 95
+    server.fund(50, below="agent:ana")
+    server.fund(50, below="agent:ci")
+    monkeypatch.setenv("CYCLES_DEFAULT_AGENT", "ana")
+    result = call("cycles_check_balance")
+    assert [row["scopePath"] for row in value(result)["balances"]] == ["tenant:acme/agent:ana"]
+    [above] = hints(result)
+    assert "tenant:acme: 5 CREDITS left of 100 CREDITS (5%)" in above
+
+
 def test_keys_that_the_caller_chose_keep_their_spelling(call, server):
     own = {"snake_case": "1", "camelCase": "2"}
     server.before = lambda _: Canned(200, {"scope_path": "s", "metadata": own})

@@ -81,6 +81,12 @@ class CheckBalance(Listing):
     include_children: bool | None = None
 
 
+class ForTenant(Arguments):
+    """No other level is filled in, so that none of the tenant's budgets is hidden."""
+
+    tenant: Level
+
+
 class ListReservations(Listing):
     status: Literal["ACTIVE", "COMMITTED", "RELEASED", "EXPIRED"] | None = None
     idempotency_key: str | None = Field(None, min_length=1, max_length=256)

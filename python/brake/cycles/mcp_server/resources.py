@@ -1,19 +1,23 @@
 """Resources: two help pages, and the read-only Cycles tools under URIs."""
 
+from dataclasses import replace
+
 from mcp import MCPError, UriTemplate, types
 
 from brake.cycles.mcp_server import help_pages
+from brake.cycles.mcp_server.arguments import ForTenant
 from brake.cycles.mcp_server.results import Failure, camel_case, json_text
-from brake.cycles.mcp_server.tools import run_tool
+from brake.cycles.mcp_server.tools import TOOLS, run_tool
 
 _MARKDOWN, _JSON = "text/markdown", "application/json"
 _PAGES = {
     "cycles://docs/quickstart": ("Using a Cycles budget", help_pages.QUICKSTART),
     "cycles://docs/patterns": ("Budget patterns", help_pages.PATTERNS),
 }
+_TENANT_BALANCES = replace(TOOLS["cycles_check_balance"], takes=ForTenant)
 _TEMPLATES = {
-    "cycles://balances/{tenant}": ("A tenant's balances", "cycles_check_balance"),
-    "cycles://reservations/{reservation_id}": ("A reservation", "cycles_get_reservation"),
+    "cycles://balances/{tenant}": ("A tenant's balances", _TENANT_BALANCES),
+    "cycles://reservations/{reservation_id}": ("A reservation", TOOLS["cycles_get_reservation"]),
 }
 
 

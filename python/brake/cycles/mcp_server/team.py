@@ -1,12 +1,16 @@
 """One tool call as one request to the team's Cycles server."""
 
 import os
+from collections.abc import Mapping
 
 from brake.config.load import load_config
-from brake.cycles.client import CyclesError, connect, quote, settings
+from brake.cycles.balances import fetch_balances
+from brake.cycles.client import Client, CyclesError, connect, quote, settings
 from brake.cycles.mcp_server import mock
-from brake.cycles.mcp_server.arguments import Arguments, ForSubject, Levels
+from brake.cycles.mcp_server.arguments import Arguments, CheckBalance, ForSubject, Levels
 from brake.cycles.mcp_server.results import Answer, Failure, Json, camel_case, hints_for
+from brake.cycles.status import balance_row
+from brake.cycles.status_text import balance_line
 from brake.errors import BrakeError
 
 
@@ -40,4 +44,17 @@ def ask(method: str, path: str, arguments: Arguments) -> Answer:
             http_status=error.status,
             details=error.details or None,
         ) from None
-    return Answer(camel_case(reply), list(hints_for(reply)))
+    hints = list(hints_for(reply))
+    if isinstance(arguments, CheckBalance) and not arguments.model_dump(exclude_none=True):
+        hints += _budgets_above(client, defaults)
+    return Answer(camel_case(reply), hints)
+
+
+def _budgets_above(client: Client, subject: Mapping[str, str]) -> list[str]:
+    """They bind the subject too, but a filter on all of its levels leaves them out."""
+    outer = dict(list(subject.items())[:-1])
+    try:
+        balances = fetch_balances(client, outer) if outer else []
+    except CyclesError as error:
+        return [f"The budgets above this subject could not be read: {error}"]
+    return [f"This budget binds as well. {balance_line(balance_row(b))}" for b in balances]

@@ -106,14 +106,13 @@ def call_tool(name: str, given: Json) -> types.CallToolResult:
     if name not in TOOLS:
         raise MCPError(types.INVALID_PARAMS, f"No tool {name!r}. Use {', '.join(TOOLS)}.")
     try:
-        return succeeded(run_tool(name, given))
+        return succeeded(run_tool(TOOLS[name], given))
     except Failure as failure:
         return failed(failure)
 
 
-def run_tool(name: str, given: Json) -> Answer:
+def run_tool(tool: Tool, given: Json) -> Answer:
     """Raises Failure."""
-    tool = TOOLS[name]
     try:
         return tool.run(tool.takes.model_validate(given))
     except ValidationError as error:
