@@ -138,6 +138,34 @@ def test_a_commit_is_kept_until_it_is_confirmed(machine, double, reply, kinds, k
     assert (double.kinds()[2:], len(state_files(machine))) == (kinds, kept)
 
 
+def owing_five_calls(machine, double):
+    member = Member(machine, double)
+    script(double, Canned(503), "commit")
+    for _ in range(5):
+        member.use_tool()
+    double.received.clear()
+    return member
+
+
+@pytest.mark.parametrize("event", ["SessionStart", "SessionEnd"])
+@pytest.mark.parametrize("status", [409, 500])
+def test_a_charge_that_always_fails_holds_up_no_other(machine, double, event, status):
+    budget = double.fund(100)
+    member = owing_five_calls(machine, double)
+    double.before = lambda request: Canned(status) if request is double.received[0] else None
+    member.hook(event)
+    assert (budget.spent, len(state_files(machine))) == (4, 1)
+
+
+@pytest.mark.parametrize(("status", "tries"), [(429, 1), (503, 3)])
+def test_a_failing_server_is_not_sent_the_whole_backlog(machine, double, status, tries):
+    double.fund(100)
+    member = owing_five_calls(machine, double)
+    script(double, Canned(status), "commit")
+    member.hook("SessionStart")
+    assert len(double.received) == tries
+
+
 @pytest.mark.parametrize(
     ("caps", "denied"),
     [

@@ -7,6 +7,7 @@ A record's `state` is one of:
   event    the amount is owed and there is no reservation
 
 While `asking` holds a reserve request, that request may have made a reservation unknown to us.
+A release with `session_ended` set has an idempotency key of its own.
 """
 
 from __future__ import annotations

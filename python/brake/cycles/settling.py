@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from brake.cycles.line import Line
     from brake.cycles.records import Record
 
-_GONE = ((410, "RESERVATION_EXPIRED"), (409, "RESERVATION_FINALIZED"), (404, "NOT_FOUND"))
+_FINALIZED = "RESERVATION_FINALIZED"
+_GONE = ((410, "RESERVATION_EXPIRED"), (409, _FINALIZED), (404, "NOT_FOUND"))
 
 
 def reserve_request(team: Mapping[str, Any], record: Record) -> dict[str, Any]:
@@ -27,17 +28,21 @@ def reserve_request(team: Mapping[str, Any], record: Record) -> dict[str, Any]:
 
 
 def settle(line: Line, record: Record, save: Callable[[], None]) -> dict[str, Any]:
-    """Charge or release, and return the confirming reply; the caller then drops the record.
+    """Charge or release, and return a charge's reply; the caller then drops the record.
 
     `save` is called when the record changes, before the request that the change calls for.
     Raises CyclesError, and the record is then to be kept.
     """
     if record["asking"]:
-        _release(line, record, _find_reservation(line, record["asking"]))
+        found = _find_reservation(line, record["asking"])
+        if _release(line, record, found) == _FINALIZED and record["state"] == "event":
+            # An earlier run of this call committed it. The same commit is free; an event is not.
+            record |= {"state": "commit", "reservation_id": found}
         record["asking"] = None
         save()
     if record["state"] == "release":
-        return _release(line, record, record["reservation_id"])
+        _release(line, record, record["reservation_id"])
+        return {}
     actual = {"actual": _amount(line.team, record)}
     if record["state"] == "commit":
         try:
@@ -63,17 +68,20 @@ def _find_reservation(line: Line, request: Mapping[str, Any]) -> str:
         return ""
 
 
-def _release(line: Line, record: Record, reservation: str) -> dict[str, Any]:
+def _release(line: Line, record: Record, reservation: str) -> str:
+    """Returns the error code if the reservation was gone already."""
     if not reservation:
-        return {}
-    body = {"idempotency_key": f"{record['key']}_r", "reason": "not used"}
+        return ""
+    suffix = "sr" if record.get("session_ended") else "r"
+    body = {"idempotency_key": f"{record['key']}_{suffix}", "reason": "not used"}
     try:
         reply = line.post(f"/v1/reservations/{quote(reservation)}/release", body)
     except CyclesError as error:
         if (error.status, error.code) not in _GONE:
             raise
-        return {}
-    return _confirmed(reply, "RELEASED")
+        return error.code
+    _confirmed(reply, "RELEASED")
+    return ""
 
 
 def _confirmed(reply: dict[str, Any], status: str) -> dict[str, Any]:

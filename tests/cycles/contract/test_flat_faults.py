@@ -85,6 +85,28 @@ def test_a_call_made_during_an_outage_is_charged_afterwards(machine, server, rec
     assert (budget.reserved, budget.spent, state_files(machine)) == (0, 1, [])
 
 
+def test_a_charged_call_that_is_replayed_during_an_outage_is_not_charged_again(machine, server):
+    budget = server.fund(100)
+    member = Member(machine, server)
+    member.use_tool()
+    server.down()
+    member.hook("PreToolUse")
+    member.hook("PostToolUse")
+    server.up()
+    recover(member, "SessionEnd")
+    assert (budget.reserved, budget.spent, state_files(machine)) == (0, 1, [])
+
+
+def test_a_release_at_the_sessions_end_keeps_its_own_key_when_retried(machine, server):
+    server.fund(100)
+    member = Member(machine, server)
+    member.ask()
+    member.hook_killed("SessionEnd", "after", "release")
+    recover(member, "SessionStart")
+    key, *releases = (request.body["idempotency_key"] for request in server.received)
+    assert releases == [f"{key}_sr"] * 2
+
+
 def test_failing_closed_refuses_until_the_server_is_back(machine, server):
     budget = server.fund(100)
     member = Member(machine, server, CYCLES_CC_FAIL_CLOSED="TRUE")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from brake.cycles.balances import balances_in
 from brake.cycles.calls import ToolCall, call_key, record_outcome
-from brake.cycles.client import CyclesError
 from brake.cycles.line import Line
 from brake.cycles.places import session_path
 from brake.cycles.records import calls_in, load, remove_if_empty
 from brake.errors import BrakeError
+from brake.hooks.team.backlog import Backlog
 from brake.hooks.team.replies import report, warn_if_low
 
 TYPE_CHECKING = False
@@ -53,18 +53,17 @@ def _finish_the_rest(call: Call, folder: str) -> None:
     ending = event.name == "SessionEnd"
     batch = {call_key(event.fields | listed) for listed in event.tool_calls}
     for path, record in records.items():
+        if ending and record["state"] == "hold":
+            record["session_ended"] = True
         if ending or record["key"] in batch:
             record_outcome(path, record, ran=False)
     line = Line(call.config, call.left_ms(), insist=ending)
+    backlog = Backlog()
     for path, record in records.items():
-        try:
+        with backlog:
             if record["state"] != "hold":
                 ToolCall(line, path, record).settle()
             elif record.get("agent_id") == event.agent_id and (
                 record["reservation_id"] or record["asking"]
             ):
                 ToolCall(line, path, record).release_for_now()
-        except CyclesError as error:
-            if error.outage:
-                raise
-            report(f"the team server refused a settlement, which is kept: {error}")

@@ -6,7 +6,6 @@ import os
 
 from brake.clock import DAY, HOUR, now_ms
 from brake.cycles.calls import ToolCall
-from brake.cycles.client import CyclesError
 from brake.cycles.line import Line
 from brake.cycles.lock import LOCK, MeterLock
 from brake.cycles.meter import Meter
@@ -14,6 +13,7 @@ from brake.cycles.places import METER, session_path
 from brake.cycles.records import calls_in, remove_if_empty, session_folders
 from brake.errors import BrakeError
 from brake.files import remove
+from brake.hooks.team.backlog import Backlog
 from brake.hooks.team.meter import close_books, open_meter
 from brake.hooks.team.replies import report
 from brake.processes import is_running
@@ -38,23 +38,21 @@ def recover(call: Call, team: Mapping[str, Any]) -> None:
             with MeterLock(path, line.left_ms()):
                 spent = Spend(call.ledger, call.prices, call.event.session_id).total
                 open_meter(call, team, path, spent)
+        backlog = Backlog()
         for folder in session_folders(team):
-            try:
-                _settle_folder(call, line, folder)
-            except CyclesError as error:
-                if error.outage:
-                    raise
-                report(f"the team server refused a settlement, which is kept: {error}")
+            with backlog:
+                _settle_folder(call, line, folder, backlog)
     except (BrakeError, OSError) as error:
         report(f"the team server will be told of earlier spend later: {error}")
 
 
-def _settle_folder(call: Call, line: Line, folder: str) -> None:
+def _settle_folder(call: Call, line: Line, folder: str, backlog: Backlog) -> None:
     idle_ms = _idle_ms(folder)
     for path, record in calls_in(folder).items():
         # A hold's session may be alive. If it is not, the server takes the hold back in time.
         if record["state"] != "hold":
-            ToolCall(line, path, record).settle()
+            with backlog:
+                ToolCall(line, path, record).settle()
         elif idle_ms > _ABANDONED_MS:
             remove(path)
     path = os.path.join(folder, METER)
