@@ -60,6 +60,11 @@ pub fn request(
         }
         None => agent.run(request.body(()).map_err(ureq::Error::from)?),
     }?;
+    let body = match response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec() {
+        // A refusal is one whatever becomes of its explanation.
+        Err(_) if !response.status().is_success() => Vec::new(),
+        body => body?,
+    };
     Ok(Reply {
         status: response.status().as_u16(),
         headers: response
@@ -67,7 +72,7 @@ pub fn request(
             .iter()
             .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())))
             .collect(),
-        body: response.body_mut().with_config().limit(MOST_REPLY_BYTES).read_to_vec()?,
+        body,
     })
 }
 

@@ -54,6 +54,7 @@ def test_a_malformed_reply_denies_even_when_failing_open(machine, double, reply,
         pytest.param(error(401, "UNAUTHORIZED", "KEY_EXPIRED"), "KEY_EXPIRED", id="expired key"),
         pytest.param(error(400, "UNREACHABLE"), "HTTP_400", id="a code that looks like ours"),
         pytest.param(Canned(418, b"\xff"), "HTTP_418", id="any other 4xx"),
+        pytest.param(Canned(409, b"{", {"Content-Length": 99}), "HTTP_409", id="cut short"),
         pytest.param(error(403, "X", "\x1b[2J" + CyclesDouble().key), "\ufffd[2J[key]", id="echo"),
     ],
 )
