@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rusqlite::{params, params_from_iter};
+use rusqlite::params;
 use rustc_hash::FxHashMap;
 
 use super::rollup::Rollup;
@@ -13,9 +13,6 @@ use crate::transcript::files::Source;
 use crate::transcript::tally::Tally;
 use crate::transcript::{Chunk, Key};
 use crate::usage::Name;
-
-/// Statements cost more than rows, so keys go many to a statement.
-const KEYS_AT_ONCE: usize = 250;
 
 /// Where a session was launched, as far as its first record and its file's folder tell.
 pub struct Origin {
@@ -109,7 +106,7 @@ impl Ledger {
         let mut keys = tally.keys();
         let known = if newest == 0 { Vec::new() } else { self.known_keys(&keys)? };
         let stored_ids = tally.join_by(&known);
-        keys.iter_mut().for_each(|(_, slot)| *slot = tally.find(*slot));
+        keys.iter_mut().for_each(|(_, slot)| *slot = tally.find(*slot as u32).into());
 
         let mut ids = vec![0; tally.len()];
         let (mut rollup, mut threads) = (Rollup::default(), Threads::new(self));
@@ -148,34 +145,10 @@ impl Ledger {
         threads.save()?;
         rollup.save(self)?;
         for (other, id) in absorbed {
-            self.run("UPDATE keys SET request = ? WHERE request = ?", params![id, other])?;
+            self.move_keys(other, id)?;
             self.run("UPDATE threads SET latest = ? WHERE latest = ?", params![id, other])?;
         }
-        for some in keys.chunks(KEYS_AT_ONCE) {
-            let sql = format!(
-                "INSERT OR IGNORE INTO keys (key, request) VALUES {}",
-                list("(?,?)", some.len())
-            );
-            self.run(
-                &sql,
-                params_from_iter(some.iter().flat_map(|&(key, slot)| [key, ids[slot as usize]])),
-            )?;
-        }
-        Ok(())
+        keys.iter_mut().for_each(|(_, slot)| *slot = ids[*slot as usize]);
+        self.add_keys(&keys)
     }
-
-    fn known_keys(&self, keys: &[(Key, u32)]) -> Result<Vec<(Key, i64)>> {
-        let mut known = Vec::new();
-        for some in keys.chunks(KEYS_AT_ONCE) {
-            let sql =
-                format!("SELECT key, request FROM keys WHERE key IN ({})", list("?", some.len()));
-            let wanted = params_from_iter(some.iter().map(|(key, _)| key));
-            known.append(&mut self.all(&sql, wanted, |row| row.try_into())?);
-        }
-        Ok(known)
-    }
-}
-
-fn list(item: &str, count: usize) -> String {
-    vec![item; count].join(",")
 }

@@ -3,6 +3,7 @@
 mod catch_up;
 mod holds;
 mod intake;
+mod keys;
 mod notes;
 mod requests;
 mod rollup;

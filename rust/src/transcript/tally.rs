@@ -68,11 +68,10 @@ impl Tally {
         numbers
     }
 
-    /// Every key with its request's slot, in order of key.
-    pub fn keys(&self) -> Vec<(Key, u32)> {
-        let mut keys: Vec<_> =
-            self.keys.iter().map(|(&key, &slot)| (key, self.find(slot))).collect();
-        keys.sort_unstable();
+    /// Every key with a slot that `find` leads to its request from, in order of key.
+    pub fn keys(&self) -> Vec<(Key, i64)> {
+        let mut keys: Vec<_> = self.keys.iter().map(|(&key, &slot)| (key, slot.into())).collect();
+        keys.sort_unstable_by_key(|(key, _)| *key);
         keys
     }
 

@@ -29,7 +29,8 @@ CREATE TABLE copies (
 ) WITHOUT ROWID;
 CREATE INDEX copies_by_session ON copies (session);
 
-CREATE TABLE keys (key INTEGER PRIMARY KEY, request);
+-- Sorted runs of keys with their requests: see keys.rs.
+CREATE TABLE keys (last INTEGER PRIMARY KEY, entries);
 
 CREATE TABLE session_totals (
   session INTEGER, agent, parent, day, model, fast, region, band, requests,
