@@ -35,19 +35,19 @@ impl Tally {
     }
 
     pub fn add(&mut self, Record { keys, request }: Record) {
-        let mut own = self.slots.len() as u32;
-        self.slots.push(Slot::Held(request));
-        let mut fresh = [None; 4];
-        for (key, fresh) in keys.into_iter().flatten().zip(&mut fresh) {
-            match self.keys.get(&key) {
-                Some(&slot) => own = self.join(own, slot),
-                None => *fresh = Some(key),
+        let (mut known, mut fresh) = (None, keys);
+        for key in &mut fresh {
+            if let Some(&slot) = key.and_then(|key| self.keys.get(&key)) {
+                (known, *key) = (Some(self.join(known.unwrap_or(slot), slot)), None);
             }
         }
-        self.keys.extend(fresh.into_iter().flatten().map(|key| (key, own)));
-        // No key points at the record's own slot if it joined another.
-        if matches!(self.slots.last(), Some(Slot::Joined(_))) {
-            self.slots.pop();
+        let own = known.unwrap_or(self.slots.len() as u32);
+        match self.slots.get_mut(own as usize) {
+            Some(Slot::Held(earlier)) => earlier.merge(request),
+            _ => self.slots.push(Slot::Held(request)),
+        }
+        for key in fresh.into_iter().flatten() {
+            self.keys.insert(key, own);
         }
     }
 
