@@ -51,7 +51,7 @@ impl Ledger {
         let Hold {
             session, agent, checkpoint, amount, share, until_requests, expires_ms, pid, ..
         } = hold;
-        self.run(
+        self.change(
             "INSERT OR REPLACE INTO holds (session, agent, checkpoint, amount, share, until_requests, expires_ms, pid)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             params![session, agent, checkpoint, amount, share, until_requests, expires_ms, pid],
@@ -63,6 +63,6 @@ impl Ledger {
     pub fn release_holds(&self, session: &str, agent: Option<&str>) -> Result<()> {
         let sql = "DELETE FROM holds WHERE session = ? AND agent = coalesce(?, agent)
             OR expires_ms < 1000 * unixepoch()";
-        self.run(sql, params![session, agent]).map(drop)
+        self.change(sql, params![session, agent]).map(drop)
     }
 }

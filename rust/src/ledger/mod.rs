@@ -5,6 +5,7 @@ mod holds;
 mod intake;
 mod keys;
 mod notes;
+mod queue;
 mod requests;
 mod rollup;
 mod sessions;
@@ -12,7 +13,7 @@ mod spend;
 mod sweep;
 mod threads;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -54,7 +55,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 pub struct Ledger {
     db: Connection,
-    log: Option<PathBuf>,
+    path: Option<PathBuf>,
+    longest_wait: Duration,
+    deadline: Option<Instant>,
+    turn: RefCell<Option<queue::Turn>>,
     open_transactions: Cell<u32>,
 }
 
@@ -64,12 +68,14 @@ impl Ledger {
         let db = path.map_or_else(Connection::open_in_memory, Connection::open)?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         db.set_prepared_statement_cache_capacity(48);
-        let log = path.map(|path| {
-            let mut log = path.as_os_str().to_owned();
-            log.push("-wal");
-            log.into()
-        });
-        let mut ledger = Self { db, log, open_transactions: Cell::new(0) };
+        let mut ledger = Self {
+            db,
+            path: path.map(Path::to_owned),
+            longest_wait: wait,
+            deadline: None,
+            turn: RefCell::new(None),
+            open_transactions: Cell::new(0),
+        };
         ledger.wait_for_locks(wait, None)?;
         ledger.db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -24000",
@@ -82,6 +88,7 @@ impl Ledger {
 
     /// Bound each wait for a lock, and all of them by a deadline.
     pub fn wait_for_locks(&mut self, each: Duration, deadline: Option<Instant>) -> Result<()> {
+        (self.longest_wait, self.deadline) = (each, deadline);
         let mut since = Instant::now();
         // SQLite's own handler backs off to 100 ms, which starves whoever has waited longest.
         Ok(self.db.busy_handler(Some(move |tries: i32| {
@@ -95,7 +102,9 @@ impl Ledger {
 
     pub fn begin(&self) -> Result<()> {
         if self.open_transactions.get() == 0 {
+            let turn = self.wait_for_turn(self.longest_wait);
             self.db.execute_batch("BEGIN IMMEDIATE")?;
+            self.turn.replace(turn);
         }
         self.open_transactions.update(|open| open + 1);
         Ok(())
@@ -106,6 +115,7 @@ impl Ledger {
         if self.open_transactions.get() > 0 {
             return Ok(());
         }
+        let _turn = self.turn.take();
         let committed = if commit { self.db.execute_batch("COMMIT") } else { Ok(()) };
         if !self.db.is_autocommit() {
             self.db.execute_batch("ROLLBACK")?;
@@ -113,14 +123,21 @@ impl Ledger {
         Ok(committed?)
     }
 
-    /// Empty a long log, unless somebody else is at work.
+    /// Empty a long log. Only a very long one is worth waiting for others.
     pub fn finish(&mut self) -> Result<()> {
-        let length =
-            self.log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |log| log.len());
-        if length > LONGEST_LOG {
-            self.db.busy_timeout(Duration::ZERO)?;
+        let log = self.beside("-wal");
+        let length = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |log| log.len());
+        let patience = match length() {
+            0..=LONGEST_LOG => return Ok(()),
+            long => Duration::from_millis(if long > 4 * LONGEST_LOG { 500 } else { 0 }),
+        };
+        if let Some(_turn) = self.wait_for_turn(patience)
+            && length() > LONGEST_LOG
+        {
+            let (each, deadline) = (self.longest_wait, self.deadline);
+            self.wait_for_locks(patience / 5, deadline)?;
             self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-            self.wait_for_locks(Duration::from_secs(1), None)?;
+            self.wait_for_locks(each, deadline)?;
         }
         Ok(())
     }
@@ -129,6 +146,17 @@ impl Ledger {
         let mut found = self.all("PRAGMA integrity_check(5)", [], |row| row.get::<_, String>(0))?;
         found.retain(|finding| finding != "ok");
         Ok(found)
+    }
+
+    fn beside(&self, suffix: &str) -> Option<PathBuf> {
+        let mut path = self.path.clone()?.into_os_string();
+        path.push(suffix);
+        Some(path.into())
+    }
+
+    fn wait_for_turn(&self, within: Duration) -> Option<queue::Turn> {
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        queue::wait_for_turn(&self.beside("-queue")?, within.min(left.unwrap_or(within)))
     }
 
     fn version(&self) -> Result<usize> {
@@ -178,6 +206,11 @@ impl Ledger {
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// One statement that may be a transaction by itself.
+    fn change(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.write(|| self.run(sql, params))
     }
 
     fn one<T>(

@@ -20,11 +20,11 @@ impl Ledger {
 
     pub fn set_note(&self, session: &str, key: &str, json: Option<&[u8]>) -> Result<()> {
         match json {
-            Some(json) => self.run(
+            Some(json) => self.change(
                 "INSERT OR REPLACE INTO notes (session, key, value) VALUES (?, ?, ?)",
                 params![session, key, json],
             ),
-            None => self.run("DELETE FROM notes WHERE session = ? AND key = ?", [session, key]),
+            None => self.change("DELETE FROM notes WHERE session = ? AND key = ?", [session, key]),
         }
         .map(drop)
     }
@@ -33,7 +33,7 @@ impl Ledger {
     pub fn once(&self, session: &str, key: &str) -> Result<bool> {
         let sql = "INSERT OR IGNORE INTO notes (session, key, value) VALUES (?, ?, ?)";
         Ok(self.note(session, key)?.is_none()
-            && self.run(sql, params![session, key, b"true"])? == 1)
+            && self.change(sql, params![session, key, b"true"])? == 1)
     }
 
     /// For caches: one that is missing or has another shape reads as the default.
