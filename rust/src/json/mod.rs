@@ -2,6 +2,7 @@
 //! and lone surrogates into strings, and neither may cost a request or a hook call.
 
 mod condense;
+mod quotes;
 mod reader;
 mod text;
 

@@ -1,8 +1,7 @@
 //! A pull reader that checks structure, and steps over strings without looking inside them.
 
-use wide::u8x32;
-
 use super::Text;
+use super::quotes::{closing_quote, positions, wide_positions};
 
 /// Below this depth values can only be skipped, and only their brackets are checked.
 pub const MAX_DEPTH: u32 = 200;
@@ -22,97 +21,121 @@ pub enum Kind {
     Word,
 }
 
+/// Each step first tries the compact form that Claude Code writes, and leaves the rest to a slower
+/// function: a gigabyte of transcripts has some ten million members.
 pub struct Reader<'a> {
-    bytes: &'a [u8],
-    at: usize,
+    rest: &'a [u8],
+    length: usize,
     depth: u32,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        let at = if bytes.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
-        Self { bytes, at, depth: 0 }
+        let rest = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+        Self { rest, length: bytes.len(), depth: 0 }
     }
 
     /// Succeeds if only white space is left.
     pub fn finish(&mut self) -> Result<()> {
-        self.peek().map_or(Ok(()), |_| Err(Malformed(self.at)))
+        self.peek().map_or(Ok(()), |_| Err(self.malformed()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn kind(&mut self) -> Kind {
         match self.peek() {
+            Some(b'"') => Kind::String,
             Some(b'{') => Kind::Object,
             Some(b'[') => Kind::Array,
-            Some(b'"') => Kind::String,
             _ => Kind::Word,
         }
     }
 
     /// Calls `member`, which must consume the value, for each key. Anything else is skipped.
-    #[inline]
+    #[inline(always)]
     pub fn object<E: From<Malformed>>(
         &mut self,
         mut member: impl FnMut(&mut Self, &'a [u8]) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        if self.kind() != Kind::Object {
-            return Ok(self.skip()?);
+        if self.peek() != Some(b'{') {
+            return Ok(self.skip_other()?);
         }
-        self.sequence(b'}', |reader| {
-            let key = reader.string()?;
-            reader.expect(b':')?;
-            member(reader, key.0)
-        })
+        let mut more = self.open(b'}')?;
+        while more {
+            let key = self.key()?;
+            member(self, key)?;
+            more = self.next(b'}')?;
+        }
+        Ok(())
     }
 
     /// Calls `item`, which must consume it, for each item. Anything else is skipped.
-    #[inline]
+    #[inline(always)]
     pub fn array<E: From<Malformed>>(
         &mut self,
-        item: impl FnMut(&mut Self) -> std::result::Result<(), E>,
+        mut item: impl FnMut(&mut Self) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        if self.kind() != Kind::Array {
-            return Ok(self.skip()?);
+        if self.peek() != Some(b'[') {
+            return Ok(self.skip_other()?);
         }
-        self.sequence(b']', item)
+        let mut more = self.open(b']')?;
+        while more {
+            item(self)?;
+            more = self.next(b']')?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
     pub fn string(&mut self) -> Result<Text<'a>> {
-        self.expect(b'"')?;
-        let start = self.at;
-        let length = closing_quote(&self.bytes[start..]).ok_or(Malformed(start))?;
-        self.at += length + 1;
-        Ok(Text(&self.bytes[start..start + length]))
+        self.short_string().map_or_else(|| self.any_string(), Ok)
     }
 
     #[inline]
     pub fn word(&mut self) -> Result<&'a [u8]> {
         self.peek();
-        let rest = &self.bytes[self.at..];
-        let length = match rest {
+        let length = match self.rest {
             [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
             [b'f', b'a', b'l', b's', b'e', ..] => 5,
-            _ => number_length(rest).ok_or(Malformed(self.at))?,
+            rest => number_length(rest).ok_or_else(|| self.malformed())?,
         };
-        self.at += length;
-        Ok(&rest[..length])
+        let (word, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        Ok(word)
     }
 
     /// The next value if it is a string with something in it.
     #[inline]
     pub fn text(&mut self) -> Result<Option<Text<'a>>> {
-        if self.kind() == Kind::String {
-            Ok(Some(self.string()?).filter(|text| !text.0.is_empty()))
-        } else {
-            self.skip().map(|()| None)
-        }
+        let text = match self.short_string() {
+            Some(text) => text,
+            None if self.peek() == Some(b'"') => self.any_string()?,
+            None => return self.skip_other().map(|()| None),
+        };
+        Ok((!text.0.is_empty()).then_some(text))
     }
 
     /// The next value's spelling if it is a number, a boolean or null.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self) -> Result<Option<&'a [u8]>> {
-        if self.kind() == Kind::Word { self.word().map(Some) } else { self.skip().map(|()| None) }
+        if self.kind() == Kind::Word {
+            self.word().map(Some)
+        } else {
+            self.skip_other().map(|()| None)
+        }
+    }
+
+    /// A whole number of up to nine digits that starts right here. Otherwise nothing is consumed.
+    #[inline(always)]
+    pub fn small_number(&mut self) -> Option<u32> {
+        let mut number = 0;
+        for (index, &byte) in self.rest.first_chunk::<10>()?.iter().enumerate() {
+            if index > 0 && matches!(byte, b',' | b'}') {
+                self.rest = &self.rest[index..];
+                return u32::try_from(number).ok();
+            }
+            number = number * 10 + u64::from(char::from(byte).to_digit(10)?);
+        }
+        None
     }
 
     #[inline]
@@ -120,15 +143,21 @@ impl<'a> Reader<'a> {
         Ok(self.scalar()? == Some(b"true"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self) -> Result<()> {
+        self.short_string().map_or_else(|| self.skip_other(), |_| Ok(()))
+    }
+
+    #[inline(never)]
+    fn skip_other(&mut self) -> Result<()> {
         match self.kind() {
-            Kind::String => self.string().map(drop),
+            Kind::String => self.any_string().map(drop),
             Kind::Word => self.word().map(drop),
             container => self.skip_container(container),
         }
     }
 
+    #[inline(never)]
     fn skip_container(&mut self, kind: Kind) -> Result<()> {
         if self.depth >= MAX_DEPTH {
             self.skip_by_brackets()
@@ -143,82 +172,103 @@ impl<'a> Reader<'a> {
     fn skip_by_brackets(&mut self) -> Result<()> {
         let mut open = 0usize;
         loop {
-            match self.peek().ok_or(Malformed(self.at))? {
+            match self.peek().ok_or_else(|| self.malformed())? {
                 b'"' => {
-                    self.string()?;
+                    self.any_string()?;
                     continue;
                 }
                 b'{' | b'[' => open += 1,
                 b'}' | b']' => open -= 1,
                 _ => {}
             }
-            self.at += 1;
+            self.rest = &self.rest[1..];
             if open == 0 {
                 return Ok(());
             }
         }
     }
 
-    #[inline]
-    fn sequence<E: From<Malformed>>(
-        &mut self,
-        close: u8,
-        mut entry: impl FnMut(&mut Self) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+    /// Step over an opening bracket, and say whether anything follows before `close`.
+    #[inline(always)]
+    fn open(&mut self, close: u8) -> Result<bool> {
         if self.depth >= MAX_DEPTH {
-            return Err(Malformed(self.at).into());
+            return Err(self.malformed());
         }
-        self.at += 1;
-        self.depth += 1;
-        if self.peek() != Some(close) {
-            entry(self)?;
-            while self.peek() == Some(b',') {
-                self.at += 1;
-                entry(self)?;
-            }
+        self.rest = &self.rest[1..];
+        let more = !self.take(close);
+        self.depth += u32::from(more);
+        Ok(more)
+    }
+
+    /// Step over a comma or `close`, and say whether it was a comma.
+    #[inline(always)]
+    fn next(&mut self, close: u8) -> Result<bool> {
+        if self.take(b',') {
+            return Ok(true);
         }
         self.depth -= 1;
-        Ok(self.expect(close)?)
+        if self.take(close) { Ok(false) } else { Err(self.malformed()) }
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Result<&'a [u8]> {
+        if let Some(block @ [b'"', ..]) = self.rest.first_chunk::<33>() {
+            let end = (positions(&block[..32], b'"') & !1).trailing_zeros() as usize;
+            if (1..32).contains(&end) && block[end - 1] != b'\\' && block[end + 1] == b':' {
+                self.rest = &self.rest[end + 2..];
+                return Ok(&block[1..end]);
+            }
+        }
+        let key = self.any_string()?;
+        if self.take(b':') { Ok(key.0) } else { Err(self.malformed()) }
+    }
+
+    /// A string that starts right here and plainly ends within 64 bytes, as ids and times do.
+    #[inline(always)]
+    fn short_string(&mut self) -> Option<Text<'a>> {
+        let block @ [b'"', ..] = self.rest.first_chunk::<64>()? else { return None };
+        let found = wide_positions(block, b'"');
+        let end = (found & !1).trailing_zeros() as usize;
+        ((1..64).contains(&end) && block[end - 1] != b'\\').then(|| {
+            self.rest = &self.rest[end + 1..];
+            Text(&block[1..end])
+        })
+    }
+
+    #[inline(never)]
+    fn any_string(&mut self) -> Result<Text<'a>> {
+        let inside = self.take(b'"').then_some(self.rest).ok_or_else(|| self.malformed())?;
+        let end = closing_quote(inside).ok_or_else(|| self.malformed())?;
+        self.rest = &inside[end + 1..];
+        Ok(Text(&inside[..end]))
+    }
+
+    #[inline(always)]
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.rest.first() == Some(&byte) || self.peek() == Some(byte);
+        if found {
+            self.rest = &self.rest[1..];
+        }
+        found
     }
 
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        loop {
-            let byte = *self.bytes.get(self.at)?;
-            if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\r' | b'\n') {
-                return Some(byte);
-            }
-            self.at += 1;
-        }
+        self.rest.first().copied().filter(|&byte| byte > b' ').or_else(|| self.peek_past_space())
     }
 
-    #[inline(always)]
-    fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.peek() != Some(byte) {
-            return Err(Malformed(self.at));
+    #[cold]
+    fn peek_past_space(&mut self) -> Option<u8> {
+        while let [b' ' | b'\t' | b'\r' | b'\n', rest @ ..] = self.rest {
+            self.rest = rest;
         }
-        self.at += 1;
-        Ok(())
+        self.rest.first().copied()
     }
-}
 
-/// Most strings are keys and ids, which end within the first block.
-#[inline(always)]
-fn closing_quote(bytes: &[u8]) -> Option<usize> {
-    if let Some(block) = bytes.first_chunk::<32>() {
-        let (quotes, escapes) = (positions(block, b'"'), positions(block, b'\\'));
-        if quotes.trailing_zeros() < escapes.trailing_zeros() {
-            return Some(quotes.trailing_zeros() as usize);
-        }
+    #[cold]
+    fn malformed(&self) -> Malformed {
+        Malformed(self.length - self.rest.len())
     }
-    memchr::memchr_iter(b'"', bytes).find(|&quote| {
-        bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
-    })
-}
-
-#[inline(always)]
-fn positions(block: &[u8; 32], byte: u8) -> u32 {
-    u8x32::new(*block).simd_eq(u8x32::splat(byte)).to_bitmask()
 }
 
 fn number_length(bytes: &[u8]) -> Option<usize> {

@@ -30,15 +30,31 @@ pub struct Summary<'a> {
     prices: &'a Prices,
     rates: FxHashMap<(Tariff, i64), Rates>,
     rows: FxHashMap<(Group, Name), Usage>,
+    /// Neighbours mostly share a row, a tariff and a day, and are priced together.
+    run: Option<(Group, Tariff, Sum)>,
 }
 
 impl<'a> Summary<'a> {
     pub fn new(prices: &'a Prices) -> Self {
-        Self { prices, rates: FxHashMap::default(), rows: FxHashMap::default() }
+        Self { prices, rates: FxHashMap::default(), rows: FxHashMap::default(), run: None }
     }
 
     /// `sum` must lie within one UTC day, since prices change between days.
     pub fn add(&mut self, group: Group, tariff: &Tariff, sum: &Sum) {
+        let day = |sum: &Sum| sum.last_ms.div_euclid(DAY_MS);
+        match &mut self.run {
+            Some(run) if run.0 == group && run.1 == *tariff && day(&run.2) == day(sum) => {
+                run.2.add(sum, 1)
+            }
+            _ => {
+                self.price_run();
+                self.run = Some((group, tariff.clone(), *sum));
+            }
+        }
+    }
+
+    fn price_run(&mut self) {
+        let Some((group, ref tariff, ref sum)) = self.run.take() else { return };
         let rates = self
             .rates
             .entry((tariff.clone(), sum.last_ms.div_euclid(DAY_MS)))
@@ -58,7 +74,8 @@ impl<'a> Summary<'a> {
             Money::from(sum.tokens.cache_read) * Money::from(rates.each.cache_read);
     }
 
-    pub fn rows(self) -> Vec<Usage> {
+    pub fn rows(mut self) -> Vec<Usage> {
+        self.price_run();
         let mut rows: Vec<Usage> = self.rows.into_values().collect();
         rows.retain(|row| row.sum.requests != 0 || row.sum.tokens != Default::default());
         rows.sort_unstable_by(|a, b| (&a.group, &a.model).cmp(&(&b.group, &b.model)));

@@ -155,10 +155,11 @@ pub fn older_subagents(transcript: &Path, session: &str) -> Vec<PathBuf> {
 
 fn session_named_in(path: &Path) -> Option<String> {
     let opening = BufReader::new(File::open(path).ok()?.take(4 << 20));
-    opening
-        .split(b'\n')
-        .map_while(Result::ok)
-        .find_map(|bytes| Some(Line::parse(&bytes).ok()?.session?.decode().into_owned()))
+    opening.split(b'\n').map_while(Result::ok).find_map(|bytes| {
+        let mut line = Line::default();
+        line.parse(&bytes).ok()?;
+        Some(line.session?.decode().into_owned())
+    })
 }
 
 /// How Claude Code names a project's folder after the launch directory.

@@ -56,15 +56,14 @@ pub struct Usage<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+    /// Fills in a default line. It is large, and returning it would copy it for every line.
+    pub fn parse(&mut self, bytes: &'a [u8]) -> Result<()> {
         let mut reader = Reader::new(bytes);
         if reader.kind() != Kind::Object {
             return Err(Malformed(0));
         }
-        let mut line = Self::default();
-        line.read(&mut reader, true)?;
-        reader.finish()?;
-        Ok(line)
+        self.read(&mut reader, true)?;
+        reader.finish()
     }
 
     pub fn is(&self, kind: &str) -> bool {
@@ -205,7 +204,10 @@ fn member<'a>(reader: &mut Reader<'a>, wanted: &[u8]) -> Result<Field<'a>> {
 }
 
 fn count(reader: &mut Reader) -> Result<i64> {
-    Ok(count_if_present(reader)?.unwrap_or(0))
+    match reader.small_number() {
+        Some(count) => Ok(count.into()),
+        None => Ok(count_if_present(reader)?.unwrap_or(0)),
+    }
 }
 
 /// Null and "" are absent; anything else that is not a whole number is 0.

@@ -52,6 +52,7 @@ pub struct Recorder<'a> {
     /// Stands in for a missing timestamp.
     modified_ms: i64,
     names: FxHashMap<Vec<u8>, Name>,
+    blank: Name,
     /// For each line since a side call was sent, the model that it was sent to.
     sent_models: FxHashMap<Key, Name>,
     pub chunk: Chunk,
@@ -60,14 +61,15 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(source: &'a Source, modified_ms: i64) -> Self {
         let (names, sent_models) = Default::default();
-        Self { source, modified_ms, names, sent_models, chunk: Chunk::default() }
+        Self { source, modified_ms, names, blank: "".into(), sent_models, chunk: Chunk::default() }
     }
 
     /// Returns whether the line was blank or one JSON object.
     pub fn line(&mut self, bytes: &[u8], offset: u64) -> bool {
-        let Ok(line) = Line::parse(bytes) else {
+        let mut line = Line::default();
+        if line.parse(bytes).is_err() {
             return bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii().is_empty();
-        };
+        }
         let sent_model = self.follow_side_call(&line);
         if line.is("assistant") {
             self.response(&line, &line);
@@ -197,7 +199,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn name(&mut self, text: Option<Text>) -> Name {
-        let text = text.unwrap_or(Text(b""));
+        let Some(text) = text else { return self.blank.clone() };
         if let Some(name) = self.names.get(text.0) {
             return name.clone();
         }

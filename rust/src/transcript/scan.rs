@@ -100,6 +100,8 @@ fn scan_stretch(jobs: &[Job], stretch: &Stretch) -> io::Result<Scanned> {
 
 fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scanned> {
     let mut recorder = Recorder::new(&job.source, job.stamp.modified_ms());
+    // Growing it would copy every record several times; one takes a few kilobytes of lines.
+    recorder.chunk.records.reserve((end - start) as usize / 6000);
     // `position` is where the buffer starts in the file.
     let mut position = if at_line_start { start } else { start - 1 };
     let mut file = File::open(&job.source.path)?;
