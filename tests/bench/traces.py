@@ -17,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 
 from brake._core import Prices
 from brake.budget import estimate as rule
+from brake.budget.replay import CacheWrites
 from brake.money import DOLLAR
 
 KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
@@ -39,14 +40,13 @@ def load(path):
 
 def estimates(rows):
     """From what a hook sees: the results' sizes, but not the attachments'."""
-    previous, lifetimes, wrote_1h = {}, {}, set()
+    previous, caches = {}, {}
     for row in rows:
         new_tokens = int(row.new_bytes / rule.BYTES_PER_TOKEN) + rule.IMAGE_TOKENS * row.new_images
-        hour_cache = row.agent in wrote_1h or (row.agent == 0 and 0 not in lifetimes)
+        cache = caches.setdefault(row.agent, CacheWrites(main=row.agent == 0))
+        hour_cache = cache.lasts_an_hour
         if before := previous.get(row.agent):
-            expired = rule.has_expired(
-                lifetimes.get(row.agent, 0), (row.start_s - before.end_s) * 1000
-            )
+            expired = rule.has_expired(cache.ttl_ms, (row.start_s - before.end_s) * 1000)
             yield rule.next_request(
                 row.rates,
                 context=rule.context_of(before),
@@ -59,13 +59,16 @@ def estimates(rows):
         else:
             yield rule.opening_request(row.rates, hour_cache=hour_cache, new_tokens=new_tokens)
         previous[row.agent] = row
-        if row.cache_write_5m or row.cache_write_1h:
-            lifetimes[row.agent] = 300_000 if row.cache_write_5m else 3_600_000
-        if row.cache_write_1h:
-            wrote_1h.add(row.agent)
+        cache.add(row)
 
 
-def runs(rows, lookahead):
+def ceilings(rows, least_usd):
+    total = sum(row.cost for row in rows)
+    spread = (total * percent // 100 for percent in range(10, 91))
+    return [ceiling for ceiling in spread if ceiling >= least_usd * DOLLAR]
+
+
+def runs(rows, lookahead, least_usd):
     """Each ceiling with what was billed under it."""
     needed, billed, in_flight = [0], [0], []
     for row, estimate in zip(rows, estimates(rows), strict=True):
@@ -75,18 +78,36 @@ def runs(rows, lookahead):
         needed.append(max(needed[-1], projected))
         billed.append(billed[-1] + row.cost)
         in_flight.append((row, hold))
-    for percent in range(10, 91):
-        ceiling = billed[-1] * percent // 100
+    for ceiling in ceilings(rows, least_usd):
         yield ceiling, billed[bisect_right(needed, ceiling) - 1]
 
 
 def figures(sessions, lookahead, least_usd):
     """The number of runs, how many crossed, and the median share left unused."""
-    found = [
-        run for rows in sessions for run in runs(rows, lookahead) if run[0] >= least_usd * DOLLAR
-    ]
+    found = [run for rows in sessions for run in runs(rows, lookahead, least_usd)]
     unused = statistics.median(max(0, 1 - billed / ceiling) for ceiling, billed in found)
     return len(found), sum(billed > ceiling for ceiling, billed in found), unused
+
+
+def landings(sessions, least_usd):
+    """Under `safe`, with requests one after another: the share of runs that are asked to wrap up
+    before their stop, and the median share of the ceiling that is unused then."""
+    unused, count = [], 0
+    for rows in sessions:
+        steps, spent, contexts, missed = [], 0, {}, set()
+        for row, estimate in zip(rows, estimates(rows), strict=True):
+            room = estimate.landing("safe", wary=row.agent in missed)
+            steps.append((spent, spent + estimate.safe, spent + estimate.safe + room))
+            spent += row.cost
+            if row.cost > estimate.tight and row.cache_read < contexts.get(row.agent, 0) / 2:
+                missed.add(row.agent)
+            contexts[row.agent] = rule.context_of(row)
+        for ceiling in ceilings(rows, least_usd):
+            spent, needed, _ = next(step for step in steps[1:] if step[2] > ceiling)
+            count += 1
+            if needed <= ceiling:
+                unused.append(1 - spent / ceiling)
+    return len(unused) / count, statistics.median(unused)
 
 
 if __name__ == "__main__":
@@ -96,3 +117,5 @@ if __name__ == "__main__":
         for least in (1, 5):
             count, crossed, unused = figures(recorded, name, least)
             print(f"| `{name}` | ${least} | {count:,} | {crossed / count:.1%} | {unused:.1%} |")
+    asked, unused = landings(recorded, 1)
+    print(f"\nFrom $1, {asked:.1%} are asked to wrap up in time, with {unused:.1%} unused.")

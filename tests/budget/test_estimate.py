@@ -29,6 +29,12 @@ def test_safe_never_crosses_on_recorded_sessions(least_usd, most_unused):
     assert unused <= most_unused
 
 
+@needs_shared
+def test_nearly_every_recorded_session_is_asked_to_wrap_up_before_its_stop():
+    asked, _ = traces.landings(traces.load(SHARED / "design" / "request-traces.json"), 1)
+    assert asked >= 0.98
+
+
 @given(TOKENS, st.integers(0, 30_000), TOKENS, st.booleans(), st.booleans())
 def test_safe_covers_a_full_miss_and_is_never_below_tight(context, output, new, cold, opens_turn):
     rates = Prices().rates("claude-opus-5", 0)

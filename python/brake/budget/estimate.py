@@ -23,11 +23,10 @@ _EXPIRY_MARGIN_MS = 30_000
 class Estimate:
     """`safe` allows for a cache miss, `tight` only for a foreseen one; `answer` is a summary."""
 
-    def __init__(self, safe: int, tight: int, answer: int, *, misses: bool = False) -> None:
+    def __init__(self, safe: int, tight: int, answer: int) -> None:
         self.safe = safe
         self.tight = tight
         self.answer = answer
-        self.misses = misses
 
     def under(self, lookahead: str, *, share: bool = False) -> int:
         """A share lies inside a budget, which is what pays for a miss."""
@@ -35,10 +34,13 @@ class Estimate:
             return 0
         return self.tight if share or lookahead == "tight" else self.safe
 
-    @property
-    def landing(self) -> int:
-        """What to keep back for a last answer; more for a cache that has missed unannounced."""
-        return max(2 * self.answer, self.safe if self.misses else 0)
+    def landing(self, lookahead: str, *, share: bool = False, wary: bool = False) -> int:
+        """What to keep back so that a last answer is still admitted after the next request.
+        To be `wary` is to expect that request to miss the cache."""
+        after_a_miss = self.safe + self.answer
+        if wary:
+            return after_a_miss
+        return self.tight if share or lookahead == "tight" else min(2 * self.tight, after_a_miss)
 
 
 def next_request(
@@ -50,7 +52,6 @@ def next_request(
     hour_cache: bool,
     cold: bool,
     opens_turn: bool,
-    misses: bool = False,
 ) -> Estimate:
     write = max(rates.input, rates.cache_write_1h if hour_cache else rates.cache_write_5m)
     added = (previous_output + new_tokens) * write
@@ -62,7 +63,7 @@ def next_request(
         beside_a_miss = max(_OUTPUT_BESIDE_A_MISS, previous_output) * rates.output
         safe = min(safe, max(miss + beside_a_miss, hit + _LONGEST_OUTPUT * rates.output))
     tight = (miss if cold else hit) + _WARM_OUTPUT * rates.output
-    return Estimate(max(safe, tight), tight, hit + _ANSWER_OUTPUT * rates.output, misses=misses)
+    return Estimate(max(safe, tight), tight, hit + _ANSWER_OUTPUT * rates.output)
 
 
 def opening_request(rates: Rates, *, hour_cache: bool, new_tokens: int = 0) -> Estimate:

@@ -26,20 +26,37 @@ class Outcome:
         self.stopped_subagents: set[str] = set()
 
 
+class CacheWrites:
+    """What one agent's writes so far say about its cache, as the ledger keeps it for the gate."""
+
+    def __init__(self, *, main: bool) -> None:
+        self._main = main
+        self._wrote_1h = False
+        self.ttl_ms = 0
+
+    @property
+    def lasts_an_hour(self) -> bool:
+        return self._wrote_1h or (self._main and not self.ttl_ms)
+
+    def add(self, request: Request) -> None:
+        if request.cache_write_5m or request.cache_write_1h:
+            self.ttl_ms = 300_000 if request.cache_write_5m else 3_600_000
+        self._wrote_1h |= bool(request.cache_write_1h)
+
+
 def estimates(requests: Sequence[Request], prices: Prices) -> Iterator[tuple[Request, Estimate]]:
     """Each request with what was to be expected just before it."""
     previous: dict[str, Request] = {}
-    lifetimes: dict[str, int] = {}
-    wrote_1h: set[str] = set()
+    caches: dict[str, CacheWrites] = {}
     for request in requests:
         agent, prompt = request.agent_id, context_of(request)
         rates = prices.rates(
             request.model, request.at_ms, fast=request.fast, region=request.region, prompt=prompt
         )
-        hour_cache = agent in wrote_1h or (not agent and agent not in lifetimes)
+        cache = caches.setdefault(agent, CacheWrites(main=not agent))
         before = previous.get(agent)
         if before is None:
-            yield request, opening_request(rates, hour_cache=hour_cache)
+            yield request, opening_request(rates, hour_cache=cache.lasts_an_hour)
         else:
             idle_ms = request.at_ms - before.at_ms
             yield (
@@ -50,9 +67,8 @@ def estimates(requests: Sequence[Request], prices: Prices) -> Iterator[tuple[Req
                     previous_output=before.output,
                     # The ledger keeps no sizes of tool results, but the growth of the prompt.
                     new_tokens=max(0, prompt - context_of(before) - before.output),
-                    hour_cache=hour_cache,
-                    cold=before.model != request.model
-                    or has_expired(lifetimes.get(agent, 0), idle_ms),
+                    hour_cache=cache.lasts_an_hour,
+                    cold=before.model != request.model or has_expired(cache.ttl_ms, idle_ms),
                     opens_turn=not agent and idle_ms > _PROMPT_GAP_MS,
                 ),
             )
@@ -60,10 +76,7 @@ def estimates(requests: Sequence[Request], prices: Prices) -> Iterator[tuple[Req
             previous.pop(agent, None)
             continue
         previous[agent] = request
-        if request.cache_write_5m or request.cache_write_1h:
-            lifetimes[agent] = 300_000 if request.cache_write_5m else 3_600_000
-        if request.cache_write_1h:
-            wrote_1h.add(agent)
+        cache.add(request)
 
 
 def play(

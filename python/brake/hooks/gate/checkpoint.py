@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 TOOL, SPAWN, REQUEST = "tool", "spawn", "request"
 SPAWNING = "spawn:"
 """Begins the holder's name of a subagent that has not started yet."""
+WRAP_UP = "wrap_up:"
+"""Begins the note, by agent id, that an agent has been asked to wrap up."""
 ANSWER_FLUSH_MS = 500
 """How long after its Stop event an agent's last answer may take to be written."""
 
@@ -97,10 +99,17 @@ class Checkpoint:
         gauge.estimate = estimate.under(settings.lookahead, share=share) + self.unread
         gauge.held = sum([hold.share if share else hold.amount for hold in holds])
         if self.kind == REQUEST:
-            gauge.landing = estimate.landing
+            gauge.landing = estimate.landing(settings.lookahead, share=share, wary=self._is_wary())
             if self.call.event.agent_id and name != "per_subagent":
                 self._keep_room_for_others(gauge, estimate, settings.lookahead)
         return gauge
+
+    def _is_wary(self) -> bool:
+        """Whether a cache miss is likely, or would strand what subagents have handed back."""
+        if self.thread and self.thread.has_missed:
+            return True
+        is_parent = self.spend.fanout and not self.call.event.agent_id
+        return bool(is_parent and self.call.ledger.notes(self.session_id, WRAP_UP))
 
     def _keep_room_for_others(self, gauge: Gauge, estimate: Estimate, lookahead: str) -> None:
         """Each sibling needs a last answer too, and the main agent a request to take them in."""

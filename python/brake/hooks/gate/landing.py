@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from brake.budget import wording
 from brake.budget.gauge import REFUSE
+from brake.hooks.gate.checkpoint import WRAP_UP
 from brake.hooks.gate.figures import details, estimate_flag
 
 TYPE_CHECKING = False
@@ -39,7 +40,7 @@ def land(point: Checkpoint, landing: Sequence[Gauge], gauges: Sequence[Gauge]) -
     call = point.call
     if call.event.name == "UserPromptSubmit" and not (point.thread or point.spend.total):
         return []  # Before the first request there is no work to hand back.
-    note = f"wrap_up:{call.event.agent_id}"
+    note = WRAP_UP + call.event.agent_id
     key, checkpoint = call.ledger.note(point.session_id, note) or (None, None)
     if key not in [gauge.key for gauge in gauges]:
         call.ledger.set_note(point.session_id, note, (landing[0].key, point.id))

@@ -73,7 +73,6 @@ def following(
         hour_cache=thread.wrote_1h or not (thread.agent_id or thread.cache_ttl_ms),
         cold=compacted or loaded_tools or expired or rates.model != latest.model,
         opens_turn=opens_turn,
-        misses=thread.has_missed,
     )
 
 

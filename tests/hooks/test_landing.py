@@ -1,0 +1,92 @@
+"""Agents that obey land inside the ceiling, in whatever order their requests overlap."""
+
+import random
+from dataclasses import asdict
+from decimal import Decimal
+
+import pytest
+
+from brake.budget.gauge import WAIT, decide
+from brake.clock import now_ms
+from brake.config.load import load_config
+from brake.config.prices import load_prices
+from brake.hooks import lifecycle
+from brake.hooks.call import Call
+from brake.hooks.event import Event
+from brake.hooks.gate import check
+from brake.hooks.presence import catch_up
+from brake.store import open_ledger
+from rig.conversation import Conversation
+from rig.scenarios import done, lifelike
+
+CEILINGS = [Decimal(cents) / 100 for cents in range(150, 401, 10)]
+
+
+class Agent:
+    """Has the rig's lifelike token counts, and meets the gate with no process in between."""
+
+    def __init__(self, transcript, ledger):
+        self.transcript, self.ledger = transcript, ledger
+        self.config = load_config(str(transcript.project))
+        self.turn, self.billed = 0, 0
+        self.in_flight, self.told, self.answered = True, False, False
+
+    def call(self, event, **fields):
+        event = Event(self.transcript.event(event, **fields))
+        call = Call(event, self.config, self.ledger, load_prices(self.config), now_ms() + 500)
+        catch_up(call)
+        return call
+
+    def step(self):
+        (self.receive if self.in_flight else self.ask)()
+
+    def ask(self):
+        call = self.call("PostToolBatch")
+        if decide(check.measure_request(call)[1])[0] == WAIT:
+            return
+        check.check(call)
+        assert not call.reply.refusal, f"{self.transcript.agent_id or 'main'} had no last word"
+        self.told = "wrap up" in "".join(call.reply.for_model)
+        self.in_flight = True
+
+    def receive(self):
+        name = self.transcript.agent_id or "main"
+        usage = lifelike(done)(Conversation(name, self.turn, "", {})).usage
+        self.transcript.request(**asdict(usage))
+        self.turn, self.billed = self.turn + 1, self.billed + usage.usd()
+        self.in_flight, self.answered = False, self.told
+        if self.answered and name != "main":
+            lifecycle.agent_ended(self.call("SubagentStop"))
+
+
+def land(machine, ledger, ceiling, workers, overlap, chance):
+    """Run a fan-out and then its parent until each has answered. Returns the bill."""
+    machine.configure(session=float(ceiling))
+    main = Agent(machine.transcript(), ledger)
+    main.receive()
+    fanout = [Agent(main.transcript.subagent(f"a{n}"), ledger) for n in range(workers)]
+    for worker in fanout:
+        lifecycle.subagent_started(worker.call("SubagentStart"))
+    while working := [worker for worker in fanout if not worker.answered]:
+        sends = chance.random() < overlap
+        due = [worker for worker in working if worker.in_flight != sends] or working
+        chance.choice(due if chance.random() < 0.9 else working).step()
+    while not main.answered:
+        main.step()
+    return sum(agent.billed for agent in (main, *fanout))
+
+
+@pytest.mark.parametrize(
+    ("workers", "overlap"),
+    [
+        pytest.param(0, 0, id="alone"),
+        pytest.param(3, 0, id="one request at a time"),
+        pytest.param(3, 0.5, id="some at once"),
+        pytest.param(3, 1, id="all at once"),
+    ],
+)
+def test_every_agent_is_asked_to_wrap_up_while_its_answer_fits(machine, workers, overlap):
+    ledger, chance = open_ledger(), random.Random(0)
+    for ceiling in CEILINGS:
+        billed = land(machine, ledger, ceiling, workers, overlap, chance)
+        assert Decimal("0.6") <= billed / ceiling <= 1
