@@ -16,3 +16,8 @@ def to_usd(amount: int) -> float:
 def dollars(amount: int) -> str:
     """`$1.42`, or four decimals for an amount under a cent."""
     return f"${to_usd(amount):,.{4 if 0 < amount < CENT else 2}f}"
+
+
+def usd_text(usd: float) -> str:
+    """`dollars` for an amount read back from JSON."""
+    return dollars(from_usd(usd))

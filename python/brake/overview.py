@@ -7,7 +7,7 @@ import os
 from brake import controls, plan
 from brake.clock import now_ms
 from brake.config.prices import load_prices
-from brake.money import dollars, from_usd, to_usd
+from brake.money import to_usd, usd_text
 from brake.periods import period_limits, read_other_sessions
 from brake.spend import Spend, estimated_models, live_agents
 from brake.text import printable
@@ -77,16 +77,16 @@ def overview(
 def describe_overview(state: Mapping[str, Any]) -> list[str]:
     lines = ["No session has run here yet."]
     if state["session_id"]:
-        lines = [f"Session {state['session_id']} has spent {_usd(state['spent_usd'])}."]
+        lines = [f"Session {state['session_id']} has spent {usd_text(state['spent_usd'])}."]
     if state["estimated_models"]:
         lines.append(
             f"That is estimated: there is no price for {', '.join(state['estimated_models'])}."
         )
     width = max(map(len, [*state["budgets"], *state["limits"]]), default=0)
     for name, budget in state["budgets"].items():
-        raised = f" (raised by {_usd(budget['raised_usd'])})" if budget["raised_usd"] else ""
+        raised = f" (raised by {usd_text(budget['raised_usd'])})" if budget["raised_usd"] else ""
         whose = " by the dearest" if name == "per_subagent" and budget["spent_usd"] else ""
-        amounts = f"{_usd(budget['spent_usd'])}{whose} of {_usd(budget['ceiling_usd'])}"
+        amounts = f"{usd_text(budget['spent_usd'])}{whose} of {usd_text(budget['ceiling_usd'])}"
         lines.append(f"  {name:{width}}  {amounts}{raised}")
     for name, limit in state["limits"].items():
         unit = "%" if name in plan.WINDOWS else ""
@@ -107,7 +107,3 @@ def _budget(ceiling: int, spent: int, raised: int = 0) -> dict[str, float]:
         "spent_usd": to_usd(spent),
         "raised_usd": to_usd(raised),
     }
-
-
-def _usd(usd: float) -> str:
-    return dollars(from_usd(usd))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from brake.money import dollars, from_usd
+from brake.money import usd_text
 from brake.text import plural, printable
 
 TYPE_CHECKING = False
@@ -38,4 +38,4 @@ def describe(receipt: Mapping[str, Any]) -> list[str]:
 
 
 def _usd(usd: float | None) -> str:
-    return "An unknown amount" if usd is None else dollars(from_usd(usd))
+    return "An unknown amount" if usd is None else usd_text(usd)

@@ -9,7 +9,7 @@ from brake._core import VERSION, Ledger, Prices
 from brake.budget.gauge import Gauge
 from brake.clock import now_ms
 from brake.config.model import Config
-from brake.money import dollars, from_usd, to_usd
+from brake.money import to_usd, usd_text
 from brake.receipts.build import timestamp
 from brake.runs.run import Run, spent_by
 from brake.summary import summarise
@@ -73,7 +73,7 @@ def describe_run(receipt: dict[str, Any]) -> list[str]:
             "No Claude Code session reached brake's hooks. If the command did start one, it ran "
             "with no budget: its hooks were off, or its environment was cleared."
         ]
-    spent, budget = _usd(receipt["total_cost_usd"]), _usd(receipt["budget_usd"])
+    spent, budget = usd_text(receipt["total_cost_usd"]), usd_text(receipt["budget_usd"])
     lines = [f"The run spent {spent} of {budget} in {plural(len(receipt['sessions']), 'session')}."]
     if models := receipt["estimated_models"]:
         lines.append(f"That is an estimate: there is no price for {', '.join(models)}.")
@@ -89,7 +89,7 @@ def step_summary(receipt: dict[str, Any]) -> str:
     blocks = [title, *map(_as_text, describe_run(receipt))]
     if sessions := receipt["sessions"]:
         rows = [
-            f"| {_as_text(s['session_id'])} | {_usd(s['cost_usd'])} | "
+            f"| {_as_text(s['session_id'])} | {usd_text(s['cost_usd'])} | "
             f"{'yes' if s['stopped'] else 'no'} |"
             for s in sessions[:_MOST_ROWS]
         ]
@@ -97,10 +97,6 @@ def step_summary(receipt: dict[str, Any]) -> str:
     if len(sessions) > _MOST_ROWS:
         blocks.append(f"And {plural(len(sessions) - _MOST_ROWS, 'cheaper session')}.")
     return "\n" + "\n\n".join(blocks) + "\n"
-
-
-def _usd(usd: float) -> str:
-    return dollars(from_usd(usd))
 
 
 def _as_text(text: str) -> str:

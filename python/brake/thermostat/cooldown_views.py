@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from brake.money import dollars, from_usd
+from brake.money import usd_text
 from brake.text import plural, printable
 from brake.thermostat.alert import SUBSCRIPTION_LABEL
 from brake.thermostat.figures import short_count
@@ -20,10 +20,6 @@ _WINDOW_CAVEATS = (
     "This is an estimate. It sees only this machine's Claude Code traffic, and the plan's weights "
     "and window edges are unpublished. `/usage` has the real quota."
 )
-
-
-def usd(amount: float) -> str:
-    return dollars(from_usd(amount))
 
 
 def mode_label(mode: str) -> str:
@@ -44,7 +40,7 @@ def token_totals(by_model: Iterable[dict[str, int]]) -> str:
 def digest(report: Report) -> str:
     count = plural(len(report["suggestions"]), "suggestion")
     advice = f"; `brake cooldown` has {count}" if report["suggestions"] else ""
-    return f"brake: the session cost {usd(report['total_cost_usd'])}{advice}."
+    return f"brake: the session cost {usd_text(report['total_cost_usd'])}{advice}."
 
 
 def markdown(report: Report, path: str) -> str:
@@ -60,7 +56,9 @@ def markdown(report: Report, path: str) -> str:
         lines += ["", f"### {HEADINGS[category]}", ""]
         for item in report["suggestions"]:
             if item["category"] == category:
-                saving = "" if item["saving_usd"] is None else f"**{usd(item['saving_usd'])}** "
+                saving = (
+                    "" if item["saving_usd"] is None else f"**{usd_text(item['saving_usd'])}** "
+                )
                 lines.append(f"- {saving}{item['evidence']} {item['advice']}")
     if not report["has_transcript"]:
         lines += ["", _NO_TRANSCRIPT]
@@ -88,7 +86,7 @@ def terminal(report: Report) -> str:
     lines += [hanging(f"{name:<23} ", value) for name, value in facts]
     lines += ["", "What would have been cheaper" if report["suggestions"] else _NOTHING]
     for item in report["suggestions"]:
-        saving = "-" if item["saving_usd"] is None else usd(item["saving_usd"])
+        saving = "-" if item["saving_usd"] is None else usd_text(item["saving_usd"])
         lines += [
             "",
             hanging(f"{saving:>9}  ", item["evidence"]),
@@ -104,14 +102,14 @@ def terminal(report: Report) -> str:
 def _summary(report: Report, safe: Callable[[str], str]) -> list[tuple[str, str]]:
     reason = f" ({safe(report['end_reason'])})" if report["end_reason"] else ""
     models = ", ".join(
-        f"{safe(model)} {usd(cost)}{' (estimated)' * (model in report['estimated_models'])}"
+        f"{safe(model)} {usd_text(cost)}{' (estimated)' * (model in report['estimated_models'])}"
         for model, cost in report["cost_by_model_usd"].items()
     )
     facts = [
         ("Ended", report["ended_at"] + reason),
         ("Duration", f"{report['duration_minutes']} min"),
         ("Turns", str(report["turns"])),
-        ("Cost", f"{usd(report['total_cost_usd'])} ({mode_label(report['cost_mode'])})"),
+        ("Cost", f"{usd_text(report['total_cost_usd'])} ({mode_label(report['cost_mode'])})"),
         ("By model", models),
         ("Tokens", token_totals(report["tokens"].values())),
     ]

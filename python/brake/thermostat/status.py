@@ -5,10 +5,10 @@ from typing import Any
 from brake._core import Ledger, Prices
 from brake.clock import now_ms
 from brake.config.model import Config
-from brake.money import to_usd
+from brake.money import to_usd, usd_text
 from brake.text import printable
 from brake.thermostat.cooldown import figures_json
-from brake.thermostat.cooldown_views import mode_label, token_totals, usd
+from brake.thermostat.cooldown_views import mode_label, token_totals
 from brake.thermostat.figures import Figures, hit_rate, short_count
 from brake.thermostat.reading import read_latest, read_whole
 from brake.thermostat.settings import Settings
@@ -82,8 +82,8 @@ def status_text(status: Status) -> str:
     rows = [
         ("Turns", str(status["turns"])),
         ("Age", f"{status['age_seconds'] // 60:,} min"),
-        ("Cost", f"{usd(status['total_cost_usd'])} ({mode_label(status['cost_mode'])})"),
-        ("Setpoint", usd(setpoint) if setpoint else "off"),
+        ("Cost", f"{usd_text(status['total_cost_usd'])} ({mode_label(status['cost_mode'])})"),
+        ("Setpoint", usd_text(setpoint) if setpoint else "off"),
         ("Context", f"{short_count(status['context_tokens'])} tokens"),
         ("Cache hit", hit),
         ("Model", status["primary_model"]),

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from brake.thermostat.cooldown_views import mode_label, usd
+from brake.money import usd_text
+from brake.thermostat.cooldown_views import mode_label
 from brake.thermostat.finding import quoted
 from brake.thermostat.trend import Trend
 
@@ -15,15 +16,19 @@ def trend_text(trend: Trend, *, markdown: bool = False) -> str:
     table = _markdown_table if markdown else _plain_table
     days = [("Date", "Sessions", "Cost", "Turns", "Top suggestions")]
     days += [
-        (d["date"], d["sessions"], usd(d["cost_usd"]), d["turns"], _top(d["categories"][:3]))
+        (d["date"], d["sessions"], usd_text(d["cost_usd"]), d["turns"], _top(d["categories"][:3]))
         for d in trend["days"]
     ]
-    days.append(("Total", trend["sessions"], usd(trend["total_cost_usd"]), trend["turns"], ""))
+    days.append(("Total", trend["sessions"], usd_text(trend["total_cost_usd"]), trend["turns"], ""))
     parts = [table(days, "<>>><")]
     if trend["kinds"]:
         kinds = [("Kind", "Sessions", "Would have saved")]
         kinds += [
-            (k["kind"], k["sessions"], "-" if k["saving_usd"] is None else usd(k["saving_usd"]))
+            (
+                k["kind"],
+                k["sessions"],
+                "-" if k["saving_usd"] is None else usd_text(k["saving_usd"]),
+            )
             for k in trend["kinds"]
         ]
         parts += [f"Recurring suggestions: {_top(trend['categories'][:5])}", table(kinds, "<>>")]
@@ -34,13 +39,15 @@ def _remarks(trend: Trend) -> list[str]:
     days, total, remarks = trend["days"], trend["total_cost_usd"], []
     mean = total / len(days)
     if costly := [day["date"] for day in days if day["cost_usd"] > 2 * mean]:
-        remarks.append(f"Over twice the daily mean of {usd(mean)}: {', '.join(costly[:5])}.")
+        remarks.append(f"Over twice the daily mean of {usd_text(mean)}: {', '.join(costly[:5])}.")
     counts = Counter(entry["category"] for day in days for entry in day["categories"])
     if habits := [name for name, count in counts.most_common() if count >= max(2, len(days) / 2)]:
         remarks.append(f"On at least half the days: {', '.join(habits)}.")
     if trend["week_ceiling_usd"] is not None:
-        ceiling = usd(trend["week_ceiling_usd"])
-        remarks.append(f"{usd(total)} since {trend['since']}; the ceiling is {ceiling} a week.")
+        ceiling = usd_text(trend["week_ceiling_usd"])
+        remarks.append(
+            f"{usd_text(total)} since {trend['since']}; the ceiling is {ceiling} a week."
+        )
     if trend["cost_mode"] != "api":
         remarks.append(f"Costs are in {mode_label(trend['cost_mode'])}.")
     if models := trend["estimated_models"]:
