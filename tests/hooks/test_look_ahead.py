@@ -12,6 +12,7 @@ from brake.hooks.gate.checkpoint import REQUEST, Checkpoint
 from brake.hooks.gate.holding import let_lapse_after_answer
 from brake.store import open_ledger
 from support.replies import SPAWN, context, denial, only_receipt, run_printed_command, stops
+from support.transcripts import MODEL
 
 
 def with_context(transcript, spent, tokens=200_000, at=None):
@@ -194,6 +195,22 @@ def test_an_agent_that_waits_its_turn_follows_what_changes_meanwhile(machine, co
         machine.hook("StopFailure", first)
     assert answered
     assert stops(waiting.result()) is stopped
+
+
+def test_an_agent_that_waits_its_turn_follows_a_price_that_changes_meanwhile(machine):
+    machine.configure(session=4)
+    main = machine.transcript()
+    first, second = (with_context(main.subagent(name), 1.3) for name in ("a1", "a2"))
+    machine.hook("PostToolBatch", first)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(machine.hook, "PostToolBatch", second)
+        assert not wait([waiting], timeout=1.5).done
+        halved = {"input": 1, "output": 5, "cache_read": 0.1, "cache_write": 1.25}
+        machine.configure(session=4, prices={MODEL: halved})
+        answered = wait([waiting], timeout=20).done
+        machine.hook("StopFailure", first)
+    assert answered
+    assert not stops(waiting.result())
 
 
 def test_an_agent_that_has_done_nothing_yet_is_not_asked_to_wrap_up(machine):

@@ -54,7 +54,7 @@ def imported(machine, event: str) -> set[str]:
     ("event", "modules"),
     [
         ("PreToolUse", ANY_CALL + A_GATE + "brake.hooks.tamper brake.config.roots"),
-        ("PostToolBatch", ANY_CALL + A_GATE + "brake.hooks.gate.holding"),
+        ("PostToolBatch", ANY_CALL + A_GATE + "brake.hooks.gate.holding brake.hooks.cut_short"),
         ("PostToolUse", ANY_CALL),
     ],
     ids=["PreToolUse", "PostToolBatch", "PostToolUse"],

@@ -31,10 +31,6 @@ class Call:
         self.prepared: dict[str, Any] = {}
         """What limits have found out before the ledger is locked."""
 
-    @property
-    def interactive(self) -> bool:
-        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
-
     def left_ms(self) -> int:
         """How long all remaining waits may take together."""
         return max(0, self.deadline_ms - now_ms())
@@ -47,7 +43,7 @@ class Call:
     def relay_messages(self) -> None:
         """The terminal shows only what the main agent's hooks say, so its next one says it."""
         event, ledger = self.event, self.ledger
-        if not self.interactive:
+        if not event.interactive:
             return
         if event.agent_id:
             for index, text in enumerate(self.reply.for_user):

@@ -41,6 +41,11 @@ class Event:
         return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
 
     @property
+    def interactive(self) -> bool:
+        """It comes from the terminal, and not from `-p` or the SDK."""
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+
+    @property
     def is_spawn(self) -> bool:
         return self.tool_name in ("Agent", "Task")
 

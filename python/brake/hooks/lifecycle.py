@@ -6,11 +6,11 @@ import os
 
 from brake import controls
 from brake.clock import now_ms
+from brake.hooks import cut_short
 from brake.hooks.gate import holding
 from brake.hooks.gate.checkpoint import REQUEST, SPAWNING, Checkpoint
 from brake.money import dollars
 from brake.spend import Spend, estimated_models
-from brake.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,7 +85,6 @@ def agent_ended(call: Call) -> None:
 
 
 def spawn_returned(call: Call) -> None:
-    """Claude Code tells a parent that a subagent completed even when a hook stopped it."""
     event, ledger = call.event, call.ledger
     response = event.mapping("tool_response")
     agent_id = response.get("agentId")
@@ -102,29 +101,13 @@ def spawn_returned(call: Call) -> None:
             agent = ledger.agent(event.session_id, agent_id)
             told = f"told:{event.tool_use_id}:{agent_id}"
             if agent and agent.state == "stopped" and ledger.once(event.session_id, told):
-                _tell_cut_short(call, agent_id)
+                cut_short.tell(call, agent_id)
 
 
 def task_reported(call: Call) -> None:
     """A background agent that was killed sends no SubagentStop, only this."""
     for task in call.event.text("prompt").split("<task-id>")[1:]:
         _end_agent(call, task.partition("</task-id>")[0].strip())
-
-
-def tell_of_cut_short(call: Call) -> None:
-    """For background agents, whose reports come with no tool result."""
-    for note in call.ledger.notes(call.event.session_id, "untold:"):
-        _tell_cut_short(call, note.removeprefix("untold:"))
-
-
-def _tell_cut_short(call: Call, agent_id: str) -> None:
-    session_id = call.event.session_id
-    why = call.ledger.note(session_id, f"cut_short:{agent_id}") or ""
-    call.ledger.set_note(session_id, f"untold:{agent_id}", None)
-    call.reply.tell_model(
-        f"brake: subagent {printable(agent_id)[:80]} was cut short by the budget and did not "
-        f"finish, whatever its status says. {why} Treat its report as partial, and tell the user."
-    )
 
 
 def _finish(call: Call, agent_id: str) -> None:

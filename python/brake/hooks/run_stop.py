@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from brake.clock import now_ms
 from brake.errors import BrakeError
 from brake.hooks.reply import STOPPABLE
@@ -27,7 +25,7 @@ def note_stop(event: Event, reason: str) -> None:
         "reason": reason,
         "turned_away": event.name == "UserPromptSubmit"
         and not event.is_notification
-        and os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli",
+        and not event.interactive,
     }
     try:
         for run in current_runs():

@@ -61,6 +61,7 @@ STEPS = (
     ),
     Step("lifecycle:task_reported", ("UserPromptSubmit",), lambda c, e: e.is_notification),
     Step("gate.check:check", GATES),
+    Step("cut_short:step", ("PostToolBatch", "UserPromptSubmit"), lambda c, e: not e.agent_id),
     Step("gate.kept_going:check", TURN_ENDS, lambda c, e: e.fields.get("stop_hook_active") is True),
     Step("tamper:step", ("PreToolUse",)),
     Step("team.step:step", tuple(HOOK_TIMEOUTS), lambda config, event: config.team, always=True),

@@ -28,7 +28,7 @@ def report(event: Event, reply: Reply, *, strict: bool) -> None:
     causes = {_describe(cause): (cause, advisory) for cause, advisory in reply.failures}
     exempt = bool(event.command) and event.command[0] in _ALWAYS_THROUGH
     # The terminal does not show what a subagent's hook says, so that uses up no warning.
-    hidden = bool(event.agent_id) and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+    hidden = bool(event.agent_id) and event.interactive
     for text, (cause, advisory) in causes.items():
         _log(f"{event.name} {event.session_id}: {text}", cause)
         if strict and not advisory and not exempt and event.name in GATES:

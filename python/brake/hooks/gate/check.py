@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from brake.budget.gauge import GO, REFUSE, WAIT, decide
 from brake.clock import now_ms
 from brake.config.load import load_config
+from brake.config.prices import load_prices
 from brake.hooks.event import launch_dir
 from brake.hooks.gate.checkpoint import REQUEST, SPAWN, TOOL, Checkpoint
 from brake.hooks.limits import limits_for
@@ -49,8 +49,9 @@ def check(call: Call) -> None:
                 causes = causes or _admit(point, gauges)
                 break
         time.sleep(pause)
-        # A wait can last minutes, in which the user may change a limit.
+        # A wait can last minutes, in which the user may change a limit or a price.
         call.config = load_config(launch_dir(event.text("cwd")))
+        call.prices = load_prices(call.config)
         read_transcripts(call)
     if causes:
         from brake.hooks.gate.refusal import refuse
@@ -61,9 +62,9 @@ def check(call: Call) -> None:
         from brake.hooks.gate.landing import warn
 
         warn(point, gauges)
-    if event.name == "PostToolBatch" and (blindness := _blindness(point)):
+    if event.name == "PostToolBatch" and (cause := _blindness(point)):
         call.ledger.once(point.session_id, "blind")
-        call.reply.fail(f"{blindness}, so spend cannot be counted.")
+        call.reply.fail(f"{cause}, so spend cannot be counted.")
 
 
 def admits_request(call: Call) -> bool:
@@ -106,14 +107,6 @@ def _admit(point: Checkpoint, gauges: Sequence[Gauge]) -> list[Gauge]:
         holding.let_unstarted_spawns_lapse(point)
     if point.kind == SPAWN or call.event.name == "UserPromptSubmit":
         call.ledger.set_note(point.session_id, f"refused_spawns:{call.event.agent_id}", None)
-    if (
-        point.kind == REQUEST
-        and not call.event.agent_id
-        and call.ledger.notes(point.session_id, "untold:")
-    ):
-        from brake.hooks.lifecycle import tell_of_cut_short
-
-        tell_of_cut_short(call)
     return []
 
 
@@ -123,7 +116,7 @@ def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
     if point.is_flushed or not call.event.transcript_path:
         return False
     # The terminal's main agent writes nothing while its PreToolUse hook runs.
-    if point.kind != REQUEST and call.interactive and not call.event.agent_id:
+    if point.kind != REQUEST and call.event.interactive and not call.event.agent_id:
         return False
     enforced = [gauge for gauge in gauges if gauge.enforced]
     if any(gauge.is_spent for gauge in enforced):
@@ -141,15 +134,8 @@ def _flush_matters(point: Checkpoint, gauges: Sequence[Gauge]) -> bool:
 
 
 def _blindness(point: Checkpoint) -> str:
-    """Why neither a transcript nor a status line can tell what a response cost; "" if one can."""
     if point.spend.total or point.thread:
         return ""
-    ledger, path = point.call.ledger, point.call.event.transcript_path
-    if not os.path.exists(path):
-        return "Claude Code is writing no transcript"
-    if ledger.broken_lines(point.session_id):
-        return f"{path} has no request, and lines that are not JSON in UTF-8"
-    named = os.path.basename(path).removesuffix(".jsonl")
-    if named != point.session_id and ledger.session_spend(named, point.call.prices):
-        return f"{path} is another session's transcript"
-    return ""
+    from brake.hooks.gate.blindness import why_nothing_shows
+
+    return why_nothing_shows(point)

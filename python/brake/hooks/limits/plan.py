@@ -25,7 +25,7 @@ def gauges(point: Checkpoint) -> list[Gauge]:
             missing = is_outdated(call.ledger, key, point.thread.previous_ms if point.thread else 0)
         else:
             # The status line learns of the plan with the first response.
-            missing = bool(point.thread) or not call.interactive
+            missing = bool(point.thread) or not call.event.interactive
         if missing:
             call.warn_once(
                 key,

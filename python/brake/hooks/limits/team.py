@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from brake.clock import now_ms
 from brake.config.model import Config
 from brake.hooks.gate.checkpoint import Checkpoint
 from brake.hooks.team.slice import cover
@@ -19,10 +20,10 @@ _ASK_AGAIN_MS = 1000
 
 
 def prepare(call: Call, kind: str) -> None:
-    point = Checkpoint(call, kind)
     covered, asked_ms = call.prepared.get("team", (None, 0))
-    if (covered is None or covered.final) and point.now_ms < asked_ms + _ASK_AGAIN_MS:
+    if (covered is None or covered.final) and now_ms() < asked_ms + _ASK_AGAIN_MS:
         return
+    point = Checkpoint(call, kind)
     asked = _gauge(point, 1 << 80, "")
     # A tool leads to a request, though its gauge does not count one.
     needed = asked.projected + (0 if asked.estimate else point.estimate.safe)

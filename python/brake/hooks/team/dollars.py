@@ -103,7 +103,7 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
 def _is_spending(call: Call) -> bool:
     event = call.event
     # At PreToolUse the response may not be on disk yet, and with `-p` the session's end is next.
-    if event.agent_id or (event.name == "PreToolUse" and not call.interactive):
+    if event.agent_id or (event.name == "PreToolUse" and not event.interactive):
         return True
     return bool(live_agents(call.ledger, event.session_id, now_ms()))
 

@@ -20,7 +20,7 @@ def deliver(call: Call, reading: Reading, reasons: list[str], *, first: bool) ->
     size = size if isinstance(size, int) else _USUAL_WINDOW
     choices = menu.choices(reading, call.prices, call.config.root, size)
     # Claude Code always says how it was started; a script that tries the hook need not.
-    may_ask = call.interactive or "CLAUDE_CODE_ENTRYPOINT" not in os.environ
+    may_ask = call.event.interactive or "CLAUDE_CODE_ENTRYPOINT" not in os.environ
     if reading.settings.alert == "ask" and may_ask:
         from brake.hooks.gate.check import admits_request
 

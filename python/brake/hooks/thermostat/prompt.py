@@ -26,7 +26,7 @@ def step(call: Call) -> None:
         return
     thread = call.ledger.thread(session_id, "", call.prices)
     if thread and 0 < thread.cache_ttl_ms < now_ms() - thread.latest.at_ms:
-        _warn(call, settings, thread, attended=call.interactive and not notes.get(UNATTENDED))
+        _warn(call, settings, thread, attended=call.event.interactive and not notes.get(UNATTENDED))
     if notes.get(ORDER) and not call.reply.handed_back:
         call.ledger.set_note(session_id, ORDER, None)
         call.reply.tell_model(notes[ORDER])
