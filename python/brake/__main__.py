@@ -19,7 +19,10 @@ def main() -> None:
     else:
         from brake.cli import run_cli
 
-        run_cli()
+        try:
+            run_cli()
+        finally:
+            gc.freeze()  # Python would search every module for garbage on its way out.
 
 
 if __name__ == "__main__":

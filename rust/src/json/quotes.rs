@@ -8,12 +8,9 @@ pub fn closing_quote(bytes: &[u8]) -> Option<usize> {
         |at: usize| bytes[..at].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 0;
     let (blocks, rest) = bytes.as_chunks::<64>();
     for (index, block) in blocks.iter().enumerate() {
-        let mut found = wide_positions(block, b'"');
-        if found != 0 {
-            // A lone backslash escapes for sure; counting is for those that might be escaped.
-            let slashes = wide_positions(block, b'\\');
-            found &= !((slashes & !(slashes << 1) & !1) << 1);
-        }
+        // A lone backslash escapes for sure; counting is for those that might be escaped.
+        let slashes = wide_positions(block, b'\\');
+        let mut found = wide_positions(block, b'"') & !((slashes & !(slashes << 1) & !1) << 1);
         while found != 0 {
             let at = 64 * index + found.trailing_zeros() as usize;
             if is_plain(at) {

@@ -111,7 +111,7 @@ impl Ledger {
         self.all(sql, params, |row| {
             if let Some(group) = group(row)? {
                 let (tariff, sum) = total_from(row)?;
-                summary.add(group, &tariff, &sum);
+                summary.add(&group, &tariff, &sum);
             }
             Ok(())
         })
@@ -128,7 +128,7 @@ impl Ledger {
         self.all(sql, params, |row| {
             if let Some(group) = group(row)? {
                 for (charge, sum) in request_from(row)?.sums() {
-                    summary.add(group.clone(), &charge.tariff, &sum);
+                    summary.add(&group, &charge.tariff, &sum);
                 }
             }
             Ok(())

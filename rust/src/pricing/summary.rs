@@ -40,15 +40,15 @@ impl<'a> Summary<'a> {
     }
 
     /// `sum` must lie within one UTC day, since prices change between days.
-    pub fn add(&mut self, group: Group, tariff: &Tariff, sum: &Sum) {
+    pub fn add(&mut self, group: &Group, tariff: &Tariff, sum: &Sum) {
         let day = |sum: &Sum| sum.last_ms.div_euclid(DAY_MS);
         match &mut self.run {
-            Some(run) if run.0 == group && run.1 == *tariff && day(&run.2) == day(sum) => {
+            Some(run) if run.0 == *group && run.1 == *tariff && day(&run.2) == day(sum) => {
                 run.2.add(sum, 1)
             }
             _ => {
                 self.price_run();
-                self.run = Some((group, tariff.clone(), *sum));
+                self.run = Some((group.clone(), tariff.clone(), *sum));
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::thread;
 
 use rustc_hash::FxHashMap;
 
@@ -133,9 +134,9 @@ pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<
         ControlFlow::Continue(())
     });
     let mut summary = Summary::new(prices);
-    let everything = Group::default();
-    for (_, request) in tally.into_requests() {
-        let mut group = everything.clone();
+    let mut group = Group::default();
+    for slot in &tally.slots {
+        let Slot::Held(request) = slot else { continue };
         if let Some(session) = session {
             let own = request
                 .places()
@@ -143,7 +144,9 @@ pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<
             let Some(own) = own else { continue };
             (group.session, group.agent) = (own.session.clone(), own.agent.clone());
         }
-        request.sums().for_each(|(charge, sum)| summary.add(group.clone(), &charge.tariff, &sum));
+        request.sums().for_each(|(charge, sum)| summary.add(&group, &charge.tariff, &sum));
     }
+    // Freeing takes longer than adding up, and nobody need wait for it.
+    drop(thread::Builder::new().spawn(move || drop(tally)));
     (summary.rows(), report)
 }
