@@ -54,6 +54,15 @@ def read_json(path: str) -> Any:
         return None
 
 
+def read_object(path: str) -> dict[str, Any]:
+    """Empty unless the file holds a JSON object. For others' files, which may be in any state."""
+    try:
+        value = read_json(path)
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
 def write_json(path: str, value: object, *, durable: bool = True) -> None:
     write_atomic(path, dump_json(value) + b"\n", durable=durable)
 

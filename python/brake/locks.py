@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 from brake.files import make_private_folder, open_private
 
@@ -22,4 +23,12 @@ def try_lock(path: str) -> int | None:
     except (BlockingIOError, PermissionError):
         os.close(descriptor)
         return None
+    return descriptor
+
+
+def lock_within(path: str, within_ms: int) -> int | None:
+    """Like `try_lock`, after waiting up to this long for the holder."""
+    deadline = time.monotonic() + within_ms / 1000
+    while (descriptor := try_lock(path)) is None and time.monotonic() < deadline:
+        time.sleep(0.005)
     return descriptor

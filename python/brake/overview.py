@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from brake import controls, plan
 from brake.clock import now_ms
 from brake.config.prices import load_prices
 from brake.money import to_usd, usd_text
 from brake.periods import period_limits, read_other_sessions
+from brake.processes import calling_session
 from brake.spend import Spend, estimated_models, live_agents
 from brake.text import printable
 
@@ -25,7 +24,7 @@ _READING_MS = 3000
 
 def current_session(ledger: Ledger, root: str) -> str | None:
     """The one that this command runs in, else the last seen in the project."""
-    named = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CLAUDE_SESSION_ID")
+    named = calling_session()
     return named or next(
         (session.id for session in ledger.sessions(1) if session.root == root), None
     )

@@ -38,6 +38,11 @@ def claude(*parts: str) -> str:
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or _home(".claude"), *parts)
 
 
+def claude_state() -> str:
+    """Where Claude Code keeps its account and MCP servers."""
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or _home(), ".claude.json")
+
+
 def safe_name(identifier: str) -> str:
     """A file name for an id that came from outside, distinct for distinct ids."""
     # Windows reserves a few names of up to four letters, such as `con` and `lpt1`.

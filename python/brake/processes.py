@@ -66,3 +66,8 @@ def is_running(pid: int) -> bool:
     except (OSError, OverflowError):
         pass
     return True
+
+
+def calling_session() -> str | None:
+    """The Claude Code session that ran this command, if one did."""
+    return os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CLAUDE_SESSION_ID")

@@ -5,23 +5,20 @@ import time
 
 from brake import paths
 from brake._core import Ledger, LedgerDamaged, Prices
-from brake.locks import try_lock
+from brake.locks import lock_within
 from brake.store import ledger_path, open_ledger
 
 _LOST = (
     "Spend whose transcripts Claude Code has deleted cannot be rebuilt, nor can status-line "
     "totals and tool counts. Raises, a pause and charges owed to a team server are kept."
 )
-_MOST_WAIT_SECONDS = 1.5
+_MOST_WAIT_MS = 1500
 
 
 def set_aside() -> str:
     """Returns what to tell the user, or "" if somebody else has already done it."""
-    deadline = time.monotonic() + _MOST_WAIT_SECONDS
-    while (lock := try_lock(paths.state("recovery.lock"))) is None:
-        if time.monotonic() > deadline:
-            return ""
-        time.sleep(0.02)
+    if (lock := lock_within(paths.state("recovery.lock"), _MOST_WAIT_MS)) is None:
+        return ""
     try:
         if not _is_damaged():
             return ""

@@ -24,6 +24,7 @@ def config(machine):
             {"session": None, "fanout": None, "lookahead": "off"},
         ),
         ("thermostat.cost $20 alert ask", {"thermostat": {"turns": 9, "cost": 20}, "alert": "ask"}),
+        ("thermostat.context_k 120K", {"thermostat": {"turns": 9, "context_k": 120}}),
         ("thermostat.turns none", {"thermostat": {}}),
         ("prices.m-4.5.input 1", {"prices": {"m-4.5": RATES | {"input": 1}}}),
         ("prices.m-4.5 none", {"prices": {}}),

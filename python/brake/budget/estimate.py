@@ -4,8 +4,10 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from brake._core import Rates, Request
+    from brake._core import Rates, Request, Usage
 
+DEFAULT_MODEL = "opus"
+"""Assumed for a first request when nothing names its model."""
 FIRST_CONTEXT = 30_000
 BYTES_PER_TOKEN = 2.5
 IMAGE_TOKENS = 1_600
@@ -84,7 +86,7 @@ def first_request(rates: Rates, *, main: bool, lookahead: str = "safe") -> int:
     return opening_request(rates, hour_cache=main).under(lookahead, share=not main)
 
 
-def context_of(request: Request) -> int:
+def context_of(request: Request | Usage) -> int:
     return request.input + request.cache_read + request.cache_write_5m + request.cache_write_1h
 
 

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
 GO, WAIT, REFUSE = "go", "wait", "refuse"
+WRAP_UP = "wrap_up:"
+"""Begins the note, by agent id, of the gauge on which an agent was asked to wrap up."""
 
 
 class Gauge:

@@ -1,14 +1,13 @@
 """What `brake init` asks on a terminal when it is given no limit."""
 
 import os
-from contextlib import suppress
 from typing import Any
 
 import click
 
 from brake import paths
 from brake.config.keys import KEYS
-from brake.files import read_json
+from brake.files import read_object
 
 DEFAULT_SESSION_USD = 25
 
@@ -41,9 +40,6 @@ def _ask(name: str, question: str, suggestion: int | None) -> Any:
 
 def _is_signed_in() -> bool:
     """Whether Claude Code bills an account's plan rather than an API key."""
-    folder = paths.claude() if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
-    with suppress(OSError, ValueError, AttributeError):
-        state = read_json(os.path.join(folder, ".claude.json"))
-        has_key = os.environ.get("ANTHROPIC_API_KEY") or state.get("primaryApiKey")
-        return bool(state.get("oauthAccount")) and not has_key
-    return False
+    state = read_object(paths.claude_state())
+    has_key = os.environ.get("ANTHROPIC_API_KEY") or state.get("primaryApiKey")
+    return bool(state.get("oauthAccount")) and not has_key

@@ -31,9 +31,8 @@ def command(amount: int, fanout: bool, per_subagent: bool, session_id: str | Non
     try:
         ledger = open_ledger(5000)
     except LedgerError:
-        ledger = Ledger(
-            None
-        )  # A raise is a file of its own, and must work when the ledger does not.
+        # A raise is a file of its own, and must work when the ledger does not.
+        ledger = Ledger(None)
     session_id, config = choose_session(ledger, load_config(os.getcwd()), session_id)
     if session_id is None:
         raise BrakeError(

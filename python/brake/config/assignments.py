@@ -40,6 +40,8 @@ def parse_assignment(dotted: str, text: str, present: Collection[str]) -> tuple[
             raise ValueError(f"{'.'.join(path)} has no parts; give it a value directly")
         path.append(_known(part, schema["properties"]))
         schema = schema["properties"][path[-1]]
+    if path[-1].endswith("_k"):
+        text = text.lower().removesuffix("k")
     return path, None if removes else _by_schema(text, schema)
 
 

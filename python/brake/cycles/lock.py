@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
 
-from brake.clock import now_ms
 from brake.cycles.client import DEADLINE_MS, UNREACHABLE, CyclesError
-from brake.locks import try_lock
+from brake.locks import lock_within
 
 LOCK = ".lock"
 
@@ -17,13 +15,11 @@ class MeterLock:
 
     def __init__(self, meter_path: str, within_ms: int) -> None:
         self._path = os.path.join(os.path.dirname(meter_path), LOCK)
-        self._deadline_ms = now_ms() + min(within_ms, DEADLINE_MS)
+        self._within_ms = min(within_ms, DEADLINE_MS)
 
     def __enter__(self) -> None:
-        while (descriptor := try_lock(self._path)) is None:
-            if now_ms() >= self._deadline_ms:
-                raise CyclesError(UNREACHABLE, "another hook is still waiting for the server")
-            time.sleep(0.005)
+        if (descriptor := lock_within(self._path, self._within_ms)) is None:
+            raise CyclesError(UNREACHABLE, "another hook is still waiting for the server")
         self._descriptor = descriptor
 
     def __exit__(self, *error: object) -> None:

@@ -1,15 +1,12 @@
 """What `init` says about the limits that it leaves in force."""
 
-import os
-
-from brake._core import BUILT_IN_PRICES, parse_json
-from brake.budget.estimate import first_request
+from brake.budget.estimate import DEFAULT_MODEL, first_request
 from brake.clock import now_ms
 from brake.config.keys import KEYS
 from brake.config.kinds import COUNT, PERCENT, USD
 from brake.config.model import Config
 from brake.config.prices import load_prices
-from brake.install.sources import settings_sources
+from brake.install.sources import chosen_model
 from brake.money import dollars
 from brake.text import plural, printable
 
@@ -40,7 +37,7 @@ def subagents_admitted(config: Config) -> str | None:
 def ceilings_too_small(config: Config, launch_dir: str) -> list[str]:
     if config.lookahead == "off" or config.mode == "warn":
         return []
-    rates = load_prices(config).rates(_likely_model(launch_dir), now_ms())
+    rates = load_prices(config).rates(chosen_model(launch_dir) or DEFAULT_MODEL, now_ms())
     warnings = []
     for name, label, ceiling in _limits(config):
         needed = first_request(rates, main=name not in _SHARES, lookahead=config.lookahead)
@@ -65,10 +62,3 @@ def _limits(config: Config) -> list[tuple[str, str, float]]:
 def _shown(name: str, value: float) -> str:
     kind = KEYS[name].kind
     return dollars(int(value)) if kind is USD else f"{value:g}{'%' if kind is PERCENT else ''}"
-
-
-def _likely_model(launch_dir: str) -> str:
-    chosen = [os.environ.get("ANTHROPIC_MODEL")]
-    chosen += [source.read().get("model") for source in settings_sources(launch_dir)]
-    named = (model for model in chosen if isinstance(model, str) and model not in ("", "default"))
-    return next(named, None) or str(parse_json(BUILT_IN_PRICES.encode())["default_model"])

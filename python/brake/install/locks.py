@@ -1,25 +1,21 @@
 """One `init` or `off` at a time."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from brake import paths
 from brake.errors import BrakeError
-from brake.locks import try_lock
+from brake.locks import lock_within
 
-_MOST_WAIT_SECONDS = 120
+_MOST_WAIT_MS = 120_000
 
 
 @contextmanager
 def installing() -> Iterator[None]:
     """Be the one process of this user that changes runtimes, settings and their records."""
-    deadline = time.monotonic() + _MOST_WAIT_SECONDS
-    while (held := try_lock(paths.state("install.lock"))) is None:
-        if time.monotonic() > deadline:
-            raise BrakeError("Another `brake init` or `brake off` is running. Let it finish.")
-        time.sleep(0.05)
+    if (held := lock_within(paths.state("install.lock"), _MOST_WAIT_MS)) is None:
+        raise BrakeError("Another `brake init` or `brake off` is running. Let it finish.")
     try:
         yield
     finally:

@@ -30,13 +30,8 @@ def ensure_runtime() -> list[str]:
 
     Returns the stable command that runs it.
     """
-    from brake.install.refresh import repoint_hooks
-
     with installing():
-        before = runtime_command()
         command = install_runtime()
-        if command != before:
-            repoint_hooks(command)
         _is_leased()
         try_lock(os.path.join(runtimes_folder(), f"{os.getpid()}.lease"))
         return command
@@ -48,14 +43,13 @@ def runtime_is_newer() -> bool:
 
 def install_runtime() -> list[str]:
     """`ensure_runtime` for a caller that holds the lock."""
-    link = stable_link()
+    from brake.install.refresh import repoint_hooks
+
+    link, before = stable_link(), runtime_command()
     build = bundle.build_id()
     manifest = read_manifest(link) or {}
-    wanted = runtime_is_newer() or (manifest.get("brake"), manifest.get("build")) == (
-        VERSION,
-        build,
-    )
-    if not wanted or find_damage(link):
+    is_ours = (manifest.get("brake"), manifest.get("build")) == (VERSION, build)
+    if not (is_ours or runtime_is_newer()) or find_damage(link):
         replaced = os.path.realpath(link)
         links.point(link, _sound_folder(build))
         if os.path.isdir(replaced):
@@ -63,6 +57,8 @@ def install_runtime() -> list[str]:
     _prune()
     command = runtime_command()
     assert command
+    if command != before:
+        repoint_hooks(command)
     return command
 
 

@@ -11,12 +11,12 @@ from typing import Any
 from brake.config.editing import update_config
 from brake.files import remove
 from brake.install import edits, registry, skills
-from brake.install.current import runtime_command, runtimes_folder
+from brake.install.current import runtimes_folder
 from brake.install.gitignore import ignore_our_files
 from brake.install.leftovers import sweep_beside, sweep_state
 from brake.install.locks import installing
 from brake.install.record import Record
-from brake.install.refresh import is_strict, repoint_hooks
+from brake.install.refresh import is_strict
 from brake.install.runtime import install_runtime, remove_runtimes, runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.settings import Settings
@@ -46,10 +46,7 @@ def install(
         strict = is_strict(scope, launch_dir)
         if scope.root:
             ignore_our_files(scope.root)
-        before = runtime_command()
         command = install_runtime()
-        if command != before:
-            repoint_hooks(command)
         settings, record = Settings(scope.settings), Record.read(scope)
         # A newer brake's entries may hold what this one does not know of.
         if not (runtime_is_newer() and edits.has_hooks(settings, strict=strict)):

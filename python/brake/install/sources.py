@@ -7,7 +7,7 @@ import sys
 
 from brake import paths
 from brake.config.roots import find_root
-from brake.files import read_json
+from brake.files import read_object
 from brake.install.entries import our_hooks
 from brake.install.scope import Scope
 
@@ -26,11 +26,7 @@ class Source:
 
     def read(self) -> dict[str, Any]:
         """Claude Code ignores a file that it cannot use, and so does this."""
-        try:
-            value = read_json(self.path)
-        except (OSError, ValueError):
-            return {}
-        return value if isinstance(value, dict) else {}
+        return read_object(self.path)
 
 
 def settings_sources(launch_dir: str) -> list[Source]:
@@ -44,6 +40,13 @@ def settings_sources(launch_dir: str) -> list[Source]:
     if os.path.realpath(shared) != os.path.realpath(user.settings):
         sources.append(Source(shared, "shared"))
     return [*sources, Source(user.settings, "user", user)]
+
+
+def chosen_model(launch_dir: str) -> str | None:
+    """The one that the environment or the settings name; None leaves it to Claude Code."""
+    chosen = [os.environ.get("ANTHROPIC_MODEL")]
+    chosen += [source.read().get("model") for source in settings_sources(launch_dir)]
+    return next((m for m in chosen if isinstance(m, str) and m not in ("", "default")), None)
 
 
 def enabled_plugins(launch_dir: str) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from brake._core import parse_json, subagent_files
-from brake.files import read_json
+from brake.files import read_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,11 +17,7 @@ _TAIL_BYTES = (64 << 10, 4 << 20)
 
 def description(transcript: str) -> dict[str, Any]:
     """The `.meta.json` beside a subagent's transcript."""
-    try:
-        meta = read_json(transcript.removesuffix(".jsonl") + ".meta.json")
-    except (OSError, ValueError):
-        return {}
-    return meta if isinstance(meta, dict) else {}
+    return read_object(transcript.removesuffix(".jsonl") + ".meta.json")
 
 
 def spawned_by(main_transcript: str, tool_use_id: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from brake._core import Ledger
-from brake.files import read_json
+from brake.receipts.subagents import description
 
 
 class Subagent(NamedTuple):
@@ -36,7 +36,7 @@ def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict
     }
     found = {}
     for agent_id in sorted({*seen, *agent_ids} - {""}):
-        about = _sidecar(files.get(agent_id, ""))
+        about = description(files[agent_id]) if files.get(agent_id) else {}
         agent = seen.get(agent_id)
         found[agent_id] = Subagent(
             agent_id,
@@ -46,14 +46,6 @@ def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict
             agent.state if agent else "finished" if about.get("finished") is True else "",
         )
     return found
-
-
-def _sidecar(transcript: str) -> dict[str, object]:
-    try:
-        about = transcript and read_json(transcript.removesuffix(".jsonl") + ".meta.json")
-    except (OSError, ValueError):
-        return {}
-    return about if isinstance(about, dict) else {}
 
 
 def _text(about: dict[str, object], key: str) -> str:

@@ -5,26 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from brake.install.blind_modes import BLIND_MODES
 from brake.install.sources import settings_sources
 from brake.text import printable
 
 PLUGINS = "CLAUDE_CODE_PLUGIN_DIRS"
-# A flag of Claude Code, the variable that does the same, and what it does.
-_MODES = (
-    ("--bare", "CLAUDE_CODE_SIMPLE", "runs no hooks"),
-    ("--safe-mode", "CLAUDE_CODE_SAFE_MODE", "runs no hooks"),
-    ("--no-session-persistence", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "writes no transcript"),
-)
 
 
 def obstacles(command: Sequence[str], env: Mapping[str, str]) -> Iterator[str]:
     programs = [os.path.splitext(os.path.basename(word))[0] for word in command]
     arguments = command[programs.index("claude") :] if "claude" in programs else []
-    for flag, variable, effect in _MODES:
-        if flag in arguments:
-            yield f"With {flag}, Claude Code {effect}"
-        if env.get(variable, "").strip().lower() in ("1", "true", "yes", "on"):
-            yield f"With {variable} set, Claude Code {effect}"
+    for mode in BLIND_MODES:
+        if mode.flag in arguments:
+            yield f"With {mode.flag}, Claude Code {mode.effect}"
+        if mode.is_set_in(env):
+            yield f"With {mode.variable} set, Claude Code {mode.effect}"
     # The command may choose settings of its own, which outrank the files.
     if any(word.startswith("--setting-sources") for word in arguments):
         return

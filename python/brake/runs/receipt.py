@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from brake._core import VERSION, Ledger, Prices
-from brake.budget.gauge import Gauge
+from brake.budget.gauge import WRAP_UP, Gauge
 from brake.clock import now_ms
 from brake.config.model import Config
 from brake.money import to_usd, usd_text
@@ -37,7 +37,7 @@ def run_receipt(
         # The main agent may finish by itself after the budget has cut its subagents short.
         if ledger.note(session_id, f"stop:{key}"):
             reasons[session_id] = "The run budget stopped a subagent or refused to start one."
-    told = (note for session in members for note in ledger.notes(session, "wrap_up:").values())
+    told = (note for session in members for note in ledger.notes(session, WRAP_UP).values())
     rows = [row for row in ledger.usage_by_session(prices, started_ms) if row.session_id in members]
     summary = summarise(rows)
     return {

@@ -9,7 +9,7 @@ from typing import Any
 
 from brake import paths
 from brake.config.roots import project_roots
-from brake.files import read_json
+from brake.files import read_object
 from brake.text import printable
 from brake.thermostat import archive
 from brake.thermostat.rows import field
@@ -129,19 +129,11 @@ def _unused_servers(folder: str, root: str) -> list[str]:
     if len(latest) < _LEAST_REPORTS:
         return []
     used = {name.split("__")[1] for r in latest for name in r["tools"] if name.startswith("mcp__")}
-    state = _object(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+    state = read_object(paths.claude_state())
     own = [field(field(state, "projects"), path) for path in (root, folder)]
-    sources = (state, *own, _object(root, ".mcp.json"))
+    sources = (state, *own, read_object(os.path.join(root, ".mcp.json")))
     servers = {name for source in sources for name in field(source, "mcpServers")}
     for project in own:
         for key in ("disabledMcpServers", "disabledMcpjsonServers"):
             servers -= set(map(str, project.get(key) or ()))
     return sorted(name for name in servers if re.sub(r"[^\w-]", "_", name) not in used)
-
-
-def _object(*path: str) -> dict[str, Any]:
-    try:
-        value = read_json(os.path.join(*path))
-    except (OSError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}

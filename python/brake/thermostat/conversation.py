@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from brake.thermostat.figures import context_of
+from brake.budget.estimate import context_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from brake.budget.estimate import context_of
 from brake.thermostat.rows import all_rows, row_ms
 
 TYPE_CHECKING = False
@@ -50,10 +51,6 @@ class Figures:
                 break
             first = first or at
         return min(filter(None, (first, self.started_ms)), default=0)
-
-
-def context_of(row: Usage | Request) -> int:
-    return row.input + row.cache_read + row.cache_write_5m + row.cache_write_1h
 
 
 def hit_rate(rows: Iterable[Usage | Request]) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from brake import paths
-from brake.files import read_json
+from brake.files import read_object
 from brake.thermostat.rows import field
 
 TYPE_CHECKING = False
@@ -67,11 +67,7 @@ def _compacts_early(root: str, model: str, window_size: int) -> bool:
         os.path.join(root, ".claude", "settings.json"),
         os.path.join(root, ".claude", "settings.local.json"),
     ):
-        try:
-            settings = read_json(path)
-        except (OSError, ValueError):
-            continue
-        if isinstance(settings, dict):
-            own = field(field(settings, "modelSettings"), model)
-            sizes += [settings.get("autoCompactWindow"), own.get("autoCompactWindow")]
+        settings = read_object(path)
+        own = field(field(settings, "modelSettings"), model)
+        sizes += [settings.get("autoCompactWindow"), own.get("autoCompactWindow")]
     return any(str(size).isdecimal() and int(str(size)) <= window_size * 0.75 for size in sizes)

@@ -6,6 +6,7 @@ from brake import paths
 from brake._core import Ledger, Prices
 from brake.clock import SECOND
 from brake.errors import BrakeError
+from brake.processes import calling_session
 from brake.reports.sources import complete_id, project_transcripts, session_files
 from brake.text import printable
 from brake.thermostat import archive
@@ -20,7 +21,7 @@ def find_session(ledger: Ledger, prices: Prices, root: str, given: str | None) -
         if found := _named(ledger, given.strip()):
             return found
         raise BrakeError(f'No session has the id "{printable(given)}". `brake session` lists them.')
-    own = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CLAUDE_SESSION_ID")
+    own = calling_session()
     return _named(ledger, own) if own else _latest(ledger, prices, root)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from brake.budget.gauge import Gauge
+from brake.budget.gauge import WRAP_UP, Gauge
 from brake.clock import now_ms
 from brake.hooks.gate.upcoming import estimate_next, estimate_spawn, following
 from brake.processes import is_running
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 TOOL, SPAWN, REQUEST = "tool", "spawn", "request"
 SPAWNING = "spawn:"
 """Begins the holder's name of a subagent that has not started yet."""
-WRAP_UP = "wrap_up:"
-"""Begins the note, by agent id, that an agent has been asked to wrap up."""
 ANSWER_FLUSH_MS = 500
 """How long after its Stop event an agent's last answer may take to be written."""
 

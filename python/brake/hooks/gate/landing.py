@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from brake.budget import wording
-from brake.budget.gauge import REFUSE
-from brake.hooks.gate.checkpoint import WRAP_UP
+from brake.budget.gauge import REFUSE, WRAP_UP
 from brake.hooks.gate.figures import details, estimate_flag
 
 TYPE_CHECKING = False

@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import os
 
+from brake.budget.estimate import DEFAULT_MODEL
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.hooks.event import Event
 
-_DEFAULT = "opus"
-
 
 def launch_model(root: str) -> str:
-    named = _model_argument() or os.environ.get("ANTHROPIC_MODEL")
-    if named:
+    if named := _model_argument():
         return named
-    from brake.install.sources import settings_sources
+    from brake.install.sources import chosen_model
 
-    for source in settings_sources(os.environ.get("CLAUDE_PROJECT_DIR") or root):
-        model = source.read().get("model")
-        if isinstance(model, str) and model:
-            return model
-    return _DEFAULT
+    return chosen_model(os.environ.get("CLAUDE_PROJECT_DIR") or root) or DEFAULT_MODEL
 
 
 def subagent_model(event: Event) -> str:
@@ -32,7 +27,7 @@ def subagent_model(event: Event) -> str:
     for model in (*choices, event.text("model")):
         if isinstance(model, str) and model not in ("", "inherit"):
             return model
-    return _DEFAULT
+    return DEFAULT_MODEL
 
 
 def _model_argument() -> str | None:

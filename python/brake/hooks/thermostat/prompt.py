@@ -33,7 +33,8 @@ def step(call: Call) -> None:
 
 
 def _warn(call: Call, settings: Settings, thread: Thread, *, attended: bool) -> None:
-    from brake.thermostat.figures import context_of, short_count
+    from brake.budget.estimate import context_of
+    from brake.thermostat.figures import short_count
     from brake.thermostat.rows import compacted_since_last_call
 
     latest, now, session_id = thread.latest, now_ms(), call.event.session_id

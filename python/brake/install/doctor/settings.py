@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from brake.install.blind_modes import BLIND_MODES
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
 from brake.install.settings import NotUtf8, Settings, UnusableSettings
@@ -50,14 +51,10 @@ def _switches(subject: Subject) -> Iterator[Finding]:
         ):
             message = f'"{key}" in the managed settings {source.path} shuts our hooks out.'
             yield Finding("fail", message, "Ask your administrator to add brake's hooks there.")
-    for name, flag in (("CLAUDE_CODE_SAFE_MODE", "--safe-mode"), ("CLAUDE_CODE_SIMPLE", "--bare")):
-        if _is_on(os.environ.get(name)):
-            message = f"{name} is set, and as with {flag} no hook runs."
-            yield Finding("fail", message, f"Unset {name}.")
-    name = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
-    if _is_on(os.environ.get(name)):
-        message = f"{name} is set, so Claude Code writes no transcript to count."
-        yield Finding("fail", message, f"Unset {name}.")
+    for mode in BLIND_MODES:
+        if mode.is_set_in(os.environ):
+            message = f"{mode.variable} is set, and as with {mode.flag} Claude Code {mode.effect}."
+            yield Finding("fail", message, f"Unset {mode.variable}.")
 
 
 def _shutting_key(values: dict[str, object], has_plugin: bool) -> str | None:
@@ -65,7 +62,3 @@ def _shutting_key(values: dict[str, object], has_plugin: bool) -> str | None:
     if not has_plugin and (locked is True or (isinstance(locked, list) and "hooks" in locked)):
         return "strictPluginOnlyCustomization"
     return "allowManagedHooksOnly" if values.get("allowManagedHooksOnly") is True else None
-
-
-def _is_on(value: str | None) -> bool:
-    return (value or "").strip().lower() in ("1", "true", "yes", "on")

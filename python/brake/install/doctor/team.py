@@ -9,9 +9,9 @@ from brake.install.doctor.subject import Subject
 def check(subject: Subject) -> Iterator[Finding]:
     if not subject.config.team:
         return
-    from brake.cycles.health import check as team_problems
+    from brake.cycles.status import team_status
 
-    problems = team_problems(subject.config)
+    problems = team_status(subject.config)["problems"]
     for problem in problems:
         yield Finding("fail", problem, "`brake team status` tells more.")
     if not problems:
