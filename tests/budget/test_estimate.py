@@ -1,13 +1,18 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import traces
 from brake._core import Prices
-from brake.budget.estimate import next_request
+from brake.budget.estimate import context_of, next_request
 from brake.budget.gauge import GO, REFUSE, WAIT, Gauge
 from brake.budget.wording import enough_to_go_on
 from brake.money import DOLLAR
+from rig.billing import MODEL
+from rig.conversation import Conversation
+from rig.scenarios import done, lifelike
 from support.places import SHARED, needs_shared
 
 TOKENS = st.integers(0, 1_000_000)
@@ -42,6 +47,23 @@ def test_safe_covers_a_full_miss_and_is_never_below_tight(context, output, new, 
     estimate = next_request(rates, **sizes, hour_cache=True, cold=cold, opens_turn=opens_turn)
     assert estimate.safe >= sum(sizes.values()) * rates.cache_write_1h + 4000 * rates.output
     assert estimate.safe >= estimate.tight > estimate.answer
+
+
+@pytest.mark.parametrize("agent", ["main", "worker-1"])
+def test_safe_covers_each_of_the_rigs_lifelike_requests(agent):
+    # Their context grows by more than the results show, and some long answers miss the cache too.
+    usages = [lifelike(done)(Conversation(agent, turn, "", {})).usage for turn in range(200)]
+    for before, usage in pairwise(usages):
+        estimate = next_request(
+            Prices().rates(MODEL, 0),
+            context=context_of(before),
+            previous_output=before.output,
+            new_tokens=0,
+            hour_cache=agent == "main",
+            cold=False,
+            opens_turn=False,
+        )
+        assert estimate.safe >= usage.usd() * DOLLAR
 
 
 @pytest.mark.parametrize(

@@ -48,11 +48,11 @@ def test_an_early_stop_explains_itself_and_its_raise_is_enough(machine):
     main = with_context(machine.transcript(), 3.3)
     reason = machine.hook("PostToolBatch", main)["stopReason"]
     assert (
-        "$3.30 of the $4.00 session ceiling is spent, and the next request could cost $0.84"
+        "$3.30 of the $4.00 session ceiling is spent, and the next request could cost $0.85"
         in reason
     )
     refusal = only_receipt(machine)["refusal"]
-    assert (refusal["spent_usd"], refusal["next_request_usd"]) == (3.3, 0.8444)
+    assert (refusal["spent_usd"], refusal["next_request_usd"]) == (3.3, 0.8484)
     run_printed_command(machine, reason)
     assert machine.hook("UserPromptSubmit", main) == {}
 

@@ -18,6 +18,8 @@ _WARM_OUTPUT = 6_000
 _OUTPUT_BESIDE_A_MISS = 4_000
 _LONGEST_OUTPUT = 16_000
 _ANSWER_OUTPUT = 2_000
+# Reminders join the context unseen by any hook. The longer allowances have room for them.
+_UNSEEN_INPUT = 1_000
 # A request is stamped when its answer starts, but its cache entry ages from when it was sent.
 _EXPIRY_MARGIN_MS = 30_000
 
@@ -63,6 +65,7 @@ def next_request(
     if not cold and not opens_turn:
         # Within a turn, an unforeseen miss and a very long answer hardly ever come together.
         beside_a_miss = max(_OUTPUT_BESIDE_A_MISS, previous_output) * rates.output
+        beside_a_miss += _UNSEEN_INPUT * write
         safe = min(safe, max(miss + beside_a_miss, hit + _LONGEST_OUTPUT * rates.output))
     tight = (miss if cold else hit) + _WARM_OUTPUT * rates.output
     return Estimate(max(safe, tight), tight, hit + _ANSWER_OUTPUT * rates.output)
