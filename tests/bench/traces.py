@@ -96,14 +96,17 @@ def landings(sessions, least_usd):
     for rows in sessions:
         steps, spent, contexts, missed = [], 0, {}, set()
         for row, estimate in zip(rows, estimates(rows), strict=True):
-            room = estimate.landing("safe", wary=row.agent in missed)
-            steps.append((spent, spent + estimate.safe, spent + estimate.safe + room))
+            steps.append((spent, estimate, row.agent in missed))
             spent += row.cost
             if row.cost > estimate.tight and row.cache_read < contexts.get(row.agent, 0) / 2:
                 missed.add(row.agent)
             contexts[row.agent] = rule.context_of(row)
         for ceiling in ceilings(rows, least_usd):
-            spent, needed, _ = next(step for step in steps[1:] if step[2] > ceiling)
+            spent, needed = next(
+                (spent, spent + estimate.safe)
+                for spent, estimate, wary in steps[1:]
+                if spent + estimate.safe + estimate.landing(ceiling, "safe", wary=wary) > ceiling
+            )
             count += 1
             if needed <= ceiling:
                 unused.append(1 - spent / ceiling)

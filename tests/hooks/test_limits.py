@@ -8,7 +8,7 @@ import pytest
 from brake import plan
 from brake._core import Ledger
 from brake.periods import period_start
-from support.replies import SPAWN, denial, only_receipt, run_printed_command, stops
+from support.replies import SPAWN, context, denial, only_receipt, run_printed_command, stops
 
 
 @pytest.fixture
@@ -183,3 +183,13 @@ def test_an_idle_terminal_never_lowers_a_later_reading_but_a_busy_one_can():
     assert plan.fresh_reading(ledger, "plan_5h", 3 * hour) is None
     plan.record(ledger, "plan_5h", 20, 5 * hour, heard_ms=3 * hour, now_ms=3 * hour)
     assert plan.fresh_reading(ledger, "plan_5h", 3 * hour) == (20, 5 * hour)
+
+
+@pytest.mark.parametrize(
+    ("used", "lookahead", "asked"), [(46, "safe", False), (48, "safe", True), (48, "off", False)]
+)
+def test_an_agent_near_a_plan_limit_is_asked_to_wrap_up(machine, main, used, lookahead, asked):
+    machine.configure(plan_5h=50, lookahead=lookahead)
+    report_plan(machine, main, used, time.time() + 3600)
+    told = context(machine.hook("PostToolBatch", main))
+    assert ("wrap up" in told and "48% of the plan's 5-hour window" in told) is asked

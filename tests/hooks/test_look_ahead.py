@@ -230,3 +230,59 @@ def test_a_hold_ends_with_its_request(machine, file_name):
     agent.request(output=100)
     machine.hook("PreToolUse", main)
     assert holders() == []
+
+
+@pytest.mark.parametrize(
+    ("definition", "asked", "refused"),
+    [
+        pytest.param(None, {}, False, id="a built-in agent inherits"),
+        pytest.param("model: opus", {"subagent_type": "judge"}, True, id="its file names a model"),
+        pytest.param('model: "opus"  # dear', {"subagent_type": "judge"}, True, id="as YAML may"),
+        pytest.param("model: inherit", {"subagent_type": "judge"}, False, id="or inherits"),
+        pytest.param("tools: Read", {"subagent_type": "judge"}, False, id="or names none"),
+        pytest.param(
+            "model: opus", {"subagent_type": "judge", "model": "sonnet"}, False, id="call"
+        ),
+        pytest.param(None, {"subagent_type": "plugin:judge"}, True, id="unknown may be dear"),
+    ],
+)
+@pytest.mark.parametrize("level", ["project", "home"])
+def test_a_spawn_is_estimated_on_the_model_that_it_will_run_on(
+    machine, level, definition, asked, refused
+):
+    if definition:
+        path = getattr(machine, level) / ".claude" / "agents" / "review" / "any-name.md"
+        path.parent.mkdir(parents=True)
+        path.write_bytes(f"\ufeff---\r\nname: judge\r\n{definition}\r\n---\r\nJudge.".encode())
+    machine.configure(session=1)
+    main = machine.transcript()
+    main.spend(0.8)
+    reply = machine.hook("PreToolUse", main, tool_name="Agent", tool_input=asked)
+    assert bool(denial(reply)) is refused
+
+
+def test_an_agent_is_never_asked_to_wrap_up_behind_the_users_back(machine):
+    machine.configure(session=4, warn_at=100)
+    main = with_context(machine.transcript(), 3.1)
+    reply = machine.hook("PostToolBatch", main)
+    assert "wrap up" in context(reply)
+    assert "asked for its last answer" in reply["systemMessage"]
+    machine.hook("SessionEnd", main)
+    assert only_receipt(machine)["told_to_wrap_up"] == ["main"]
+    assert "work may remain" in machine.run("show").stdout
+
+
+def test_subagents_at_work_together_are_asked_to_wrap_up_together(machine):
+    machine.configure(fanout=2)
+    main = machine.transcript()
+    large, small, later = (main.subagent(name) for name in ("a1", "a2", "a3"))
+    machine.hook("SubagentStart", large)
+    machine.hook("SubagentStart", small)
+    with_context(small, 0.1, tokens=1000)
+    with_context(large, 1.4, tokens=800_000)
+    assert "wrap up" in context(machine.hook("PostToolBatch", large))
+    machine.hook("SubagentStop", large)
+    assert "wrap up" in context(machine.hook("PostToolBatch", small))
+    machine.hook("SubagentStop", small)
+    machine.hook("SubagentStart", later)
+    assert not context(machine.hook("PostToolBatch", with_context(later, 0.01, tokens=1000)))

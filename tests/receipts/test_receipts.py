@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 
@@ -56,3 +57,16 @@ def test_a_project_that_takes_no_receipt_gets_it_in_the_state_folder(machine, se
     reason = machine.hook("PreToolUse", session)["stopReason"]
     (receipt,) = read_receipts(str(machine.project))
     assert reason.endswith(receipt["path"])
+
+
+@pytest.mark.parametrize(
+    "edit", [{"total_cost_usd": "1"}, {"by_subagent": [1]}, {"refusal": {"at": None}}]
+)
+def test_an_edited_receipt_does_not_hide_the_budgets(machine, session, edit):
+    machine.hook("PreToolUse", session)
+    (path,) = (machine.project / ".brake" / "receipts").iterdir()
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | edit))
+    shown = machine.run("show")
+    assert shown.returncode == 0
+    assert "$2.50" in shown.stdout
+    assert "cannot be summed up" in shown.stdout

@@ -18,6 +18,7 @@ _WARM_OUTPUT = 6_000
 _OUTPUT_BESIDE_A_MISS = 4_000
 _LONGEST_OUTPUT = 16_000
 _ANSWER_OUTPUT = 2_000
+_MOST_LANDING_PART = 5
 # Reminders join the context unseen by any hook. The longer allowances have room for them.
 _UNSEEN_INPUT = 1_000
 # A request is stamped when its answer starts, but its cache entry ages from when it was sent.
@@ -38,13 +39,17 @@ class Estimate:
             return 0
         return self.tight if share or lookahead == "tight" else self.safe
 
-    def landing(self, lookahead: str, *, share: bool = False, wary: bool = False) -> int:
+    def landing(
+        self, ceiling: int, lookahead: str, *, share: bool = False, wary: bool = False
+    ) -> int:
         """What to keep back so that a last answer is still admitted after the next request.
         To be `wary` is to expect that request to miss the cache."""
         after_a_miss = self.safe + self.answer
         if wary:
             return after_a_miss
-        return self.tight if share or lookahead == "tight" else min(2 * self.tight, after_a_miss)
+        room = self.tight if share or lookahead == "tight" else min(2 * self.tight, after_a_miss)
+        # Under a small ceiling that would end the work as soon as it began.
+        return max(min(room, ceiling // _MOST_LANDING_PART), 2 * self.answer)
 
 
 def next_request(

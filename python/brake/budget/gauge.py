@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 GO, WAIT, REFUSE = "go", "wait", "refuse"
 WRAP_UP = "wrap_up:"
 """Begins the note, by agent id, of the gauge on which an agent was asked to wrap up."""
+LANDING_BEGAN = "landing:"
+"""Begins the note, by gauge, of when a subagent was last the first to be asked."""
 
 
 class Gauge:
@@ -22,6 +24,10 @@ class Gauge:
     """What to keep back for last answers; 0 for no soft landing."""
     for_parent = 0
     """The part of `landing` that a subagent's parent needs to take its results in."""
+    for_siblings = 0
+    """What its siblings would hold if each had a request in flight."""
+    asked_to_wrap_up = False
+    """At this checkpoint, and because of this gauge."""
     state = ""
     """How a limit that is not in dollars stands, in words."""
     enforced = True
@@ -51,6 +57,11 @@ class Gauge:
         return self.fixed_key or f"{self.name}:{self.ceiling}:{self.period}"
 
     @property
+    def is_shared(self) -> bool:
+        """Several agents spend from it."""
+        return self.name != "per_subagent"
+
+    @property
     def projected(self) -> int:
         return self.spent + self.held + self.estimate
 
@@ -68,12 +79,13 @@ class Gauge:
     def is_landing(self) -> bool:
         """After the next request there may be no room for a last answer."""
         # Holds are worst cases: a wide fan-out's would otherwise end it as soon as it began.
-        likely_held = min(self.held, self.ceiling // 4)
+        likely_held = min(max(self.held, self.for_siblings), self.ceiling // 4)
         needed = self.spent + likely_held + self.estimate + self.landing
         return self.landing > 0 and needed > self.ceiling
 
-    def has_reached(self, percent: float) -> bool:
-        return self.warns and self.projected * 10_000 >= self.ceiling * round(percent * 100)
+    def needs_warning(self, percent: float) -> bool:
+        has_reached = self.projected * 10_000 >= self.ceiling * round(percent * 100)
+        return self.asked_to_wrap_up or (self.warns and has_reached)
 
 
 def decide(gauges: Sequence[Gauge]) -> tuple[str, list[Gauge]]:

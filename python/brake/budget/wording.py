@@ -26,19 +26,24 @@ def standing(gauge: Gauge) -> str:
 
 
 def warning(gauge: Gauge) -> str:
+    asked = " The agent has been asked for its last answer." if gauge.asked_to_wrap_up else ""
     if gauge.state:
-        return f"brake: {gauge.state}"
+        return f"brake: {gauge.state}{asked}"
     ahead = gauge.projected - gauge.spent
     return (
         f"brake: nearing the {gauge.title}: {dollars(gauge.spent)} of {dollars(gauge.ceiling)} "
         f"is spent{f', and the next requests could add {dollars(ahead)}' if ahead else ''}."
+        f"{asked}"
     )
 
 
 def wrap_up(gauge: Gauge, *, subagent: bool) -> str:
+    used = gauge.state.rstrip(".") or (
+        f"{dollars(gauge.spent)} of the {dollars(gauge.ceiling)} {gauge.title}"
+    )
     return (
-        f"brake: the budget is nearly used up ({dollars(gauge.spent)} of the "
-        f"{dollars(gauge.ceiling)} {gauge.title}). Please wrap up now. Call no more tools, and "
+        f"brake: the budget is nearly used up ({used}). "
+        "Please wrap up now. Call no more tools, and "
         f"tell {'the agent that started you' if subagent else 'the user'} what is done, what you "
         "found and what remains. If you carry on you will be stopped with no chance to report."
     )

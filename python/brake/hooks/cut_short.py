@@ -24,5 +24,6 @@ def tell(call: Call, agent_id: str) -> None:
     call.ledger.set_note(session_id, f"untold:{agent_id}", None)
     call.reply.tell_model(
         f"brake: subagent {printable(agent_id)[:80]} was cut short by the budget and did not "
-        f"finish, whatever its status says. {why} Treat its report as partial, and tell the user."
+        f"finish, whatever its status says. At that time: {why} "
+        "Treat its report as partial, and tell the user."
     )

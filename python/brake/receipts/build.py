@@ -6,6 +6,7 @@ import time
 
 from brake import controls
 from brake._core import VERSION
+from brake.budget.gauge import WRAP_UP
 from brake.clock import now_ms
 from brake.money import to_usd
 from brake.receipts.subagents import description, last_message
@@ -62,6 +63,9 @@ def build_receipt(
         "by_subagent": _by_subagent(ledger, session_id, spend, rows),
         "stopped_subagents": [
             note.removeprefix("cut_short:") for note in ledger.notes(session_id, "cut_short:")
+        ],
+        "told_to_wrap_up": [
+            note.removeprefix(WRAP_UP) or "main" for note in ledger.notes(session_id, WRAP_UP)
         ],
         "by_tool": ledger.attempts(session_id),
         "broken_lines": ledger.broken_lines(session_id),

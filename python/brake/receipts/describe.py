@@ -14,6 +14,13 @@ _MOST_SUBAGENTS = 5
 
 
 def describe(receipt: Mapping[str, Any]) -> list[str]:
+    try:
+        return _lines(receipt)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        return ["It has been changed and cannot be summed up. Delete it, or read it as it is."]
+
+
+def _lines(receipt: Mapping[str, Any]) -> list[str]:
     total = _usd(receipt["total_cost_usd"])
     lines = [f"{total} in {plural(receipt.get('requests', 0), 'request')}"]
     for model, usd in receipt.get("cost_by_model_usd", {}).items():
@@ -32,6 +39,8 @@ def describe(receipt: Mapping[str, Any]) -> list[str]:
         lines.append(f"and {plural(len(subagents) - _MOST_SUBAGENTS, 'more subagent')}")
     if tools := receipt.get("by_tool"):
         lines.append("Tool calls: " + ", ".join(f"{t} {n}" for t, n in list(tools.items())[:6]))
+    if told := receipt.get("told_to_wrap_up"):
+        lines.append(f"Asked to wrap up, so work may remain: {plural(len(told), 'agent')}")
     if refusal := receipt.get("refusal"):
         lines.append(f"Refused: {refusal['reason']}")
     return [printable(line) for line in lines]

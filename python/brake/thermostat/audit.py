@@ -10,6 +10,7 @@ from typing import Any
 from brake import paths
 from brake.config.roots import project_roots
 from brake.files import read_object
+from brake.front_matter import front_matter, read_markdown
 from brake.text import printable
 from brake.thermostat import archive
 from brake.thermostat.rows import field
@@ -20,7 +21,6 @@ _MOST_TOKENS = {"memory": 5000, "rule": 2000}
 _MOST_DESCRIPTION = 512
 _MOST_TOTAL = 20_000
 _MOST_IMPORT_DEPTH = 5
-_MOST_BYTES = 4 << 20
 _REPORTS, _LEAST_REPORTS = 15, 5
 _FIXES = {
     "memory": "over 5,000 tokens: move what is seldom needed into skills",
@@ -61,7 +61,7 @@ def _items(folder: Path) -> Iterator[dict[str, Any]]:
 
     def unseen(files: Iterator[Path] | list[Path]) -> Iterator[tuple[Path, str]]:
         for path in files:
-            if (real := os.path.realpath(path)) not in seen and (text := _text(path)):
+            if (real := os.path.realpath(path)) not in seen and (text := read_markdown(path)):
                 seen.add(real)
                 yield path, text
 
@@ -73,7 +73,7 @@ def _items(folder: Path) -> Iterator[dict[str, Any]]:
         memories = [file for path, text in loaded for file in _imports(path, text)]
     for claude in (user, *(parent / ".claude" for parent in above)):
         for path, text in unseen(claude.glob("rules/**/*.md")):
-            yield _whole("rule", path, text) | {"at_start": not _front_matter(text, "paths")}
+            yield _whole("rule", path, text) | {"at_start": not front_matter(text, "paths")}
         for kind, pattern in (("skill", "skills/*/SKILL.md"), ("agent", "agents/**/*.md")):
             yield from (_described(kind, *file) for file in unseen(claude.glob(pattern)))
 
@@ -85,10 +85,10 @@ def _whole(kind: str, path: Path, text: str) -> dict[str, Any]:
 
 def _described(kind: str, path: Path, text: str) -> dict[str, Any]:
     """Only the description of a skill or an agent loads at the start."""
-    description = _front_matter(text, "description")
+    description = front_matter(text, "description")
     problem = f"its description has {len(description):,} characters: keep it to {_MOST_DESCRIPTION}"
     item = _item(kind, path, description, problem if len(description) > _MOST_DESCRIPTION else None)
-    return item | {"at_start": _front_matter(text, "disable-model-invocation").lower() != "true"}
+    return item | {"at_start": front_matter(text, "disable-model-invocation").lower() != "true"}
 
 
 def _item(kind: str, path: Path, text: str, problem: str | None) -> dict[str, Any]:
@@ -97,27 +97,10 @@ def _item(kind: str, path: Path, text: str, problem: str | None) -> dict[str, An
     return {"kind": kind, "path": shown, "tokens": tokens, "at_start": True, "problem": problem}
 
 
-def _text(path: Path) -> str:
-    try:
-        if not path.is_file():
-            return ""
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(_MOST_BYTES)
-    except (OSError, ValueError):
-        return ""
-
-
 def _imports(path: Path, text: str) -> list[Path]:
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
     names = re.findall(r"(?<!\S)@([\w~./-]+)", prose)
     return [path.parent / os.path.expanduser(name) for name in names]
-
-
-def _front_matter(text: str, key: str) -> str:
-    """One YAML value with its indented lines, as one line."""
-    head = text[3:].partition("\n---")[0] if text.startswith("---") else ""
-    found = re.search(rf"^{key}:[ \t]*(?:[>|][-+]?)?(.*(?:\n(?:[ \t-].*)?$)*)", head, re.MULTILINE)
-    return " ".join(found[1].split()).strip("\"'") if found else ""
 
 
 def _unused_servers(folder: str, root: str) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from brake.budget.gauge import GO, REFUSE, WAIT, decide
+from brake.budget.gauge import GO, LANDING_BEGAN, REFUSE, WAIT, decide
 from brake.clock import now_ms
 from brake.config.load import load_config
 from brake.config.prices import load_prices
@@ -58,7 +58,7 @@ def check(call: Call) -> None:
 
         refuse(point, causes)
         return
-    if any(g.standing == REFUSE or g.has_reached(call.config.warn_at) for g in gauges):
+    if any(g.standing == REFUSE or g.needs_warning(call.config.warn_at) for g in gauges):
         from brake.hooks.gate.landing import warn
 
         warn(point, gauges)
@@ -97,10 +97,11 @@ def _admit(point: Checkpoint, gauges: Sequence[Gauge]) -> list[Gauge]:
     from brake.hooks.gate import holding
 
     call = point.call
-    if landing := [gauge for gauge in gauges if gauge.enforced and gauge.is_landing]:
+    begun = call.event.agent_id and call.ledger.notes(point.session_id, LANDING_BEGAN)
+    if begun or any(gauge.is_landing for gauge in gauges):
         from brake.hooks.gate.landing import land
 
-        if outstayed := land(point, landing, gauges):
+        if outstayed := land(point, gauges):
             return outstayed
     holding.take_hold(point, gauges)
     if point.kind == REQUEST:

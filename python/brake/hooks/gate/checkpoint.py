@@ -69,7 +69,7 @@ class Checkpoint:
 
     def estimate_under(self, prices: Prices) -> Estimate:
         if self.kind == SPAWN:
-            return estimate_spawn(self.call.event, prices, self.now_ms)
+            return estimate_spawn(self.call, prices, self.now_ms)
         return estimate_next(self.call, prices, self.thread, self.now_ms)
 
     def gauge(
@@ -97,8 +97,9 @@ class Checkpoint:
         gauge.estimate = estimate.under(settings.lookahead, share=share) + self.unread
         gauge.held = sum([hold.share if share else hold.amount for hold in holds])
         if self.kind == REQUEST:
-            gauge.landing = estimate.landing(settings.lookahead, share=share, wary=self._is_wary())
-            if self.call.event.agent_id and name != "per_subagent":
+            wary = self._is_wary()
+            gauge.landing = estimate.landing(ceiling, settings.lookahead, share=share, wary=wary)
+            if self.call.event.agent_id and gauge.is_shared:
                 self._keep_room_for_others(gauge, estimate, settings.lookahead)
         return gauge
 
@@ -113,6 +114,7 @@ class Checkpoint:
         """Each sibling needs a last answer too, and the main agent a request to take them in."""
         ledger, prices = self.call.ledger, self.call.prices
         siblings = max(0, len(live_agents(ledger, self.session_id, self.now_ms)) - 1)
+        gauge.for_siblings = siblings * gauge.estimate
         answers = min(siblings * estimate.answer, gauge.ceiling // 4)
         if not gauge.subagents_only and (main := ledger.thread(self.session_id, "", prices)):
             reports = 2000 * (siblings + 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from brake.budget import wording
-from brake.budget.gauge import REFUSE, WRAP_UP
+from brake.budget.gauge import LANDING_BEGAN, REFUSE, WRAP_UP
 from brake.hooks.gate.figures import details, estimate_flag
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ def warn(point: Checkpoint, gauges: Sequence[Gauge]) -> None:
     for gauge in gauges:
         # Only a gauge that is not enforced can be here and refuse.
         kind = "would_stop" if gauge.standing == REFUSE else "warning"
-        due = kind == "would_stop" or gauge.has_reached(call.config.warn_at)
+        due = kind == "would_stop" or gauge.needs_warning(call.config.warn_at)
         if not due or not call.ledger.once(point.session_id, f"{kind}:{gauge.key}"):
             continue
         from brake.hooks.notify import notify
@@ -33,10 +33,13 @@ def warn(point: Checkpoint, gauges: Sequence[Gauge]) -> None:
         notify(call, kind, text, details(point, gauge))
 
 
-def land(point: Checkpoint, landing: Sequence[Gauge], gauges: Sequence[Gauge]) -> list[Gauge]:
+def land(point: Checkpoint, gauges: Sequence[Gauge]) -> list[Gauge]:
     """Ask the agent, once, to wrap up. Returns the gauges on which a subagent that carried on
     would now use up the room that its parent needs."""
     call = point.call
+    landing = [g for g in gauges if g.enforced and (g.is_landing or _siblings_land(point, g))]
+    if not landing:
+        return []
     if call.event.name == "UserPromptSubmit" and not (point.thread or point.spend.total):
         return []  # Before the first request there is no work to hand back.
     note = WRAP_UP + call.event.agent_id
@@ -44,6 +47,9 @@ def land(point: Checkpoint, landing: Sequence[Gauge], gauges: Sequence[Gauge]) -
     if key not in [gauge.key for gauge in gauges]:
         call.ledger.set_note(point.session_id, note, (landing[0].key, point.id))
         call.reply.tell_model(wording.wrap_up(landing[0], subagent=bool(call.event.agent_id)))
+        landing[0].asked_to_wrap_up = True
+        if call.event.agent_id and landing[0].is_shared and not _siblings_land(point, landing[0]):
+            call.ledger.set_note(point.session_id, LANDING_BEGAN + landing[0].key, point.now_ms)
         return []
     if checkpoint == point.id:
         return []
@@ -51,3 +57,13 @@ def land(point: Checkpoint, landing: Sequence[Gauge], gauges: Sequence[Gauge]) -
     for gauge in outstayed:
         gauge.estimate += gauge.for_parent
     return outstayed
+
+
+def _siblings_land(point: Checkpoint, gauge: Gauge) -> bool:
+    """Subagents that were at work together land together, whatever their holds are just now."""
+    ledger, agent_id = point.call.ledger, point.call.event.agent_id
+    if not agent_id or not gauge.landing:
+        return False
+    began_ms = ledger.note(point.session_id, LANDING_BEGAN + gauge.key)
+    agent = ledger.agent(point.session_id, agent_id)
+    return bool(began_ms and agent and agent.started_ms <= began_ms)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 
+from brake import paths
 from brake.budget.estimate import DEFAULT_MODEL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.hooks.event import Event
+
+_INHERITING = ("general-purpose", "Explore", "Plan")
 
 
 def launch_model(root: str) -> str:
@@ -19,15 +22,31 @@ def launch_model(root: str) -> str:
     return chosen_model(os.environ.get("CLAUDE_PROJECT_DIR") or root) or DEFAULT_MODEL
 
 
-def subagent_model(event: Event) -> str:
-    choices = (
-        os.environ.get("CLAUDE_CODE_SUBAGENT_MODEL"),
-        event.mapping("tool_input").get("model"),
-    )
-    for model in (*choices, event.text("model")):
+def subagent_models(event: Event, root: str) -> list[str]:
+    """Those that a spawn's agent may run on: one, unless its definition cannot be found."""
+    asked = event.mapping("tool_input")
+    for model in (os.environ.get("CLAUDE_CODE_SUBAGENT_MODEL"), asked.get("model")):
         if isinstance(model, str) and model not in ("", "inherit"):
-            return model
-    return DEFAULT_MODEL
+            return [model]
+    parents = event.text("model") or DEFAULT_MODEL
+    kind = str(asked.get("subagent_type") or _INHERITING[0])
+    defined = _defined_model(kind, root)
+    if defined is None and kind not in _INHERITING:
+        return [parents, DEFAULT_MODEL]  # A plugin's agent, or one given with `--agents`.
+    return [defined if defined and defined != "inherit" else parents]
+
+
+def _defined_model(kind: str, root: str) -> str | None:
+    """What the agent's file says, "" if nothing; None if it has no file."""
+    projects = dict.fromkeys([os.environ.get("CLAUDE_PROJECT_DIR") or root, root])
+    for top in (*(os.path.join(p, ".claude", "agents") for p in projects), paths.claude("agents")):
+        for folder, _, names in os.walk(top):
+            from brake.front_matter import front_matter, read_markdown
+
+            for text in (read_markdown(os.path.join(folder, n)) for n in names if n[-3:] == ".md"):
+                if front_matter(text, "name") == kind:
+                    return front_matter(text, "model").partition(" #")[0].strip("\"' ")
+    return None
 
 
 def _model_argument() -> str | None:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from brake._core import Prices, Thread
     from brake.budget.estimate import Estimate
     from brake.hooks.call import Call
-    from brake.hooks.event import Event
 
 # Claude Code passes the model only a preview of a tool result that is longer than this.
 _MOST_RESULT_TOKENS = 50_000
@@ -76,12 +75,14 @@ def following(
     )
 
 
-def estimate_spawn(event: Event, prices: Prices, now_ms: int) -> Estimate:
-    from brake.hooks.gate.launch_model import subagent_model
+def estimate_spawn(call: Call, prices: Prices, now_ms: int) -> Estimate:
+    from brake.hooks.gate.launch_model import subagent_models
 
-    tokens = _tokens(event.mapping("tool_input").get("prompt"))
-    rates = prices.rates(subagent_model(event), now_ms, prompt=FIRST_CONTEXT + tokens)
-    return opening_request(rates, hour_cache=False, new_tokens=tokens)
+    tokens = _tokens(call.event.mapping("tool_input").get("prompt"))
+    models = subagent_models(call.event, call.config.root)
+    each = [prices.rates(model, now_ms, prompt=FIRST_CONTEXT + tokens) for model in models]
+    dearest = max(each, key=lambda rates: rates.output)
+    return opening_request(dearest, hour_cache=False, new_tokens=tokens)
 
 
 def new_input(call: Call, thread: Thread | None) -> int:

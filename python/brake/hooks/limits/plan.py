@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from brake.budget.gauge import Gauge
+from brake.hooks.gate.checkpoint import REQUEST
 from brake.hooks.limits.caps import caps
 from brake.plan import WINDOWS, fresh_reading, is_outdated
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from brake.hooks.gate.checkpoint import Checkpoint
     from brake.hooks.limits.caps import Cap
 
+# What a request adds to a window cannot be estimated, so the last answer gets a fixed room.
+_LANDING_POINTS = 3
+
 
 def gauges(point: Checkpoint) -> list[Gauge]:
     call, found = point.call, []
@@ -20,7 +24,8 @@ def gauges(point: Checkpoint) -> list[Gauge]:
         if getattr(call.config, key) is None:
             continue
         if reading := fresh_reading(call.ledger, key, point.now_ms):
-            found += [_gauge(cap, *reading) for cap in caps(call.config, key)]
+            lands = point.kind == REQUEST and call.config.lookahead != "off"
+            found += [_gauge(cap, *reading, lands=lands) for cap in caps(call.config, key)]
             # An idle terminal's figure is still a floor, but it misses this agent's requests.
             missing = is_outdated(call.ledger, key, point.thread.previous_ms if point.thread else 0)
         else:
@@ -35,7 +40,7 @@ def gauges(point: Checkpoint) -> list[Gauge]:
     return found
 
 
-def _gauge(cap: Cap, used: float, resets_ms: int) -> Gauge:
+def _gauge(cap: Cap, used: float, resets_ms: int, *, lands: bool) -> Gauge:
     key, limit = cap.key, cap.limit
 
     def lift(_: int) -> str:
@@ -49,5 +54,6 @@ def _gauge(cap: Cap, used: float, resets_ms: int) -> Gauge:
     gauge = Gauge(key, key, round(limit * 100), round(used * 100), lift)
     gauge.state = f"{used:g}% of the plan's {WINDOWS[key][2]} window is used; {key} is {limit:g}%."
     gauge.enforced = cap.enforced
+    gauge.landing = _LANDING_POINTS * 100 if lands else 0
     gauge.period = str(resets_ms)
     return gauge
