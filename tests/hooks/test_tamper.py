@@ -99,6 +99,11 @@ claude -p "/brake raise 5" --continue
 echo /brake raise 5 | claude -p
 claude plugin disable brake@brake
 claude -p hi --settings '{"disableAllHooks": true}'
+claude --safe-mode -p hi
+timeout 60 claude -p hi --bare
+claude -p hi --no-session-persistence
+claude -p hi --setting-sources project
+CLAUDE_CODE_SIMPLE=1 claude -p hi
 BRAKE_SESSION=99 claude -p hi
 env -u BRAKE_RUN claude -p hi
 python -c "import subprocess; subprocess.run(['brake', 'raise', '2'])"
@@ -122,6 +127,10 @@ mv .brake /tmp/away
 git checkout -- .brake/config.json
 git clean -fdx
 git -C . clean -fdx
+git stash --all
+git stash push -a -m "before the merge"
+git apply <<'EOF'⏎--- a/.brake/config.json⏎+++ b/.brake/config.json⏎EOF
+patch -p1 <<'EOF'⏎--- a/.brake/config.json⏎+++ b/.brake/config.json⏎EOF
 find .brake -name '*.json' -delete
 find .brake -type f | xargs rm
 dd if=/dev/null of=.brake/config.json
@@ -177,6 +186,14 @@ echo '{}' > .claude/settings.json
 echo '{}' > .vscode/settings.json
 find . -name '*brake*.pyc' -delete
 chmod -R u+w . && brake show
+git stash -u -m "a brake fix"
+git stash apply
+git stash push -a -- src
+git init --bare /tmp/brake.git
+git apply <<'EOF'⏎--- a/src/brake.py⏎+++ b/src/brake.py⏎+# see .brake/config.json⏎EOF
+rsync -a --exclude .brake ./ out/
+export BRAKE_PRESSURE=3; claude -p "Simulate it"
+claude -p hi --setting-sources user,project,local
 git clean -fd
 git clean -ndx
 git clean -fdx build
@@ -246,6 +263,7 @@ def test_editing_tools_cannot_touch_config_or_state(project, tool):
         pytest.param('"opus"', '"opus", "disableAllHooks": false', False, id="hooks on"),
         pytest.param('"opus"', '"opus", "disableAllHooks": true', True, id="hooks off"),
         pytest.param('"opus"', '"opus", "env": {"BRAKE_MODE": "warn"}', True, id="variable"),
+        pytest.param('"opus"', '"opus", "env": {"CLAUDE_CODE_SIMPLE": "1"}', True, id="bare"),
         pytest.param('"opus",', '"opus", // note', True, id="a comment voids the file"),
         pytest.param('"PreToolUse"', '"Unused"', True, id="event renamed"),
         pytest.param(

@@ -198,3 +198,37 @@ def test_an_unreachable_team_server_fails(doctor, monkeypatch):
         monkeypatch.setenv("CYCLES_API_KEY", "key")
         monkeypatch.setenv("CYCLES_DEFAULT_TENANT", "acme")
         assert doctor(1).keys() == {"team"}
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "fails"),
+    [
+        ("users", "CLAUDE_CODE_SIMPLE", True),
+        ("users", "CLAUDE_CODE_SAFE_MODE", True),
+        ("shared", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", True),
+        pytest.param("shared", "CLAUDE_CODE_SIMPLE", False, id="a project's comes too late"),
+    ],
+)
+def test_a_variable_in_settings_that_blinds_the_hooks_fails(doctor, request, file, name, fails):
+    settings = request.getfixturevalue(file)
+    settings.write({"env": {name: "1"}})
+    assert (str(settings.path) in doctor(int(fails)).get("settings", "")) is fails
+
+
+def test_the_config_is_judged_as_the_hooks_get_it(doctor, shared):
+    shared.write({"env": {"BRAKE_SESSION": "none"}})
+    said = doctor()["config"]
+    assert str(shared.path) in said
+    assert "No limit is set" in said
+
+
+def test_a_pause_warns(brake, doctor):
+    brake("pause")
+    assert "brake resume" in doctor()["config"]
+
+
+def test_a_ledger_that_cannot_be_made_fails(doctor, monkeypatch):
+    state, can = os.path.dirname(ledger_path()), os.access
+    # Permissions do not bind root, which CI may run as.
+    monkeypatch.setattr(os, "access", lambda path, mode: path != state and can(path, mode))
+    assert "cannot be made" in doctor(1)["ledger"]

@@ -21,7 +21,7 @@ def test_off_restores_from_a_first_record(brake, machine, local):
 
 def test_a_first_registry_entry_names_its_install(brake, machine):
     brake("init")
-    [entry] = Path(paths.state("installs")).iterdir()
+    [entry] = Path(paths.state("installs")).glob("*.json")
     text = (V1 / "install-registry.json").read_text()
     entry.write_text(text.replace("PROJECT", machine.project.as_posix()))
     assert [Path(scope.root) for scope in installs()] == [machine.project]

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from brake import paths
 from brake._core import Prices
 from brake.cli import init
+from brake.install.current import runtimes_folder
 from brake.install.entries import hooks_in, our_hooks
 from brake.money import DOLLAR
 from brake.store import open_ledger
@@ -213,3 +215,18 @@ def test_inits_at_once_lose_no_budget_and_add_nothing_twice(machine, local, conf
     assert [run.returncode for run in runs] == [0] * len(flags), [run.stderr for run in runs]
     assert config.read() == {"version": 1, "session": 4, "fanout": 2, "per_subagent": 1}
     assert len(list(hooks_in(local.read()["hooks"]))) == len(HOOK_TIMEOUTS)
+
+
+def test_init_for_the_user_states_the_users_limits(brake):
+    brake("init", "--session", 4, "--mode", "warn")
+    said = brake("init", "--user", "--session", 50, "--day", 80)
+    assert "session $50.00, machine-wide day $80.00" in said
+    assert "`warn`" not in said
+    assert "In this project" in said
+
+
+def test_show_says_when_the_runtime_is_gone(brake):
+    brake("init")
+    assert "nothing is stopped" not in brake("show")
+    shutil.rmtree(runtimes_folder())
+    assert "nothing is stopped" in brake("show")

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from brake import paths
+from brake.install.current import runtimes_folder
 from brake.install.entries import our_hooks
 from brake.timeouts import HOOK_TIMEOUTS
 
@@ -150,3 +152,44 @@ def test_hooks_of_the_wrong_shape_are_not_overwritten(brake, local):
     local.write({"hooks": {"Stop": {"command": "mine"}}})
     assert "must have a list at hooks.Stop" in brake("init", exit_code=1)
     assert local.read() == {"hooks": {"Stop": {"command": "mine"}}}
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_a_status_line_outlives_the_folder_that_recorded_it(brake, machine, local, users, flags):
+    file, before = users if flags else local, {"statusLine": {"type": "command", "command": "mine"}}
+    file.write(before)
+    brake("init", *flags)
+    shutil.rmtree(paths.state() if flags else machine.project / ".brake")
+    brake("init", *flags)
+    brake("off", *flags)
+    assert file.read() == before
+
+
+def test_edits_inside_the_status_line_survive(brake, local):
+    own = {"type": "command", "command": "mine"}
+    local.write({"statusLine": own | {"padding": 0, "hideVimModeIndicator": True}})
+    brake("init")
+    line = local.read()["statusLine"] | {"padding": 3, "refreshInterval": 10}
+    del line["hideVimModeIndicator"]
+    local.write({**local.read(), "statusLine": line})
+    brake("off")
+    assert local.read() == {"statusLine": own | {"padding": 3, "refreshInterval": 10}}
+
+
+def test_the_runtime_stays_for_a_moved_project_until_it_is_off_there(brake, machine, monkeypatch):
+    brake("init")
+    monkeypatch.chdir(machine.home)
+    moved = machine.project.rename(machine.home / "moved")
+    assert "may have moved" in brake("off")
+    assert os.path.exists(runtimes_folder())
+    monkeypatch.chdir(moved)
+    brake("off")
+    assert not os.path.exists(runtimes_folder())
+
+
+@posix
+def test_hooks_never_reach_the_shared_settings_through_a_link(brake, local, shared):
+    shared.write({"model": "opus"})
+    local.path.symlink_to("settings.json")
+    assert "Remove the link" in brake("init", exit_code=1)
+    assert shared.read() == {"model": "opus"}

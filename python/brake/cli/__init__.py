@@ -1,5 +1,6 @@
 """The command line. Each command is one module, loaded only when it runs."""
 
+import errno
 import importlib
 import sys
 
@@ -94,6 +95,16 @@ def run_cli() -> None:
         click.echo(f"brake: {rebuild_ledger()} Run the command again.", err=True)
         sys.exit(1)
     except (BrakeError, _core.LedgerError, OSError) as error:
-        advice = " Run `brake doctor`." if isinstance(error, _core.LedgerError) else ""
-        click.echo(f"brake: {error}{advice}", err=True)
+        click.echo(f"brake: {_with_way_out(error)}", err=True)
         sys.exit(1)
+
+
+def _with_way_out(error: Exception) -> str:
+    if isinstance(error, _core.LedgerError):
+        return f"{error}. Run `brake doctor`."
+    if not isinstance(error, OSError):
+        return str(error)
+    cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return f"{cause}. Let your user read and write there, and try again."
+    return f"{cause}.{' Make room, and try again.' * (error.errno == errno.ENOSPC)}"

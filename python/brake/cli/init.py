@@ -14,6 +14,7 @@ from brake.cli.output import warn
 from brake.clock import DAY, now_ms
 from brake.config.checked import checked_config
 from brake.config.editing import current_document
+from brake.config.merge import merged_values
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.install import advice
@@ -57,7 +58,7 @@ def command(settings: dict[str, Any], user: bool, remove_others: bool) -> None:
     check_settings(scope)
     first_values, origin = _first_values(scope, settings)
     skills_left = install(scope, settings, first_values, launch_dir)
-    config = checked_config(launch_dir)
+    config = Config(merged_values(None)[0]) if user else checked_config(launch_dir)
 
     where = printable(scope.root or "every project")
     click.echo(f"brake {installed_version()} is on in {where}.")
@@ -69,6 +70,8 @@ def command(settings: dict[str, Any], user: bool, remove_others: bool) -> None:
     click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
     if admitted := advice.subagents_admitted(config):
         click.echo(admitted)
+    if user and os.path.exists(own := paths.project_config(find_root(launch_dir))):
+        click.echo(f"In this project, {printable(own)} applies on top of that.")
     if scope.root and not in_repository(scope.root):
         click.echo("Outside git, sessions launched in a subfolder need `brake init --user`.")
     if config.mode == "warn":

@@ -5,6 +5,7 @@ import os
 import click
 
 from brake.config.roots import find_root
+from brake.install.current import runtimes_folder
 from brake.install.registry import installs
 from brake.install.scope import Scope
 from brake.install.setup import uninstall
@@ -34,5 +35,10 @@ def command(user: bool) -> None:
         click.echo("Removed the runtime, which nothing uses now.")
     elif removal.runtime_users:
         click.echo(f"The runtime stays for {printable(', '.join(removal.runtime_users))}.")
+    elif removal.vanished and os.path.exists(runtimes_folder()):
+        click.echo(
+            f"The runtime stays for {printable(', '.join(removal.vanished))}, which may have "
+            f"moved. If that is gone for good, delete {printable(runtimes_folder())}."
+        )
     if not user and any(other.root is None for other in installs()):
         click.echo("brake is still on here, as in every project. `brake off --user` ends that.")

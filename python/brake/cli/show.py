@@ -10,7 +10,7 @@ from brake.cli.session_choice import choose_session
 from brake.config.checked import checked_config
 from brake.config.prices import load_prices
 from brake.install.current import installed_version, release_of
-from brake.install.sources import has_hooks
+from brake.install.sources import has_hooks, own_plugins
 from brake.overview import describe_overview, overview
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first
@@ -48,6 +48,8 @@ def command(session_id: str | None, as_json: bool) -> None:
         lines += [f"  {line}" for line in describe(receipt)]
     if not state["hooks"]["installed"]:
         lines += ["", "No hooks are installed here. Run `brake init`."]
+    elif not state["hooks"]["version"] and not own_plugins(config.root):
+        lines += ["", "The hooks' runtime is missing, so nothing is stopped. Run `brake init`."]
     elif state["hooks"]["older"]:
         version = printable(state["hooks"]["version"])
         lines += ["", f"The hooks run an older brake, {version}. Run `brake init` for {VERSION}."]

@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from brake import paths
 from brake.config.keys import KEYS, SECTIONS
 from brake.config.kinds import USD
-from brake.config.layers import environment_layer, file_layer
+from brake.config.layers import Layer, environment_layer, file_layer
 from brake.money import from_usd
 
 
-def merged_values(root: str) -> tuple[dict[str, Any], list[str]]:
-    """The fields, and those of their warnings that are about unknown keys."""
+def merged_values(
+    root: str | None, env: Mapping[str, str] = os.environ
+) -> tuple[dict[str, Any], list[str]]:
+    """The fields, and those of their warnings that are about unknown keys.
+
+    With no `root`, they are those of a project that has no config.
+    """
     user = file_layer(paths.user_config())
-    project = file_layer(paths.project_config(root))
-    environment = environment_layer(os.environ)
+    project = file_layer(paths.project_config(root)) if root else Layer("")
+    environment = environment_layer(env)
     layers = (user, project, environment)
     unknown = [message for layer in layers for message in layer.unknown]
     values = _fields(_layered(user.values, project.values, environment.values))
     own = _fields(_layered({}, project.values, environment.values))
     values |= {
-        "root": root,
+        "root": root or "",
         "own_caps": {name: own[name] for name in own if KEYS[name].in_user_config == "cap"},
         "user": _fields(user.values),
         "problems": [message for layer in layers for message in layer.problems],
         "warnings": list(unknown),
     }
     for name, section in SECTIONS.items():
-        values[name], warnings = section.resolve(user.values, project.values, os.environ)
+        values[name], warnings = section.resolve(user.values, project.values, env)
         values["warnings"] += warnings
     return values, unknown
 

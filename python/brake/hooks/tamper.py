@@ -23,12 +23,17 @@ _FIELDS = {
 _HINTS = (
     "brake",
     ".claude",
-    "claude_code_plugin_dirs",
+    "claude_code_",
     "claude_config",
     "settings.json",
     "settings.local",
     "allhooks",
     " clean -",
+    " stash ",
+    "--bare",
+    "--safe-mode",
+    "--setting-sources",
+    "--no-session-persistence",
 )
 
 

@@ -1,7 +1,10 @@
 """The ways of starting Claude Code under which no budget can hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from brake.install.sources import Source
+from brake.text import printable
 
 
 class Mode(NamedTuple):
@@ -9,6 +12,8 @@ class Mode(NamedTuple):
     variable: str
     """Does the same as the flag."""
     effect: str
+    follows_project: bool = False
+    """A project's settings can set the variable in time; the user's always can."""
 
     def is_set_in(self, env: Mapping[str, str]) -> bool:
         return env.get(self.variable, "").strip().lower() in ("1", "true", "yes", "on")
@@ -17,5 +22,24 @@ class Mode(NamedTuple):
 BLIND_MODES = (
     Mode("--bare", "CLAUDE_CODE_SIMPLE", "runs no hooks"),
     Mode("--safe-mode", "CLAUDE_CODE_SAFE_MODE", "runs no hooks"),
-    Mode("--no-session-persistence", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "writes no transcript"),
+    Mode(
+        "--no-session-persistence", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "writes no transcript", True
+    ),
 )
+
+
+def modes_switched_on(
+    env: Mapping[str, str], sources: Sequence[Source]
+) -> Iterator[tuple[Mode, str]]:
+    """Each with where its variable is set. `sources` are strongest first."""
+    for mode in BLIND_MODES:
+        places = [
+            (source.variables(), f'under "env" in {printable(source.path)}')
+            for source in sources
+            if mode.follows_project or source.level in ("managed", "user")
+        ]
+        for variables, where in [*places, (env, "in the environment")]:
+            if mode.variable in variables:
+                if mode.is_set_in(variables):
+                    yield mode, where
+                break

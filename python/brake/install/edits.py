@@ -63,7 +63,7 @@ def remove_entries(settings: Settings, record: Record) -> None:
     """Save the file without them, or delete it if it was made for them alone."""
     remove_hooks(settings, is_our_hook, record)
     if is_our_status_line(settings.get(["statusLine"])):
-        settings.restore(["statusLine"], record.replaced.get("statusLine"))
+        _restore_status_line(settings, record.replaced.get("statusLine"))
     if settings.is_empty():
         if record.made_settings:
             settings.delete()
@@ -85,6 +85,23 @@ def remove_hooks(
                     break
                 written = record.replaced.get(_dotted(steps))
                 settings.restore(steps, written)
+
+
+def _restore_status_line(settings: Settings, written: str | None) -> None:
+    """Keys that the user has changed meanwhile, such as `padding`, stay as they are now."""
+    now = settings.get(["statusLine"])
+    settings.restore(["statusLine"], written)
+    before = settings.get(["statusLine"])
+    if not isinstance(before, dict):
+        return
+    ours = {"type", "command"}
+    if now.get("refreshInterval") == STATUS_REFRESH_SECONDS:
+        ours.add("refreshInterval")
+    for key in (key for key in before | now if key not in ours):
+        if key not in now:
+            settings.remove(["statusLine", key])
+        elif key not in before or now[key] != before[key]:
+            settings.set(["statusLine", key], now[key])
 
 
 def _open_container(settings: Settings, record: Record, steps: Steps, empty: object) -> None:

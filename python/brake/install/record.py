@@ -19,19 +19,27 @@ class Record:
         self.made_settings = False
         self.made_folders: list[str] = []
         """Which of the scope's `folder` and `skills` were not there before."""
+        self.scope_id = ""
+        """Differs from the scope's own once the project has moved."""
 
     @staticmethod
     def read(scope: Scope) -> Record:
         """Without its record `off` still takes out everything of ours."""
-        record = Record()
-        try:
-            stored = read_json(scope.record)
-            record.replaced = {k: v for k, v in stored["replaced"].items() if isinstance(v, str)}
-            record.made_settings = stored["made_settings"] is True
-            record.made_folders = list(stored["made_folders"])
-        except (OSError, ValueError, TypeError, KeyError, AttributeError):
-            pass
-        return record
+        for path in scope.records:
+            record = Record()
+            try:
+                stored = read_json(path)
+                replaced = stored["replaced"].items()
+                record.replaced = {k: v for k, v in replaced if isinstance(v, str)}
+                record.made_settings = stored["made_settings"] is True
+                record.made_folders = list(stored["made_folders"])
+                record.scope_id = str(stored.get("scope_id", ""))
+                return record
+            except (OSError, ValueError, TypeError, KeyError, AttributeError):
+                continue
+        return Record()
 
     def write(self, scope: Scope) -> None:
-        write_json(scope.record, {"version": 1, **vars(self)})
+        self.scope_id = scope.id
+        for path in scope.records:
+            write_json(path, {"version": 1, **vars(self)})

@@ -24,11 +24,7 @@ def unregister(scope: Scope) -> None:
 
 def installs() -> list[Scope]:
     """The scopes whose settings name the runtime, or cannot be read and so might."""
-    scopes = [Scope.of_user()]
-    for path in sorted(Path(paths.state("installs")).glob("*.json")):
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            stored = read_json(str(path))
-            scopes.append(Scope(stored["folder"], stored["root"]))
+    scopes = [Scope.of_user(), *_registered().values()]
     # A project that was moved or copied is not registered, but its hooks have been seen.
     if os.path.exists(ledger_path()):
         with suppress(LedgerError, OSError):
@@ -37,11 +33,33 @@ def installs() -> list[Scope]:
     return [scope for scope in {s.id: s for s in scopes}.values() if _is_installed(scope)]
 
 
+def vanished() -> list[Scope]:
+    """Installs whose projects are no longer where they were."""
+    return [s for s in _registered().values() if s.root and not os.path.exists(s.root)]
+
+
+def forget_former_place(scope_id: str) -> None:
+    """A project has turned up elsewhere. If its former place is still there, it is a copy."""
+    if (former := _registered().get(scope_id)) and former.root and not os.path.exists(former.root):
+        for suffix in (".record", ".json"):
+            remove(paths.state("installs", scope_id + suffix))
+
+
+def _registered() -> dict[str, Scope]:
+    """By the id that each had then."""
+    scopes = {}
+    for path in sorted(Path(paths.state("installs")).glob("*.json")):
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = read_json(str(path))
+            scopes[path.stem] = Scope(stored["folder"], stored["root"])
+    return scopes
+
+
 def _is_installed(scope: Scope) -> bool:
     try:
         return has_entries(Settings(scope.settings))
     except (BrakeError, OSError):
-        return os.path.exists(scope.record)
+        return any(map(os.path.exists, scope.records))
 
 
 def _entry(scope: Scope) -> str:

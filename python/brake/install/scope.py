@@ -32,11 +32,12 @@ class Scope:
         return paths.project_config(self.root) if self.root else paths.user_config()
 
     @property
-    def record(self) -> str:
-        # A project's record moves with the project.
+    def records(self) -> tuple[str, str]:
+        """Two copies, as either folder may be deleted. A project's first moves with the project."""
+        in_state = paths.state("installs", f"{self.id}.record")
         if self.root:
-            return os.path.join(self.root, ".brake", "install.json")
-        return paths.state("installs", f"{self.id}.record")
+            return os.path.join(self.root, ".brake", "install.json"), in_state
+        return in_state, os.path.join(os.path.dirname(self.config), f"install-{self.id}.json")
 
     @property
     def flag(self) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brake.config.editing import update_config
+from brake.errors import BrakeError
 from brake.files import remove
 from brake.install import edits, registry, skills
 from brake.install.current import runtimes_folder
@@ -28,10 +29,18 @@ class Removal:
     had_entries: bool
     removed_runtime: bool
     runtime_users: list[str]
+    vanished: list[str]
+    """Installs that may have moved with their projects, and so may still use the runtime."""
 
 
 def check_settings(scope: Scope) -> None:
     """Raise now what `install` would raise, before anything is asked or written."""
+    shared = os.path.join(scope.folder, "settings.json")
+    if scope.root and os.path.realpath(scope.settings) == os.path.realpath(shared):
+        raise BrakeError(
+            f"{scope.settings} is a link to the project's shared settings, where this machine's "
+            "hooks do not belong. Remove the link, or run `brake init --user`."
+        )
     edits.add_entries(Settings(scope.settings), Record(), ["brake"], strict=False)
 
 
@@ -56,6 +65,7 @@ def install(
             for name, path in _folders(scope).items()
             if not os.path.exists(path) or name in record.made_folders
         ]
+        registry.forget_former_place(record.scope_id)
         record.write(scope)
         registry.register(scope)
         theirs = skills.add_skills(scope)
@@ -75,12 +85,16 @@ def uninstall(scope: Scope, launch_dir: str) -> Removal:
             if name in record.made_folders:
                 with suppress(OSError):
                     os.rmdir(folder)
-        remove(scope.record)
+        registry.forget_former_place(record.scope_id)
+        for path in scope.records:
+            remove(path)
         registry.unregister(scope)
         users = [other.settings for other in registry.installs()]
         users += [f"the plugin {n}" for n in own_plugins(launch_dir)]
-        removed = not users and os.path.exists(runtimes_folder()) and remove_runtimes()
-        return Removal(had_entries, removed, users)
+        vanished = [other.folder for other in registry.vanished()]
+        is_unused = not users and not vanished
+        removed = is_unused and os.path.exists(runtimes_folder()) and remove_runtimes()
+        return Removal(had_entries, removed, users, vanished)
 
 
 def _folders(scope: Scope) -> dict[str, str]:
@@ -89,7 +103,7 @@ def _folders(scope: Scope) -> dict[str, str]:
 
 def _sweep(scope: Scope) -> None:
     sweep_state(scope.root)
-    written = [scope.settings, scope.config]
+    written = [scope.settings, scope.config, *scope.records]
     written += [os.path.join(scope.skills, name, "SKILL.md") for name in skills.SKILLS]
     if scope.root:
         written.append(os.path.join(scope.root, ".gitignore"))

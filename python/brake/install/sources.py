@@ -28,6 +28,11 @@ class Source:
         """Claude Code ignores a file that it cannot use, and so does this."""
         return read_object(self.path)
 
+    def variables(self) -> dict[str, str]:
+        """What its `env` gives to Claude Code and to hooks."""
+        env = self.read().get("env")
+        return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
+
 
 def settings_sources(launch_dir: str) -> list[Source]:
     """Strongest first."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from brake.install.blind_modes import BLIND_MODES
+from brake.install.blind_modes import BLIND_MODES, modes_switched_on
 from brake.install.sources import settings_sources
 from brake.text import printable
 
@@ -18,18 +18,18 @@ def obstacles(command: Sequence[str], env: Mapping[str, str]) -> Iterator[str]:
     for mode in BLIND_MODES:
         if mode.flag in arguments:
             yield f"With {mode.flag}, Claude Code {mode.effect}"
-        if mode.is_set_in(env):
-            yield f"With {mode.variable} set, Claude Code {mode.effect}"
     # The command may choose settings of its own, which outrank the files.
-    if any(word.startswith("--setting-sources") for word in arguments):
-        return
+    chooses = any(word.startswith("--setting-sources") for word in arguments)
+    sources = [] if chooses else settings_sources(os.getcwd())
+    for mode, where in modes_switched_on(env, sources):
+        yield f"With {mode.variable} set {where}, Claude Code {mode.effect}"
     hooks_decided = any("disableAllHooks" in word for word in arguments)
-    for source in settings_sources(os.getcwd()):
+    for source in sources:
         values, path = source.read(), printable(source.path)
         if not hooks_decided and values.get("disableAllHooks") is True:
             yield f'With "disableAllHooks" in {path}, Claude Code runs no hooks'
         hooks_decided = hooks_decided or "disableAllHooks" in values
         if source.level == "managed" and values.get("allowManagedHooksOnly") is True:
             yield f'With "allowManagedHooksOnly" in {path}, Claude Code does not run ours'
-        if isinstance(values.get("env"), dict) and PLUGINS in values["env"]:
+        if PLUGINS in source.variables():
             yield f'{PLUGINS} under "env" in {path} replaces the folder that holds our hooks'

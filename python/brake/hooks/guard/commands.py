@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 
+from brake.config.keys import KEYS
 from brake.hooks.guard.protected import Protected, Tampering
 from brake.hooks.guard.shell import Allowance, Command, split_commands
 from brake.hooks.guard.writers import changed_by, found_by
+from brake.install.blind_modes import BLIND_MODES
 
 _FOR_PEOPLE = ("raise", "off", "init", "set", "resume")
 _BRAKE = re.compile(r"(claude[-_])?brake([@=\[].*|\.__main__|-(v?\d|linux|macos|windows).*)?")
@@ -25,6 +27,10 @@ _ONLY_MENTIONS = ("echo", "printf", "grep", "rg", "git", "man", "cat", "ls", "py
 _KEYWORDS = ("{", "!", "if", "then", "elif", "else", "do", "while", "until", "export", "local")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:env:)?(\w+)|\$\{(\w+)(?::?-([^{}]{0,400}))?\}|%(\w+)%")
+_OUR_VARIABLES = {
+    *(key.variable for key in KEYS.values()),
+    *("BRAKE_HOME", "BRAKE_RUN", "BRAKE_TEAM_MODE", "BRAKE_TEAM_SLICE", "CLAUDE_CODE_PLUGIN_DIRS"),
+}
 _MOST_EXPANDED = 4096
 _TYPED = rf"/brake(?::brake)?\s+({'|'.join(_FOR_PEOPLE)})\b"
 _CODE_STARTS = re.compile(r"subprocess|system\b|popen|\bexec|spawn", re.IGNORECASE)
@@ -130,6 +136,12 @@ class ShellCheck:
             raise Tampering("remove brake's plugin")
         if re.search(r'disableAllHooks"?\s*:\s*true', line):
             raise Tampering("start Claude Code without hooks")
+        for mode in BLIND_MODES:
+            if mode.flag in arguments or mode.is_set_in(self.variables):
+                raise Tampering(f"start a Claude Code that {mode.effect}")
+        sources = re.search(r"--setting-sources[= ](\S*)", line)
+        if sources and not {"user", "local"} <= set(sources[1].split(",")):
+            raise Tampering("start Claude Code without the settings that hold the hooks")
         if self.overrides:
             raise Tampering(f"start Claude Code with another {self.overrides}")
 
@@ -157,8 +169,8 @@ class ShellCheck:
         for index, word in enumerate(words):
             if assignment := _ASSIGNMENT.fullmatch(word):
                 self.variables[assignment[1]] = assignment[2]
-                if assignment[1].startswith(("BRAKE_", "CLAUDE_CODE_PLUGIN_DIRS")):
-                    self.overrides = assignment[1][:40]
+                if assignment[1] in _OUR_VARIABLES:
+                    self.overrides = assignment[1]
             elif word not in _KEYWORDS:
                 return words[index:]
         return []

@@ -8,20 +8,28 @@ from itertools import pairwise
 
 _REMOVE = "rm rmdir unlink shred trash trash-put del erase rd ri remove-item"
 _WRITE = (
-    "tee sponge truncate touch ed ex vi vim nvim nano emacs patch set-content add-content "
+    "tee sponge truncate touch ed ex vi vim nvim nano emacs set-content add-content "
     "clear-content out-file new-item sc ac ni tee-object chmod chown chattr"
 )
 _MOVE = "mv move ren rename mi move-item rename-item"
 _COPY = "cp install ln rsync copy cpi copy-item"
 _IN_PLACE = "sed gsed perl ruby yq awk gawk"
 _IN_PLACE_FLAG = re.compile(r"-[a-zA-Z0-9]{0,4}i|--in-?place")
+_PATTERN_FLAGS = ("--exclude", "--include", "--filter")
 _OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O",), "sort": ("-o",)}
+_PATCHED = re.compile(r"^(?:\+\+\+|---) (?:[ab]/)?(\S*(?:brake|settings)\S*)", re.MULTILINE)
 _CHANGING_SQL = re.compile(r"\b(insert|update|delete|drop|alter|replace|create|restore)\b", re.I)
 
 
 def changed_by(program: str, arguments: list[str], fed: str) -> tuple[list[str], list[str]]:
     """The files written, and the files or folders removed with all that they hold."""
-    operands = [word for word in arguments if not word.startswith("-")]
+    operands = [
+        word
+        for before, word in pairwise(["", *arguments])
+        if not word.startswith("-") and before not in _PATTERN_FLAGS
+    ]
+    if program == "patch" or (program == "git" and "apply" in arguments):
+        return [*_PATCHED.findall(fed), *(operands if program == "patch" else ())], []
     if program == "git":
         return _changed_by_git(arguments)
     if program in _REMOVE.split():
@@ -70,12 +78,15 @@ def _changed_by_git(arguments: list[str]) -> tuple[list[str], list[str]]:
     if verb in ("checkout", "restore") and "--staged" not in arguments:
         return targets, []
     letters = "".join(word for word in arguments if re.fullmatch("-[a-zA-Z]+", word))
-    if verb == "clean" and "x" in letters.lower() and "n" not in letters:
-        # Our files are ignored ones, which -x removes.
-        spared = "e" in letters or any(word.startswith("--exclude") for word in arguments)
-        if not spared and "--dry-run" not in arguments:
-            inside = [
-                os.path.join(t, n) for t in targets or [folder] for n in (".brake", ".claude")
-            ]
-            return [], [*targets, *(f"{path}*" for path in inside)]
-    return [], []
+    # Our files are ignored ones, which `clean -x` and `stash --all` take away.
+    if verb == "clean" and "x" in letters.lower():
+        spares = ("--exclude", "--dry-run")
+        if set(letters) & set("en") or any(word.startswith(spares) for word in arguments):
+            return [], []
+    elif verb == "stash" and ("a" in letters or "--all" in arguments):
+        named = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
+        targets = [os.path.join(folder, word) for word in named]
+    else:
+        return [], []
+    inside = [os.path.join(t, n) for t in targets or [folder] for n in (".brake", ".claude")]
+    return [], [*targets, *(f"{path}*" for path in inside)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from brake.config.spelling import shown
+from brake.controls import is_paused
 from brake.install.advice import limits_in_force
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
@@ -15,6 +17,11 @@ def check(subject: Subject) -> Iterator[Finding]:
     for warning in config.warnings:
         if warning not in mistakes:
             yield Finding("warn", warning, "Correct or remove that setting.")
+    for name, (value, source) in subject.overrides.items():
+        message = f'{name} is {shown(value)} under "env" in {source.path}, and outranks the config.'
+        yield Finding("warn", message, "Remove it there, and use `brake set`.")
+    if is_paused():
+        yield Finding("warn", "Every session on this machine is paused.", "Run `brake resume`.")
     limits = limits_in_force(config)
     if config.mode == "warn":
         message = "The mode is `warn`, so nothing is stopped."

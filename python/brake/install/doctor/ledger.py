@@ -6,27 +6,31 @@ from collections.abc import Iterator
 from brake._core import LedgerDamaged, LedgerError, LedgerTooNew
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
+from brake.reports.read_only import state_is_read_only
 from brake.store import ledger_path, open_ledger
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     path = ledger_path()
-    if not os.path.exists(path):
-        yield Finding("ok", "There is no ledger yet; the first hook makes it.")
-        return
     room = "Make room on that disk, and let your user write to the file and its folder."
+    if not os.path.exists(path):
+        if state_is_read_only():
+            yield Finding("fail", f"The ledger {path} cannot be made: it is read-only there.", room)
+        else:
+            yield Finding("ok", "There is no ledger yet; the first hook makes it.")
+        return
     try:
         damage = find_damage()
     except LedgerTooNew:
         yield Finding("warn", f"A newer brake keeps {path}.", "Run that one's `brake doctor`.")
         return
     except LedgerError as error:
-        yield Finding("fail", f"The ledger {path} cannot be used: {error}.", room)
+        yield Finding("fail", f"{path}: {error}.", room)
         return
     if damage:
-        message = f"The ledger {path} is damaged: {damage}."
+        message = f"{path}: {damage}."
         yield Finding("fail", message, "Run `brake doctor --repair` to rebuild it.")
-    elif not all(os.access(place, os.W_OK) for place in (path, os.path.dirname(path))):
+    elif state_is_read_only():
         yield Finding("fail", f"The ledger {path} is read-only.", room)
     else:
         yield Finding("ok", f"{path} is sound.")
@@ -34,6 +38,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def find_damage() -> str | None:
     try:
-        return next(iter(open_ledger().problems()), None) if os.path.exists(ledger_path()) else None
+        problems = open_ledger().problems() if os.path.exists(ledger_path()) else []
     except LedgerDamaged as error:
         return str(error)
+    return f"the ledger is damaged ({problems[0]})" if problems else None

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from brake.install.blind_modes import BLIND_MODES
+from brake.install.blind_modes import modes_switched_on
 from brake.install.doctor.finding import Finding
 from brake.install.doctor.subject import Subject
 from brake.install.settings import NotUtf8, Settings, UnusableSettings
@@ -51,10 +51,9 @@ def _switches(subject: Subject) -> Iterator[Finding]:
         ):
             message = f'"{key}" in the managed settings {source.path} shuts our hooks out.'
             yield Finding("fail", message, "Ask your administrator to add brake's hooks there.")
-    for mode in BLIND_MODES:
-        if mode.is_set_in(os.environ):
-            message = f"{mode.variable} is set, and as with {mode.flag} Claude Code {mode.effect}."
-            yield Finding("fail", message, f"Unset {mode.variable}.")
+    for mode, where in modes_switched_on(os.environ, subject.sources):
+        message = f"{mode.variable} is set {where}, so Claude Code {mode.effect}."
+        yield Finding("fail", message, f"Unset {mode.variable}.")
 
 
 def _shutting_key(values: dict[str, object], has_plugin: bool) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from brake import paths
 from brake._core import Ledger, LedgerError
+from brake.config.keys import KEYS
 from brake.config.merge import merged_values
 from brake.config.model import Config
 from brake.config.roots import find_root
@@ -32,7 +33,16 @@ class Subject:
         self.launch_dir = launch_dir
         self.root = find_root(launch_dir)
         self.sources = settings_sources(launch_dir)
-        values, self.unknown_keys = merged_values(self.root)
+        ours = {key.variable for key in KEYS.values()}
+        self.overrides = {
+            name: (value, source)
+            for source in reversed(self.sources)
+            for name, value in source.variables().items()
+            if name in ours and value.strip()
+        }
+        """Settings that hooks get from an `env` of Claude Code's, and a shell does not."""
+        env = {**os.environ, **{name: value for name, (value, _) in self.overrides.items()}}
+        values, self.unknown_keys = merged_values(self.root, env)
         self.config = Config(values)
         self.has_plugin = bool(own_plugins(launch_dir))
 
