@@ -8,7 +8,7 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("BRAKE_TEST_SHARED", REPOSITORY.parent / "shared"))
-BINARY = os.environ.get("BRAKE_TEST_BINARY")
+BINARY = (named := os.environ.get("BRAKE_TEST_BINARY")) and os.path.abspath(named)
 """The frozen binary to test, if one was built."""
 FROM_SOURCE = [sys.executable, str(REPOSITORY / "python" / "brake")]
 OUTER_ENVIRONMENT = dict(os.environ)
