@@ -21,7 +21,7 @@ GROUPS = list(dict.fromkeys(row.group for row in ROWS))
 def main() -> None:
     parser = argparse.ArgumentParser(prog="build/bench.py", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups of rows")
-    parser.add_argument("--rounds", type=int, default=100, help="runs of each quick workload")
+    parser.add_argument("--rounds", type=int, default=300, help="runs of each quick workload")
     parser.add_argument("--binary", type=Path, default=REPOSITORY / "dist" / "brake")
     parser.add_argument("--keep", action="store_true", help="keep the homes, for profiling")
     options = parser.parse_args()

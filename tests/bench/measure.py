@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from support.machine import Machine
 
 _WARM_UP_CALLS = 5
-_SLOW_ROUNDS = 5
+_SLOW_ROUNDS = 10
 # Linux charges a child with the peak of whoever started it, so a small process starts it.
 _PEAK_MEMORY = """
 import posix, sys

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use rusqlite::params;
 use rustc_hash::FxHashMap;
 
+use super::requests::ROWS_AT_ONCE;
 use super::rollup::Rollup;
 use super::threads::Threads;
 use super::{Ledger, Result};
@@ -112,6 +113,7 @@ impl Ledger {
         let (mut rollup, mut threads) = (Rollup::default(), Threads::new(self));
         // Two stored requests can turn out to be one; this is where the second went.
         let mut absorbed = FxHashMap::default();
+        let mut unsaved = Vec::new();
         for (slot, fresh) in tally.into_requests() {
             let mut same = stored_ids.get(&slot).cloned().unwrap_or_default();
             same.sort_unstable();
@@ -135,10 +137,15 @@ impl Ledger {
                 rollup.add(earlier, -1, &mut directory)?;
             }
             same.iter().try_for_each(|&id| self.delete_request(id))?;
-            self.insert_request(id, &request, &mut directory)?;
             rollup.add(&request, 1, &mut directory)?;
             threads.follow(id, &request, &stored, &mut directory)?;
+            unsaved.push((id, request));
+            if unsaved.len() == ROWS_AT_ONCE {
+                self.insert_requests(&unsaved, &mut directory)?;
+                unsaved.clear();
+            }
         }
+        self.insert_requests(&unsaved, &mut directory)?;
         for ((session, agent), (path, tools)) in files {
             threads.note_file(directory.ids(&session)?.session, agent, &path, &tools)?;
         }

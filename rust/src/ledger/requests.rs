@@ -13,6 +13,8 @@ pub const REQUEST: &str = "r.at_ms, s.name, r.agent, r.parent, r.aside, r.settle
     r.model, r.fast, r.region,
     r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h, r.web_searches";
 pub const REQUEST_COLUMNS: usize = 16;
+/// A statement for each row would spend much of a first read on opening the table and its indexes.
+pub const ROWS_AT_ONCE: usize = 32;
 
 pub fn tokens_from(row: &Row, first: usize) -> rusqlite::Result<Tokens> {
     Ok(Tokens {
@@ -96,39 +98,65 @@ impl Ledger {
         self.run("DELETE FROM copies WHERE request = ?", [id]).map(drop)
     }
 
-    pub(super) fn insert_request(
+    /// Takes each request with its id.
+    pub(super) fn insert_requests(
         &self,
-        id: i64,
-        request: &Request,
+        requests: &[(i64, Request)],
         directory: &mut Directory,
     ) -> Result<()> {
-        let Request {
-            at_ms,
-            charge: Charge { tariff, tokens },
-            extras,
-            aside,
-            settled,
-            home,
-            copies,
-        } = request;
-        let extras =
-            (!extras.is_empty()).then(|| serde_json::to_string(extras).expect("plain data"));
-        self.run(
-            "INSERT INTO requests (id, at_ms, session, agent, parent, aside, settled, extras, model,
-                fast, region, input, output, cache_read, cache_write_5m, cache_write_1h, web_searches)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                id, at_ms, directory.ids(&home.session)?.session, home.agent, home.parent, aside, settled, extras,
-                tariff.model, tariff.fast, tariff.region, tokens.input, tokens.output, tokens.cache_read,
-                tokens.cache_write_5m, tokens.cache_write_1h, tokens.web_searches,
-            ],
-        )?;
-        for copy in copies {
-            self.run(
-                "INSERT INTO copies (request, session, agent, parent) VALUES (?, ?, ?, ?)",
-                params![id, directory.ids(&copy.session)?.session, copy.agent, copy.parent],
-            )?;
+        let (many, rest) = requests.as_chunks::<ROWS_AT_ONCE>();
+        for rows in many.iter().map(|rows| &rows[..]).chain(rest.chunks(1)) {
+            self.insert_rows(rows, directory)?;
+        }
+        for (id, request) in requests {
+            for copy in &request.copies {
+                self.run(
+                    "INSERT INTO copies (request, session, agent, parent) VALUES (?, ?, ?, ?)",
+                    params![id, directory.ids(&copy.session)?.session, copy.agent, copy.parent],
+                )?;
+            }
         }
         Ok(())
+    }
+
+    fn insert_rows(&self, rows: &[(i64, Request)], directory: &mut Directory) -> Result<()> {
+        // `OR FAIL` spares SQLite a journal of its own for the statement; we roll back anyway.
+        let sql = format!(
+            "INSERT OR FAIL INTO requests (id, at_ms, session, agent, parent, aside, settled, extras,
+                model, fast, region, input, output, cache_read, cache_write_5m, cache_write_1h,
+                web_searches) VALUES {}",
+            vec!["(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",")
+        );
+        let mut statement = self.db.prepare_cached(&sql)?;
+        let mut numbers = 1usize..;
+        for (id, Request { at_ms, charge, extras, aside, settled, home, .. }) in rows {
+            let Charge { tariff, tokens } = charge;
+            let session = directory.ids(&home.session)?.session;
+            let extras =
+                (!extras.is_empty()).then(|| serde_json::to_string(extras).expect("plain data"));
+            let values = params![
+                id,
+                at_ms,
+                session,
+                home.agent,
+                home.parent,
+                aside,
+                settled,
+                extras,
+                tariff.model,
+                tariff.fast,
+                tariff.region,
+                tokens.input,
+                tokens.output,
+                tokens.cache_read,
+                tokens.cache_write_5m,
+                tokens.cache_write_1h,
+                tokens.web_searches,
+            ];
+            for (value, number) in values.iter().zip(&mut numbers) {
+                statement.raw_bind_parameter(number, value)?;
+            }
+        }
+        Ok(statement.raw_execute().map(drop)?)
     }
 }
