@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from rig.billing import Usage
-from rig.scenarios import Reply, done, fanout, runaway
+from rig.scenarios import Reply, ToolCall, done, fanout, runaway, script
 
 WORKERS = ("worker-1", "worker-2", "worker-3")
 
@@ -63,3 +63,18 @@ def test_a_stop_hook_that_never_lets_go_stays_inside_the_ceiling(rig, event):
     rig.brake("init", "--session", ceiling)
     outcome = rig.run(model, settings={"hooks": {event: again}})
     assert Decimal("0.5") <= outcome.billed / Decimal(ceiling) <= 1
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize(("ceiling", "loaded"), [("0.50", False), ("1.50", True)])
+def test_a_long_skill_is_loaded_only_if_it_fits(rig, typed, ceiling, loaded):
+    skill = rig.machine.project / ".claude" / "skills" / "audit" / "SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\ndescription: Audit\n---\n" + "Check the ledger again.\n" * 15_000)
+    rig.brake("init", "--session", ceiling)
+    if typed:
+        outcome = rig.run(done, prompt="/audit")
+    else:
+        outcome = rig.run(script(ToolCall("Skill", {"skill": "audit"})))
+    assert bool(outcome.heard("Check the ledger again.")) is loaded
+    assert len(outcome.requests) == (not typed) + loaded

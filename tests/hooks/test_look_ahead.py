@@ -65,6 +65,37 @@ def test_a_large_result_that_a_stop_held_back_keeps_a_notification_from_waking_i
     assert stops(machine.hook("UserPromptSubmit", main, prompt="<task-notification>"))
 
 
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "file", "size", "tokens"),
+    [
+        ("audit", "project/skills/audit/SKILL.md", 100_000, 40_000),
+        ("audit", "home/skills/audit/SKILL.md", 50_000, 20_000),
+        ("ops:audit", "project/commands/ops/audit.md", 12_500, 5_000),
+        ("plugin:audit", "project/skills/other/SKILL.md", 100_000, 10_000),
+        ("../audit", "project/audit/SKILL.md", 100_000, 0),
+    ],
+)
+def test_a_skill_counts_before_it_is_loaded(machine, typed, name, file, size, tokens):
+    top, _, rest = file.partition("/")
+    path = getattr(machine, top) / ".claude" / rest
+    path.parent.mkdir(parents=True)
+    path.write_text("x" * size)
+    machine.configure(session=4)
+    main = with_context(machine.transcript(), 3.3)
+
+    def estimate(mark, tool):
+        if typed:
+            machine.hook("UserPromptSubmit", main, prompt=f"{mark}{name} now")
+        else:
+            load = {"tool_name": tool, "tool_input": {"skill": name}}
+            machine.hook("PostToolBatch", main, tool_calls=[load])
+        return only_receipt(machine)["refusal"]["next_request_usd"]
+
+    without = estimate("+", "Other")
+    assert estimate("/", "Skill") - without == pytest.approx(tokens * 4e-6)
+
+
 def test_compaction_makes_room(machine):
     machine.configure(session=4)
     main = with_context(machine.transcript(), 3.3)
