@@ -200,6 +200,14 @@ def test_an_unreachable_team_server_fails(doctor, monkeypatch):
         assert doctor(1).keys() == {"team"}
 
 
+def test_a_team_server_that_the_settings_name_is_checked(doctor, users):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        users.write({"env": {"CYCLES_BASE_URL": url, "CYCLES_DEFAULT_TENANT": "acme"}})
+        assert url in doctor(1)["team"]
+
+
 @pytest.mark.parametrize(
     ("file", "name", "fails"),
     [

@@ -20,6 +20,7 @@ from brake.cycles import joining
 from brake.cycles.status import balance_row, scope_of, team_status
 from brake.cycles.status_text import balance_line, status_lines
 from brake.errors import BrakeError
+from brake.install.sources import hook_environment
 from brake.money import to_usd
 from brake.text import printable
 
@@ -106,10 +107,11 @@ def status(as_json: bool) -> None:
       brake team status
       brake team status --json
     """
-    config = checked_config()
+    env = hook_environment(os.getcwd())
+    config = checked_config(env=env)
     for warning in config.warnings:
         warn(printable(warning))
-    report = team_status(config)
+    report = team_status(config, env)
     if as_json:
         print_json(report)
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from brake.config.merge import merged_values
 from brake.config.model import Config
@@ -10,8 +11,8 @@ from brake.config.roots import find_root
 from brake.errors import BrakeError
 
 
-def checked_config(launch_dir: str | None = None) -> Config:
-    values, unknown = merged_values(find_root(launch_dir or os.getcwd()))
+def checked_config(launch_dir: str | None = None, env: Mapping[str, str] = os.environ) -> Config:
+    values, unknown = merged_values(find_root(launch_dir or os.getcwd()), env)
     if mistakes := values["problems"] + unknown:
         raise BrakeError("\n".join(mistakes))
     return Config(values)

@@ -8,6 +8,10 @@ from brake import paths
 from brake.errors import BrakeError
 from brake.files import read_json, write_json
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 
 def keys_file() -> str:
     return paths.state("team", "keys.json")
@@ -30,9 +34,9 @@ def save_key(url: str, key: str | None) -> None:
     write_json(keys_file(), {"version": 1, "keys": keys if key is None else keys | {url: key}})
 
 
-def api_key(url: str, root: str) -> str:
+def api_key(url: str, root: str, env: Mapping[str, str] = os.environ) -> str:
     """The key to send to `url`, or "" if there is none. Raises BrakeError."""
-    key = os.environ.get("CYCLES_API_KEY", "").strip()
+    key = env.get("CYCLES_API_KEY", "").strip()
     if not key:
         return saved_keys().get(url, "")
     check_key(key, "CYCLES_API_KEY")

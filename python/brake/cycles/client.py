@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from brake import _core
 from brake.config.team_keys import api_key
 from brake.errors import BrakeError
@@ -108,10 +110,10 @@ def settings(config: Config) -> Mapping[str, Any]:
     return config.team
 
 
-def connect(config: Config) -> Client:
+def connect(config: Config, env: Mapping[str, str] = os.environ) -> Client:
     """A client for the configured server. Opens no socket yet. Raises BrakeError."""
     team = settings(config)
-    return Client(team["url"], api_key(team["url"], config.root), loopback=team["loopback"])
+    return Client(team["url"], api_key(team["url"], config.root, env), loopback=team["loopback"])
 
 
 def quote(text: str) -> str:

@@ -21,7 +21,7 @@ from brake.money import MICROCENT, to_usd
 _AMOUNTS = ("allocated", "spent", "reserved", "debt", "remaining")
 
 
-def team_status(config: Config) -> dict[str, Any]:
+def team_status(config: Config, env: Mapping[str, str]) -> dict[str, Any]:
     team = config.team
     if team is None:
         return {"state": "dormant", "problems": []}
@@ -43,8 +43,8 @@ def team_status(config: Config) -> dict[str, Any]:
         "pending": _pending(team),
     }
     try:
-        status["key_set"] = bool(api_key(team["url"], config.root))
-        client = connect(config)
+        status["key_set"] = bool(api_key(team["url"], config.root, env))
+        client = connect(config, env)
         balances = fetch_balances(client, team["subject"])
         status |= {"reachable": True, "balances": [balance_row(b) for b in balances]}
         require_budget(balances, team["unit"], team["subject"])

@@ -47,6 +47,14 @@ def settings_sources(launch_dir: str) -> list[Source]:
     return [*sources, Source(user.settings, "user", user)]
 
 
+def hook_environment(launch_dir: str) -> dict[str, str]:
+    """This process's variables, under those that hooks get from the settings."""
+    env = dict(os.environ)
+    for source in reversed(settings_sources(launch_dir)):
+        env |= source.variables()
+    return env
+
+
 def chosen_model(launch_dir: str) -> str | None:
     """The one that the environment or the settings name; None leaves it to Claude Code."""
     chosen = [os.environ.get("ANTHROPIC_MODEL")]

@@ -114,6 +114,23 @@ def test_disconnect_forgets_the_server_and_the_key(machine, server):
     assert all(server.key not in path.read_text() for path in state_files(machine))
 
 
+def test_status_takes_variables_from_claude_codes_settings(machine, server):
+    server.fund(100)
+    env = {"CYCLES_BASE_URL": server.url, "CYCLES_DEFAULT_TENANT": server.tenant}
+    users, shared = (top / ".claude" / "settings.json" for top in (machine.home, machine.project))
+    for file in (users, shared):
+        file.parent.mkdir(exist_ok=True)
+    users.write_text(json.dumps({"env": env | {"CYCLES_API_KEY": server.key}}))
+    status = machine.json("team", "status")
+    assert (status["problems"], status["balances"][0]["remaining"]) == ([], 100)
+
+    users.write_text(json.dumps({"env": {"CYCLES_API_KEY": server.key}}))
+    shared.write_text(json.dumps({"env": env}))
+    status = machine.json("team", "status")
+    assert status["reachable"] is None
+    assert "on a project's word alone" in status["problems"][0]
+
+
 def test_status_names_an_unreachable_server(machine, server):
     server.down()
     status = Member(machine, server).status()

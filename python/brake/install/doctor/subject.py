@@ -13,7 +13,7 @@ from brake.config.merge import merged_values
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.install.entries import hooks_in, is_our_hook
-from brake.install.sources import Source, own_plugins, settings_sources
+from brake.install.sources import Source, hook_environment, own_plugins, settings_sources
 from brake.store import ledger_path, open_ledger
 
 _RECENT_SESSIONS = 20
@@ -41,8 +41,8 @@ class Subject:
             if name in ours and value.strip()
         }
         """Settings that hooks get from an `env` of Claude Code's, and a shell does not."""
-        env = {**os.environ, **{name: value for name, (value, _) in self.overrides.items()}}
-        values, self.unknown_keys = merged_values(self.root, env)
+        self.env = hook_environment(launch_dir)
+        values, self.unknown_keys = merged_values(self.root, self.env)
         self.config = Config(values)
         self.has_plugin = bool(own_plugins(launch_dir))
 

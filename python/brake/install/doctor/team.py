@@ -11,7 +11,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     from brake.cycles.status import team_status
 
-    problems = team_status(subject.config)["problems"]
+    problems = team_status(subject.config, subject.env)["problems"]
     for problem in problems:
         yield Finding("fail", problem, "`brake team status` tells more.")
     if not problems:
