@@ -78,3 +78,12 @@ def test_a_long_skill_is_loaded_only_if_it_fits(rig, typed, ceiling, loaded):
         outcome = rig.run(script(ToolCall("Skill", {"skill": "audit"})))
     assert bool(outcome.heard("Check the ledger again.")) is loaded
     assert len(outcome.requests) == (not typed) + loaded
+
+
+@pytest.mark.parametrize(("ceiling", "sent"), [("0.25", False), ("0.50", True)])
+def test_a_prompt_with_an_attached_file_is_sent_only_if_it_fits(rig, ceiling, sent):
+    (rig.machine.project / "notes.md").write_text("Check the ledger again, line by line.\n" * 1800)
+    rig.brake("init", "--session", ceiling)
+    assert len(rig.run(done, prompt="Read notes.md").requests) == 1
+    outcome = rig.run(done, prompt="Read @notes.md")
+    assert (len(outcome.requests), len(outcome.heard("line by line"))) == (sent, sent)

@@ -96,6 +96,31 @@ def test_a_skill_counts_before_it_is_loaded(machine, typed, name, file, size, to
     assert estimate("/", "Skill") - without == pytest.approx(tokens * 4e-6)
 
 
+@pytest.mark.parametrize(
+    ("mention", "size", "tokens"),
+    [
+        ("@notes.md", 50_000, 20_000),
+        ("@notes.md, then @notes.md.", 50_000, 20_000),
+        ('@"my notes.md" and @~/notes.md', 50_000, 40_000),
+        ("@notes.md", 200_000, 25_000),
+        ("@notes.md", 300_000, 0),
+        ("me@notes.md @missing.md @. @ @a\0b", 50_000, 0),
+    ],
+)
+def test_an_attached_file_counts_before_it_is_sent(machine, mention, size, tokens):
+    for path in ("notes.md", "my notes.md", machine.home / "notes.md"):
+        (machine.project / path).write_text("x" * size)
+    machine.configure(session=4)
+    main = with_context(machine.transcript(), 3.3)
+
+    def estimate(prompt):
+        machine.hook("UserPromptSubmit", main, prompt=f"Read {prompt}")
+        return only_receipt(machine)["refusal"]["next_request_usd"]
+
+    without = estimate(mention.replace("@", "+"))
+    assert estimate(mention) - without == pytest.approx(tokens * 4e-6)
+
+
 def test_compaction_makes_room(machine):
     machine.configure(session=4)
     main = with_context(machine.transcript(), 3.3)

@@ -92,24 +92,24 @@ def new_input(call: Call, thread: Thread | None) -> int:
         unseen = _MOST_RESULT_TOKENS if event.oversized and event.name == "PostToolBatch" else 0
         return sum([_result_tokens(call, tool) for tool in event.tool_calls]) + unseen
     prompt = event.text("prompt")
-    typed = _skill_tokens(call, prompt.split(maxsplit=1)[0]) if prompt.startswith("/") else 0
+    tokens = _tokens(prompt)
+    if prompt.startswith("/") or "@" in prompt:
+        from brake.hooks.gate.attached import prompt_tokens
+
+        tokens += prompt_tokens(prompt, event.text("cwd"), call.config.root)
     # Results that a stop kept from being sent go with the next prompt.
     after, unsent = call.ledger.note(event.session_id, "unsent") or (None, 0)
-    return _tokens(prompt) + typed + (unsent if thread and after == thread.requests else 0)
+    return tokens + (unsent if thread and after == thread.requests else 0)
 
 
 def _result_tokens(call: Call, tool: dict[str, object]) -> int:
     tokens = min(_tokens(tool.get("tool_response")), _MOST_RESULT_TOKENS)
     asked = tool.get("tool_input")
     if tool.get("tool_name") == "Skill" and isinstance(asked, dict):
-        return tokens + _skill_tokens(call, str(asked.get("skill") or ""))
+        from brake.hooks.gate.attached import skill_tokens
+
+        tokens += skill_tokens(str(asked.get("skill") or ""), call.config.root)
     return tokens
-
-
-def _skill_tokens(call: Call, name: str) -> int:
-    from brake.hooks.gate.skill_text import skill_tokens
-
-    return skill_tokens(name, call.config.root)
 
 
 def _tokens(value: object) -> int:
