@@ -3,13 +3,9 @@
 import click
 
 from brake.cli.output import json_option, print_json, warn
-from brake.cli.report_output import print_lines
 from brake.config.checked import checked_config
-from brake.reports.cost import Cost, total_cost
-from brake.reports.model import Group, Report, by_model
-from brake.reports.span import Span
-from brake.reports.views.spend_table import spend_table
-from brake.text import plural, printable
+from brake.reports.cost import total_cost
+from brake.text import printable
 
 
 @click.command("cost")
@@ -35,17 +31,13 @@ def command(places: tuple[str, ...], session_id: str | None, as_json: bool) -> N
         warn("Found no request there. A transcript is UTF-8, with one JSON object on each line.")
     if as_json:
         print_json(cost.as_json())
-    elif cost.scan.files:
-        print_lines(spend_table(_by_model(cost)))
+        return
+    # Loading the tables would take a tenth of the time that a script waits for JSON.
+    from brake.cli.report_output import print_lines
+    from brake.reports.views.cost import cost_table
+
+    if cost.scan.files:
+        print_lines(cost_table(cost))
     else:
         where = ", ".join(places or [config.root])
         print_lines([f"No transcripts found {'in' if places else 'for'} {printable(where)}."])
-
-
-def _by_model(cost: Cost) -> Report:
-    requests = plural(sum(row.requests for row in cost.rows), "request")
-    notes = [f"{requests} in {plural(cost.scan.files, 'file')}, at prices of {cost.prices.as_of}."]
-    if cost.scan.broken_lines:
-        notes.append(f"Skipped {plural(cost.scan.broken_lines, 'broken line')}.")
-    groups = [Group((model,), rows) for model, rows in by_model(cost.rows).items()]
-    return Report("models", ("model",), {"model": "Model"}, groups, Span(), notes)

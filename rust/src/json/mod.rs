@@ -2,10 +2,11 @@
 //! and lone surrogates into strings, and neither may cost a request or a hook call.
 
 mod condense;
-mod quotes;
+mod marks;
 mod reader;
 mod text;
 
 pub use condense::{Condensed, condense};
+pub use marks::Marks;
 pub use reader::{Kind, MAX_DEPTH, Malformed, Reader};
 pub use text::Text;

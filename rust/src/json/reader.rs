@@ -1,10 +1,14 @@
 //! A pull reader that checks structure, and steps over strings without looking inside them.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use super::Text;
-use super::quotes::{closing_quote, positions, wide_positions};
+use super::marks::{Marks, next_quote};
 
 /// Below this depth values can only be skipped, and only their brackets are checked.
 pub const MAX_DEPTH: u32 = 200;
+const BOM: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid JSON at byte {0}")]
@@ -24,15 +28,35 @@ pub enum Kind {
 /// Each step first tries the compact form that Claude Code writes, and leaves the rest to a slower
 /// function: a gigabyte of transcripts has some ten million members.
 pub struct Reader<'a> {
-    rest: &'a [u8],
-    length: usize,
+    bytes: &'a [u8],
+    quotes: Cow<'a, [u8]>,
+    at: usize,
     depth: u32,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        let rest = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        Self { rest, length: bytes.len(), depth: 0 }
+        let mut marks = Marks::default();
+        marks.mark(bytes);
+        Self::starting(bytes, marks.quotes().to_vec().into(), 0)
+    }
+
+    /// Read one line of bytes that are already marked.
+    #[inline(always)]
+    pub fn within(bytes: &'a [u8], marks: &'a Marks, line: Range<usize>) -> Self {
+        Self::starting(&bytes[..line.end], marks.quotes().into(), line.start)
+    }
+
+    #[inline(always)]
+    fn starting(bytes: &'a [u8], quotes: Cow<'a, [u8]>, start: usize) -> Self {
+        let at = start + if bytes[start..].starts_with(BOM) { BOM.len() } else { 0 };
+        Self { bytes, quotes, at, depth: 0 }
+    }
+
+    /// What is not read yet.
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
     }
 
     /// Succeeds if only white space is left.
@@ -56,7 +80,7 @@ impl<'a> Reader<'a> {
         &mut self,
         mut member: impl FnMut(&mut Self, &'a [u8]) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        if self.peek() != Some(b'{') {
+        if !self.is_at(b'{') {
             return Ok(self.skip_other()?);
         }
         let mut more = self.open(b'}')?;
@@ -74,7 +98,7 @@ impl<'a> Reader<'a> {
         &mut self,
         mut item: impl FnMut(&mut Self) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        if self.peek() != Some(b'[') {
+        if !self.is_at(b'[') {
             return Ok(self.skip_other()?);
         }
         let mut more = self.open(b']')?;
@@ -87,30 +111,29 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn string(&mut self) -> Result<Text<'a>> {
-        self.short_string().map_or_else(|| self.any_string(), Ok)
+        if self.is_at(b'"') { self.quoted() } else { Err(self.malformed()) }
     }
 
     #[inline]
     pub fn word(&mut self) -> Result<&'a [u8]> {
         self.peek();
-        let length = match self.rest {
+        let length = match self.rest() {
             [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
             [b'f', b'a', b'l', b's', b'e', ..] => 5,
             rest => number_length(rest).ok_or_else(|| self.malformed())?,
         };
-        let (word, rest) = self.rest.split_at(length);
-        self.rest = rest;
+        let word = &self.rest()[..length];
+        self.at += length;
         Ok(word)
     }
 
     /// The next value if it is a string with something in it.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self) -> Result<Option<Text<'a>>> {
-        let text = match self.short_string() {
-            Some(text) => text,
-            None if self.peek() == Some(b'"') => self.any_string()?,
-            None => return self.skip_other().map(|()| None),
-        };
+        if !self.is_at(b'"') {
+            return self.skip_other().map(|()| None);
+        }
+        let text = self.quoted()?;
         Ok((!text.0.is_empty()).then_some(text))
     }
 
@@ -128,9 +151,9 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn small_number(&mut self) -> Option<u32> {
         let mut number = 0;
-        for (index, &byte) in self.rest.first_chunk::<10>()?.iter().enumerate() {
+        for (index, &byte) in self.rest().first_chunk::<10>()?.iter().enumerate() {
             if index > 0 && matches!(byte, b',' | b'}') {
-                self.rest = &self.rest[index..];
+                self.at += index;
                 return u32::try_from(number).ok();
             }
             number = number * 10 + u64::from(char::from(byte).to_digit(10)?);
@@ -145,13 +168,13 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn skip(&mut self) -> Result<()> {
-        self.short_string().map_or_else(|| self.skip_other(), |_| Ok(()))
+        if self.is_at(b'"') { self.quoted().map(drop) } else { self.skip_other() }
     }
 
     #[inline(never)]
     fn skip_other(&mut self) -> Result<()> {
         match self.kind() {
-            Kind::String => self.any_string().map(drop),
+            Kind::String => self.quoted().map(drop),
             Kind::Word => self.word().map(drop),
             container => self.skip_container(container),
         }
@@ -174,14 +197,14 @@ impl<'a> Reader<'a> {
         loop {
             match self.peek().ok_or_else(|| self.malformed())? {
                 b'"' => {
-                    self.any_string()?;
+                    self.quoted()?;
                     continue;
                 }
                 b'{' | b'[' => open += 1,
                 b'}' | b']' => open -= 1,
                 _ => {}
             }
-            self.rest = &self.rest[1..];
+            self.at += 1;
             if open == 0 {
                 return Ok(());
             }
@@ -194,7 +217,7 @@ impl<'a> Reader<'a> {
         if self.depth >= MAX_DEPTH {
             return Err(self.malformed());
         }
-        self.rest = &self.rest[1..];
+        self.at += 1;
         let more = !self.take(close);
         self.depth += u32::from(more);
         Ok(more)
@@ -212,62 +235,54 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn key(&mut self) -> Result<&'a [u8]> {
-        if let Some(block @ [b'"', ..]) = self.rest.first_chunk::<33>() {
-            let end = (positions(&block[..32], b'"') & !1).trailing_zeros() as usize;
-            if (1..32).contains(&end) && block[end - 1] != b'\\' && block[end + 1] == b':' {
-                self.rest = &self.rest[end + 2..];
-                return Ok(&block[1..end]);
-            }
-        }
-        let key = self.any_string()?;
+        let key = self.string()?;
         if self.take(b':') { Ok(key.0) } else { Err(self.malformed()) }
     }
 
-    /// A string that starts right here and plainly ends within 64 bytes, as ids and times do.
+    /// The string whose opening quote is right here.
     #[inline(always)]
-    fn short_string(&mut self) -> Option<Text<'a>> {
-        let block @ [b'"', ..] = self.rest.first_chunk::<64>()? else { return None };
-        let found = wide_positions(block, b'"');
-        let end = (found & !1).trailing_zeros() as usize;
-        ((1..64).contains(&end) && block[end - 1] != b'\\').then(|| {
-            self.rest = &self.rest[end + 1..];
-            Text(&block[1..end])
-        })
-    }
-
-    #[inline(never)]
-    fn any_string(&mut self) -> Result<Text<'a>> {
-        let inside = self.take(b'"').then_some(self.rest).ok_or_else(|| self.malformed())?;
-        let end = closing_quote(inside).ok_or_else(|| self.malformed())?;
-        self.rest = &inside[end + 1..];
-        Ok(Text(&inside[..end]))
+    fn quoted(&mut self) -> Result<Text<'a>> {
+        let start = self.at + 1;
+        let inside = next_quote(&self.quotes, start).filter(|&end| end < self.bytes.len());
+        let end = inside.ok_or_else(|| self.malformed())?;
+        self.at = end + 1;
+        Ok(Text(&self.bytes[start..end]))
     }
 
     #[inline(always)]
     fn take(&mut self, byte: u8) -> bool {
-        let found = self.rest.first() == Some(&byte) || self.peek() == Some(byte);
+        let found = self.is_at(byte);
         if found {
-            self.rest = &self.rest[1..];
+            self.at += 1;
         }
         found
     }
 
     #[inline(always)]
+    fn is_at(&mut self, byte: u8) -> bool {
+        self.bytes.get(self.at) == Some(&byte) || self.peek() == Some(byte)
+    }
+
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        self.rest.first().copied().filter(|&byte| byte > b' ').or_else(|| self.peek_past_space())
+        self.bytes
+            .get(self.at)
+            .copied()
+            .filter(|&byte| byte > b' ')
+            .or_else(|| self.peek_past_space())
     }
 
     #[cold]
     fn peek_past_space(&mut self) -> Option<u8> {
-        while let [b' ' | b'\t' | b'\r' | b'\n', rest @ ..] = self.rest {
-            self.rest = rest;
+        while let [b' ' | b'\t' | b'\r' | b'\n', ..] = self.rest() {
+            self.at += 1;
         }
-        self.rest.first().copied()
+        self.bytes.get(self.at).copied()
     }
 
     #[cold]
     fn malformed(&self) -> Malformed {
-        Malformed(self.length - self.rest.len())
+        Malformed(self.at)
     }
 }
 

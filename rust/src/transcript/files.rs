@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::line::Line;
+use crate::json::Reader;
 use crate::usage::Name;
 
 const SIDE_CALLS: &str = "calls.jsonl.record";
@@ -157,7 +158,7 @@ fn session_named_in(path: &Path) -> Option<String> {
     let opening = BufReader::new(File::open(path).ok()?.take(4 << 20));
     opening.split(b'\n').map_while(Result::ok).find_map(|bytes| {
         let mut line = Line::default();
-        line.parse(&bytes).ok()?;
+        line.parse(Reader::new(&bytes)).ok()?;
         Some(line.session?.decode().into_owned())
     })
 }

@@ -57,8 +57,7 @@ pub struct Usage<'a> {
 
 impl<'a> Line<'a> {
     /// Fills in a default line. It is large, and returning it would copy it for every line.
-    pub fn parse(&mut self, bytes: &'a [u8]) -> Result<()> {
-        let mut reader = Reader::new(bytes);
+    pub fn parse(&mut self, mut reader: Reader<'a>) -> Result<()> {
         if reader.kind() != Kind::Object {
             return Err(Malformed(0));
         }
@@ -103,7 +102,7 @@ impl<'a> Line<'a> {
                 b"id" => self.message_id = reader.text()?,
                 b"model" => self.model = reader.text()?,
                 b"stop_reason" => self.stop_reason = reader.text()?,
-                b"usage" => self.usage = Some(Usage::read(reader, true)?),
+                b"usage" => self.usage.insert(Usage::default()).read(reader, true)?,
                 b"content" => reader.array(|reader| {
                     self.tool_uses.extend(member(reader, b"id")?);
                     Ok(())
@@ -136,7 +135,7 @@ impl<'a> ModelCall<'a> {
                 b"came" => reader.object(|reader, key| {
                     match key {
                         b"requestId" => call.request_id = reader.text()?,
-                        b"usage" => call.usage = Some(Usage::read(reader, true)?),
+                        b"usage" => call.usage.insert(Usage::default()).read(reader, true)?,
                         _ => reader.skip()?,
                     }
                     Ok(())
@@ -150,11 +149,10 @@ impl<'a> ModelCall<'a> {
 }
 
 impl<'a> Usage<'a> {
-    fn read(reader: &mut Reader<'a>, outermost: bool) -> Result<Self> {
-        let mut usage = Self::default();
+    fn read(&mut self, reader: &mut Reader<'a>, outermost: bool) -> Result<()> {
         let (mut written, mut written_5m, mut written_1h) = (None, 0, 0);
         reader.object(|reader, key| {
-            let tokens = &mut usage.tokens;
+            let tokens = &mut self.tokens;
             match key {
                 b"input_tokens" => tokens.input = count(reader)?,
                 b"output_tokens" => tokens.output = count(reader)?,
@@ -172,14 +170,15 @@ impl<'a> Usage<'a> {
                     b"web_search_requests" => count(reader).map(|n| tokens.web_searches = n),
                     _ => reader.skip(),
                 })?,
-                b"speed" => usage.fast = reader.text()? == Some(Text(b"fast")),
-                b"inference_geo" => usage.region = reader.text()?,
-                b"type" => usage.kind = reader.text()?,
-                b"model" => usage.model = reader.text()?,
+                b"speed" => self.fast = reader.text()? == Some(Text(b"fast")),
+                b"inference_geo" => self.region = reader.text()?,
+                b"type" => self.kind = reader.text()?,
+                b"model" => self.model = reader.text()?,
                 b"iterations" if outermost => reader.array(|reader| {
-                    let entry = Self::read(reader, false)?;
+                    let mut entry = Self::default();
+                    entry.read(reader, false)?;
                     if matches!(entry.kind, Some(Text(b"advisor_message" | b"compaction"))) {
-                        usage.extras.push((entry.model, entry.tokens));
+                        self.extras.push((entry.model, entry.tokens));
                     }
                     Ok(())
                 })?,
@@ -188,9 +187,9 @@ impl<'a> Usage<'a> {
             Ok(())
         })?;
         let written = written.unwrap_or(written_5m + written_1h);
-        usage.tokens.cache_write_1h = written_1h.min(written);
-        usage.tokens.cache_write_5m = written - usage.tokens.cache_write_1h;
-        Ok(usage)
+        self.tokens.cache_write_1h = written_1h.min(written);
+        self.tokens.cache_write_5m = written - self.tokens.cache_write_1h;
+        Ok(())
     }
 }
 
@@ -203,6 +202,7 @@ fn member<'a>(reader: &mut Reader<'a>, wanted: &[u8]) -> Result<Field<'a>> {
     Ok(found)
 }
 
+#[inline(always)]
 fn count(reader: &mut Reader) -> Result<i64> {
     match reader.small_number() {
         Some(count) => Ok(count.into()),
@@ -212,6 +212,9 @@ fn count(reader: &mut Reader) -> Result<i64> {
 
 /// Null and "" are absent; anything else that is not a whole number is 0.
 fn count_if_present(reader: &mut Reader) -> Result<Option<i64>> {
+    if let Some(count) = reader.small_number() {
+        return Ok(Some(count.into()));
+    }
     if reader.kind() == Kind::String {
         return Ok(reader.text()?.map(|_| 0));
     }

@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimeParser;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::files::Source;
 use super::line::{Line, Usage};
 use super::request::{Place, Request};
-use crate::json::Text;
+use crate::json::{Reader, Text};
 use crate::usage::{Charge, Name, Tariff, Tokens, band};
 
 /// How many of a file's latest tool calls are remembered.
@@ -65,10 +66,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// Returns whether the line was blank or one JSON object.
-    pub fn line(&mut self, bytes: &[u8], offset: u64) -> bool {
+    pub fn line(&mut self, reader: Reader, offset: u64) -> bool {
+        let bytes = reader.rest();
         let mut line = Line::default();
-        if line.parse(bytes).is_err() {
-            return bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii().is_empty();
+        if line.parse(reader).is_err() {
+            return bytes.trim_ascii().is_empty();
         }
         let sent_model = self.follow_side_call(&line);
         if line.is("assistant") {
@@ -160,7 +162,7 @@ impl<'a> Recorder<'a> {
             charge(own.map_or(model.clone(), |own| own.decode().into()), false, tokens)
         });
         let stamp = line.timestamp.or(outer.timestamp);
-        let stamp = stamp.and_then(|text| text.decode().parse::<Timestamp>().ok());
+        let stamp = stamp.and_then(|text| DateTimeParser::new().parse_timestamp(text.0).ok());
         Some(Request {
             at_ms: stamp.map_or(self.modified_ms, Timestamp::as_millisecond),
             extras: extras.collect(),

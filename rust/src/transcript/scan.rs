@@ -9,10 +9,13 @@ use std::thread;
 use super::cursor::Stamp;
 use super::files::Source;
 use super::record::{Chunk, Recorder};
+use crate::json::{Marks, Reader};
 
 /// A longer line is skipped and counted as broken.
 pub const MAX_LINE: usize = 64 << 20;
-const BUFFER: usize = 96 << 10;
+const BUFFER: usize = 256 << 10;
+/// Read past a stretch's end, for the rest of its last line.
+const OVERHANG: usize = 16 << 10;
 const STRETCH: u64 = 4 << 20;
 /// Below this, starting threads costs more than it saves.
 const WORTH_THREADS: u64 = 2 << 20;
@@ -108,18 +111,20 @@ fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scan
     file.seek(SeekFrom::Start(position))?;
     let mut file = file.take((job.stamp.size as u64).saturating_sub(position));
     let mut buffer = vec![0; BUFFER.min(file.limit() as usize + 1)];
-    let mut filled = 0;
+    let (mut filled, mut marks) = (0, Marks::default());
     let mut next = at_line_start.then_some(start);
     let mut overlong = false;
     loop {
-        let count = file.read(&mut buffer[filled..])?;
+        let wanted = (end.saturating_sub(position) as usize + OVERHANG).max(2 * filled);
+        let wanted = wanted.min(buffer.len());
+        let count = file.read(&mut buffer[filled..wanted])?;
+        filled += count;
+        marks.mark(&buffer[..filled]);
         let mut taken = 0;
-        for newline in memchr::memchr_iter(b'\n', &buffer[filled..filled + count]) {
-            let newline = filled + newline;
+        for &newline in marks.newlines() {
+            let line = Reader::within(&buffer, &marks, taken..newline);
             // Until `next` is set, we are in the tail of a line that an earlier stretch owns.
-            if next.is_some()
-                && (overlong || !recorder.line(&buffer[taken..newline], position + taken as u64))
-            {
+            if next.is_some() && (overlong || !recorder.line(line, position + taken as u64)) {
                 recorder.chunk.broken_lines += 1;
             }
             (taken, overlong) = (newline + 1, false);
@@ -128,14 +133,13 @@ fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scan
                 return Ok(Scanned { chunk: recorder.chunk, next });
             }
         }
-        filled += count;
         if count == 0 {
             // With no newline yet, a line counts if it is whole and waits if it is not.
             let rest = &buffer[..filled];
             if next.is_some()
                 && !overlong
                 && rest.trim_ascii_end().ends_with(b"}")
-                && recorder.line(rest, position)
+                && recorder.line(Reader::within(&buffer, &marks, 0..filled), position)
             {
                 next = Some(position + filled as u64);
             }
@@ -151,7 +155,8 @@ fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scan
             return Ok(Scanned { chunk: recorder.chunk, next });
         }
         if filled == buffer.len() {
-            buffer.resize(filled + BUFFER, 0);
+            // A long line is marked anew at each read, so reads grow with it.
+            buffer.resize((filled + BUFFER.max(filled / 4)).min(MAX_LINE), 0);
         }
     }
 }

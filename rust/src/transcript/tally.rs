@@ -122,6 +122,7 @@ pub fn total(paths: &[PathBuf], prices: &Prices, session: Option<&str>) -> (Vec<
     // A key takes a few kilobytes of transcript; growing the table would move each several times.
     let bytes: i64 = jobs.iter().map(|job| job.stamp.size).sum();
     tally.keys.reserve((bytes as usize / 3000).min(400_000));
+    tally.slots.reserve((bytes as usize / 6000).min(200_000));
     scan::scan_all(&jobs, |stretch, scanned| {
         match scanned {
             Ok(scanned) => {
