@@ -25,8 +25,8 @@ pub enum Kind {
     Word,
 }
 
-/// Each step first tries the compact form that Claude Code writes, and leaves the rest to a slower
-/// function: a gigabyte of transcripts has some ten million members.
+/// Each step is inlined, and first tries the compact form that Claude Code writes: a gigabyte of
+/// transcripts has some ten million members.
 pub struct Reader<'a> {
     bytes: &'a [u8],
     quotes: Cow<'a, [u8]>,
