@@ -7,11 +7,12 @@ const BLOCK: usize = 64;
 /// Each block is looked at together with this many bytes before it.
 const BEFORE: usize = 2;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Marks {
     /// Quotes that no backslash escapes. Kept as bytes, so that a search can start at any of them.
     quotes: Vec<[u8; 8]>,
-    newlines: Vec<usize>,
+    /// The start and the bits of a block, so that blank lines cannot fill the memory.
+    newlines: Vec<(usize, u64)>,
 }
 
 impl Marks {
@@ -22,8 +23,8 @@ impl Marks {
         dispatch!(Level::new(), simd => self.mark_blocks(simd, bytes));
     }
 
-    pub fn newlines(&self) -> &[usize] {
-        &self.newlines
+    pub fn newlines(&self) -> impl Iterator<Item = usize> {
+        self.newlines.iter().flat_map(|&(start, bits)| ones(bits).map(move |bit| start + bit))
     }
 
     pub(super) fn quotes(&self) -> &[u8] {
@@ -48,7 +49,7 @@ impl Marks {
             let mut plain = (quote ^ after_one).to_bitmask();
             // Both are rare, and one test for the two is quicker.
             if (after_two | newline).any_true() {
-                self.newlines.extend(ones(newline.to_bitmask()).map(|bit| start + bit));
+                self.newlines.push((start, newline.to_bitmask()));
                 for bit in ones(after_two.to_bitmask()) {
                     let run = bytes[..start + bit].iter().rev().take_while(|&&b| b == b'\\');
                     plain |= u64::from(run.count() % 2 == 0) << bit;
@@ -117,7 +118,7 @@ mod tests {
         let mut marks = Marks::default();
         for before in 0..140 {
             marks.mark(format!("{}\\\n\n", "x".repeat(before)).as_bytes());
-            assert_eq!(marks.newlines(), [before + 1, before + 2]);
+            assert_eq!(marks.newlines().collect::<Vec<_>>(), [before + 1, before + 2]);
         }
     }
 }

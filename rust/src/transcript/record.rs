@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use jiff::fmt::temporal::DateTimeParser;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -162,7 +161,7 @@ impl<'a> Recorder<'a> {
             charge(own.map_or(model.clone(), |own| own.decode().into()), false, tokens)
         });
         let stamp = line.timestamp.or(outer.timestamp);
-        let stamp = stamp.and_then(|text| DateTimeParser::new().parse_timestamp(text.0).ok());
+        let stamp = stamp.and_then(|text| text.decode().parse::<Timestamp>().ok());
         Some(Request {
             at_ms: stamp.map_or(self.modified_ms, Timestamp::as_millisecond),
             extras: extras.collect(),

@@ -121,7 +121,7 @@ fn scan(job: &Job, start: u64, end: u64, at_line_start: bool) -> io::Result<Scan
         filled += count;
         marks.mark(&buffer[..filled]);
         let mut taken = 0;
-        for &newline in marks.newlines() {
+        for newline in marks.newlines() {
             let line = Reader::within(&buffer, &marks, taken..newline);
             // Until `next` is set, we are in the tail of a line that an earlier stretch owns.
             if next.is_some() && (overlong || !recorder.line(line, position + taken as u64)) {
