@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
-use std::sync::mpsc::sync_channel;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
 use super::cursor::Stamp;
@@ -59,23 +60,38 @@ pub fn scan_all(
         0..WORTH_THREADS => 0,
         _ => thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS),
     };
+    let unclaimed = Mutex::new(stretches.iter());
     thread::scope(|scope| {
-        let start_lane = |lane| {
-            let (sender, results) = sync_channel(MOST_AHEAD / threads);
-            let mut own = stretches.iter().skip(lane).step_by(threads);
-            let work = move || own.all(|stretch| sender.send(scan_stretch(jobs, stretch)).is_ok());
+        let (queue, results) = sync_channel(MOST_AHEAD);
+        for queue in std::iter::repeat_n(queue, threads) {
+            let unclaimed = &unclaimed;
             // Under a memory or process cap there may be no thread; `results` is then closed.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
-            results
-        };
-        let lanes: Vec<_> = (0..threads).map(start_lane).collect();
-        let mut lanes = lanes.iter().cycle();
+            let _ = thread::Builder::new()
+                .spawn_scoped(scope, move || scan_ahead(jobs, unclaimed, &queue));
+        }
         let stopped_at = stretches.iter().position(|stretch| {
-            let ready = lanes.next().and_then(|results| results.recv().ok());
+            let ready = results.recv().and_then(|result| result.recv()).ok();
             take(stretch, ready.unwrap_or_else(|| scan_stretch(jobs, stretch))).is_break()
         });
         stopped_at.is_none_or(|index| index + 1 == stretches.len())
     })
+}
+
+/// Threads claim stretches as they come free, since the one that shares a core with `take` lags.
+fn scan_ahead<'a>(
+    jobs: &[Job],
+    unclaimed: &Mutex<impl Iterator<Item = &'a Stretch>>,
+    queue: &SyncSender<Receiver<io::Result<Scanned>>>,
+) -> Option<()> {
+    loop {
+        let (done, result) = sync_channel(1);
+        // Queued under the lock, results stay in the order of their stretches.
+        let mut rest = unclaimed.lock().ok()?;
+        let stretch = rest.next()?;
+        queue.send(result).ok()?;
+        drop(rest);
+        done.send(scan_stretch(jobs, stretch)).ok()?;
+    }
 }
 
 fn stretches(jobs: &[Job]) -> Vec<Stretch> {
