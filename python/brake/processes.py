@@ -65,7 +65,16 @@ def is_running(pid: int) -> bool:
         return False
     except (OSError, OverflowError):
         pass
-    return True
+    return not _is_zombie(pid)
+
+
+def _is_zombie(pid: int) -> bool:
+    """A killed process takes signals until it is reaped, which in a container may be never."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            return file.readall().rpartition(b") ")[2].startswith(b"Z")
+    except OSError:
+        return False
 
 
 def calling_session() -> str | None:

@@ -1,4 +1,8 @@
 import os
+import subprocess
+import sys
+
+import pytest
 
 
 def test_a_session_removes_the_temporary_files_of_the_dead_alone(machine):
@@ -12,3 +16,16 @@ def test_a_session_removes_the_temporary_files_of_the_dead_alone(machine):
         os.utime(dead, (0, 0))
     machine.hook("SessionStart", machine.transcript(), source="startup")
     assert list(receipts.iterdir()) == [living]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a zombie in /proc")
+def test_a_writer_is_dead_before_anyone_has_reaped_it(machine):
+    machine.configure(session=4)
+    program = machine.project / "a) S (b"
+    program.symlink_to(sys.executable)
+    with subprocess.Popen([program, "-c", ""], env={}) as writer:
+        os.waitid(os.P_PID, writer.pid, os.WEXITED | os.WNOWAIT)
+        left = machine.project / ".brake" / f".config.json.{writer.pid}.brake-tmp"
+        left.touch()
+        machine.hook("SessionStart", machine.transcript(), source="startup")
+    assert not left.exists()
