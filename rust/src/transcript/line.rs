@@ -204,17 +204,19 @@ fn member<'a>(reader: &mut Reader<'a>, wanted: &[u8]) -> Result<Field<'a>> {
 
 #[inline(always)]
 fn count(reader: &mut Reader) -> Result<i64> {
+    Ok(count_if_present(reader)?.unwrap_or(0))
+}
+
+#[inline(always)]
+fn count_if_present(reader: &mut Reader) -> Result<Option<i64>> {
     match reader.small_number() {
-        Some(count) => Ok(count.into()),
-        None => Ok(count_if_present(reader)?.unwrap_or(0)),
+        Some(count) => Ok(Some(count.into())),
+        None => unusual_count(reader),
     }
 }
 
 /// Null and "" are absent; anything else that is not a whole number is 0.
-fn count_if_present(reader: &mut Reader) -> Result<Option<i64>> {
-    if let Some(count) = reader.small_number() {
-        return Ok(Some(count.into()));
-    }
+fn unusual_count(reader: &mut Reader) -> Result<Option<i64>> {
     if reader.kind() == Kind::String {
         return Ok(reader.text()?.map(|_| 0));
     }
