@@ -9,11 +9,13 @@ import conda
 from platforms import GLIBC, MACOS, Platform
 from toolchain import CONSTRAINTS, PYPROJECT, ROOT, TARGET, files_in, run, step
 
-# Each hook call would pay to load and register these unused parts.
-_UNUSED_SQLITE = ("DBSTAT_VTAB", "FTS3", "FTS3_PARENTHESIS", "FTS5", "RTREE", "STAT4")
-_LEAN_SQLITE = " ".join(
-    ["-DSQLITE_DEFAULT_MEMSTATUS=0", *(f"-USQLITE_ENABLE_{part}" for part in _UNUSED_SQLITE)]
-)
+# Each hook call would pay for these unused parts, as it loads them or prepares a statement.
+_LEAN_SQLITE = """
+    -DSQLITE_DEFAULT_MEMSTATUS=0 -DSQLITE_OMIT_DECLTYPE -DSQLITE_OMIT_JSON
+    -DSQLITE_OMIT_SHARED_CACHE -USQLITE_DEFAULT_FOREIGN_KEYS -USQLITE_ENABLE_COLUMN_METADATA
+    -USQLITE_ENABLE_DBSTAT_VTAB -USQLITE_ENABLE_FTS3 -USQLITE_ENABLE_FTS3_PARENTHESIS
+    -USQLITE_ENABLE_FTS5 -USQLITE_ENABLE_RTREE -USQLITE_ENABLE_STAT4
+"""
 _ON_OLDEST_MACOS = {"MACOSX_DEPLOYMENT_TARGET": MACOS}
 
 
@@ -36,7 +38,7 @@ class Build:
         env = _ON_OLDEST_MACOS | {
             "CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags),
             "CARGO_TARGET_DIR": str(self.folder / "rust"),
-            "LIBSQLITE3_FLAGS": _LEAN_SQLITE,
+            "LIBSQLITE3_FLAGS": " ".join(_LEAN_SQLITE.split()),
         }
         command = ["maturin", "build", "--release", "--locked", "--out", str(folder)]
         command += self.cross_options

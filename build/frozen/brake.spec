@@ -1,6 +1,5 @@
 # Makes the one-folder runtime and the one-file binary from the same parts. Run by release.py.
 # Both carry the runtime's executable as `launcher`, so either can write a runtime.
-import encodings
 import py_compile
 import site
 import sys
@@ -62,16 +61,15 @@ def time_zones():
     return "tzdata.zip", str(WORK / "tzdata.zip"), "DATA"
 
 
-def first_modules():
-    """What Python imports before our script. Loose files are quicker than the usual zip."""
-    for name in ("__init__", "aliases", "utf_8"):
-        compiled = py_compile.compile(
-            str(Path(encodings.__path__[0], f"{name}.py")),
-            str(WORK / f"encodings.{name}.pyc"),
-            f"encodings/{name}.py",
-            invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
-        )
-        yield f"base_library.zip/encodings/{name}.pyc", compiled, "DATA"
+def first_module():
+    """What Python imports before our script. A loose file is quicker than the usual zip."""
+    compiled = py_compile.compile(
+        str(Path(SPECPATH, "lean_encodings.py")),
+        str(WORK / "encodings.pyc"),
+        "lean_encodings.py",
+        invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
+    )
+    return "base_library.zip/encodings.pyc", compiled, "DATA"
 
 
 modules, data = package_contents()
@@ -101,7 +99,7 @@ parts = [
     ),
     *library_metadata(),
     time_zones(),
-    *first_modules(),
+    first_module(),
     ("modules.bin", str(WORK / "modules.bin"), "DATA"),
     ("launcher", launcher.name, "DATA"),
 ]

@@ -9,6 +9,12 @@ import sys
 from posix import *  # noqa: F403
 from posix import _exit  # noqa: F401
 
+
+def fsdecode(path):
+    path = fspath(path)  # noqa: F405
+    return path if isinstance(path, str) else path.decode("utf-8", "surrogateescape")
+
+
 name = "posix"
 sep = "/"
 pathsep = ":"

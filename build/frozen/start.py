@@ -17,6 +17,7 @@ _HOME = sys._MEIPASS + _SEPARATOR
 _EXTENSION = "brake\\_core.pyd" if sys.platform == "win32" else "brake/_core.abi3.so"
 _file = _io.FileIO(_HOME + "modules.bin")
 _file_lock = _thread.allocate_lock()
+_read_ahead = {}
 _import_with_locks = importing._find_and_load
 
 
@@ -31,12 +32,27 @@ _index, _library_index = _load(4, int.from_bytes(_file.read(4), "little"))
 _end_of_head = _file.tell()
 
 
+def _entry(name):
+    """Its offset, its size and whether it is a package, or None."""
+    start = _index.find(f"\n{name} ") + 1
+    return _index[start : _index.find("\n", start)].split()[1:] if start else None
+
+
+def _code(name):
+    code = _read_ahead.pop(name, None)
+    if code is None:
+        offset, size, _ = _entry(name)
+        group = _load(_end_of_head + int(offset), int(size))
+        code = group.pop(name)
+        _read_ahead.update(group)
+    return code
+
+
 class _Loader(importing_files.SourcelessFileLoader):
     """Inherits the reading of data files, which lie where the package's folder would be."""
 
     def get_code(self, fullname):
-        offset, size, _ = _index[fullname]
-        return _load(_end_of_head + offset, size)
+        return _code(fullname)
 
 
 class _Finder:
@@ -44,12 +60,12 @@ class _Finder:
     def find_spec(name, path=None, target=None):
         if name == "brake._core":
             return importing_files.spec_from_file_location(name, _HOME + _EXTENSION)
-        if name not in _index and _library_index:
+        if _library_index and not _entry(name):
             _prepare_for_libraries()
-        if name not in _index:
+        if not (entry := _entry(name)):
             return None
         stem = _HOME + name.replace(".", _SEPARATOR)
-        is_package = _index[name][2]
+        is_package = entry[2] == "package"
         location = f"{stem}{_SEPARATOR}__init__.pyc" if is_package else f"{stem}.pyc"
         spec = importing.ModuleSpec(name, _Loader(name, location), origin=location)
         spec.has_location = True
@@ -65,23 +81,21 @@ class _Imported:
 
 def _import_without_locks(name, import_):
     """Import one of brake's modules in half the time. No thread exists before a library does."""
-    if name not in _index or name in sys.modules:
+    if name in sys.modules or not (entry := _entry(name)):
         return _import_with_locks(name, import_)
     package, _, attribute = name.rpartition(".")
     if package and package not in sys.modules:
         import_(package)
         return importing._find_and_load(name, import_)
-    offset, size, is_package = _index[name]
     module = sys.modules[name] = type(sys)(name)
-    if is_package:
+    if entry[2] == "package":
         module.__spec__ = spec = _Finder.find_spec(name)
         spec._initializing = False
         module.__file__, module.__path__ = spec.origin, spec.submodule_search_locations
     else:
         module.__spec__, module.__file__ = _Imported, f"{_HOME}{name.replace('.', _SEPARATOR)}.pyc"
     try:
-        _file.seek(_end_of_head + offset)
-        exec(marshal.loads(_file.read(size)), module.__dict__)
+        exec(_code(name), module.__dict__)
     except BaseException:
         del sys.modules[name]
         raise
@@ -94,18 +108,19 @@ def _take_short_cuts():
     importing._find_and_load = _import_without_locks
     if sys.platform != "win32":
         sys.modules["os"] = type(sys)("os")
-        exec(_Loader("os", "").get_code("lean_os"), vars(sys.modules["os"]))
+        exec(_code("lean_os"), vars(sys.modules["os"]))
 
 
 def _prepare_for_libraries():
     """Libraries get an ordinary Python, so the short cuts end here."""
-    global _library_index
+    global _index, _library_index
     importing._find_and_load = _import_with_locks
-    if become_real := getattr(sys.modules.get("os"), "_become_real", None):
-        become_real()
     offset, size = _library_index
-    _index.update(_load(_end_of_head + offset, size))
+    _index += _load(_end_of_head + offset, size)
     _library_index = None
+    for name in ("os", "encodings"):
+        if become_real := getattr(sys.modules.get(name), "_become_real", None):
+            become_real()
 
 
 sys.frozen = True

@@ -42,6 +42,12 @@ def test_the_page_template_is_in_the_runtime(bare, runtime):
     assert "$1.25" in (bare.project / "page.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_hook_finds_other_codecs_than_the_one_it_starts_with(bare, runtime, encoding):
+    (bare.project / ".brake" / "config.json").write_text('{"session": 1}', encoding)
+    assert decision(bare, runtime, 2) == "deny"
+
+
 def mcp_tools(machine, command):
     client = {"name": "test", "version": "1"}
     params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}

@@ -49,13 +49,8 @@ def installed() -> dict[str, str]:
             data = file.read(1 << 16)
     except OSError:
         return {}
-    header, *lines = decode(data).split("\n")
+    header, *lines = os.fsdecode(data).split("\n")
     return dict(zip(lines[::2], lines[1::2], strict=False)) if header == INSTALLED_HEADER else {}
-
-
-def decode(path: bytes) -> str:
-    """`os.fsdecode` would make a frozen hook load the whole of `os`."""
-    return path.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
 def look_again() -> None:

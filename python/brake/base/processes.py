@@ -62,13 +62,13 @@ def claude_pid() -> int:
 
 def holder_id() -> int:
     """`claude_pid` together with the pid namespace in which it means something."""
-    return _pid_namespace() << 32 | claude_pid()
+    return _PID_NAMESPACE << 32 | claude_pid()
 
 
 def is_holding(holder: int) -> bool:
     """False only if the process that `holder_id` named is known to be gone."""
     namespace, pid = divmod(holder, 1 << 32)
-    return namespace not in (0, _pid_namespace()) or is_running(pid)
+    return namespace not in (0, _PID_NAMESPACE) or is_running(pid)
 
 
 def _pid_namespace() -> int:
@@ -76,6 +76,9 @@ def _pid_namespace() -> int:
         return os.stat("/proc/self/ns/pid").st_ino % (1 << 31)
     except OSError:
         return 0
+
+
+_PID_NAMESPACE = _pid_namespace()
 
 
 def is_running(pid: int) -> bool:

@@ -84,7 +84,7 @@ def git_folders(folder: str) -> tuple[str, str] | None:
 def _follow(link: str, prefix: str = "") -> str | None:
     """The path that one of git's one-line files names."""
     try:
-        target = paths.decode(read_bytes(link, 8192)).removeprefix(prefix).strip()
+        target = os.fsdecode(read_bytes(link, 8192)).removeprefix(prefix).strip()
     except (OSError, ValueError):
         return None
     return os.path.normpath(os.path.join(os.path.dirname(link), target)) if target else None

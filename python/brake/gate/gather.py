@@ -141,7 +141,7 @@ class Gatherer:
             choices=state.all(CHOICE) if self.mod else None,
             parked_on=self._parked_on,
         )
-        return Checkpoint(facts, spend, self._thread_id, others)
+        return Checkpoint(facts, spend, self._thread_id, thread, others)
 
     def _asking_mod(self) -> Mod | None:
         """One that asks is alive, even where a ledger that cannot be written has no note of it."""

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    from brake._core import Hold
+    from brake._core import Hold, Thread
     from brake.budget.facts import Facts, Kind
     from brake.budget.gauge import Gauge
     from brake.config.model import Config
@@ -24,11 +24,19 @@ _READING_MS = 1000
 class Checkpoint:
     """How things stand for one agent, by one reading of the ledger."""
 
-    def __init__(self, facts: Facts, spend: Spend, thread_id: str, holds: Sequence[Hold]) -> None:
+    def __init__(
+        self,
+        facts: Facts,
+        spend: Spend,
+        thread_id: str,
+        thread: Thread | None,
+        holds: Sequence[Hold],
+    ) -> None:
         self.facts = facts
         self.spend = spend
         self.thread_id = thread_id
         """The name under which the ledger knows the agent."""
+        self.thread = thread
         self.holds = holds
         """Other agents', on the whole machine."""
 

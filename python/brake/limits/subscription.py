@@ -42,7 +42,7 @@ class Subscription(Limit):
             return None
         if self.has_mod or (reading and point.facts.now_ms - reading["heard_ms"] < plan.FRESH_MS):
             return reading
-        thread = call.ledger.thread(call.event.session_id, point.thread_id, call.prices)
+        thread = point.thread
         if reading:
             # An idle terminal's figure is still a floor, but it misses this agent's requests.
             missing = bool(thread and thread.previous_ms - reading["heard_ms"] >= plan.FRESH_MS)

@@ -238,9 +238,13 @@ impl Ledger {
 
     /// Run many queries on one snapshot, and under one lock.
     fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _snapshot =
-            self.db.is_autocommit().then(|| self.db.unchecked_transaction()).transpose()?;
-        work()
+        if !self.db.is_autocommit() {
+            return work();
+        }
+        self.begin_reading()?;
+        let outcome = work();
+        let ended = self.end_reading();
+        outcome.and_then(|value| ended.map(|()| value))
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
