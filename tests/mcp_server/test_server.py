@@ -5,9 +5,7 @@ import asyncio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support.places import BINARY, FROM_SOURCE
-
-BRAKE = [BINARY] if BINARY else FROM_SOURCE
+from support.places import BRAKE
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support.installed import decision, runtime_command, settings, wait_for
-from support.places import BINARY, FROM_SOURCE, LAST_RELEASE
+from support.places import BRAKE, FROM_SOURCE, LAST_RELEASE
 
 pytestmark = [
     pytest.mark.skipif(os.name == "nt", reason="runs the status line in sh"),
@@ -15,8 +15,7 @@ pytestmark = [
         reason="the last release is not built: run build/check.py in a clone with history",
     ),
 ]
-NEWEST = [BINARY] if BINARY else FROM_SOURCE
-SAME_KIND = NEWEST if len(LAST_RELEASE) == 1 else FROM_SOURCE
+SAME_KIND = BRAKE if len(LAST_RELEASE) == 1 else FROM_SOURCE
 THEIRS = b'{\r\n\t"statusLine": {"type": "command", "command": "echo MINE"}\r\n}'
 
 
@@ -32,7 +31,7 @@ def denied(machine, command, transcript) -> bool:
 
 
 @pytest.mark.parametrize(
-    ("flags", "new"), [([], SAME_KIND), (["--user"], NEWEST)], ids=["project", "user"]
+    ("flags", "new"), [([], SAME_KIND), (["--user"], BRAKE)], ids=["project", "user"]
 )
 def test_what_the_last_release_made_works_on(machine, flags, new):
     claude = (machine.home if flags else machine.project) / ".claude"

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from support.in_process import as_json, at
-from support.places import BINARY, FROM_SOURCE
+from support.places import BRAKE
 
 KEYS = {"daily": "date", "weekly": "week", "monthly": "month"}
 
@@ -48,9 +48,8 @@ def test_a_day_runs_from_midnight_to_midnight_in_its_zone(machine, zone, day, be
 
 def test_zones_work_on_a_system_that_has_no_zone_files(machine):
     spend_at(machine, "2026-06-10 20:00")
-    brake = [BINARY] if BINARY else FROM_SOURCE
 
-    report = machine.json("daily", "-z", "asia/tokyo", env={"PYTHONTZPATH": ""}, command=brake)
+    report = machine.json("daily", "-z", "asia/tokyo", env={"PYTHONTZPATH": ""}, command=BRAKE)
 
     assert (report["timezone"], report["daily"][0]["date"]) == ("Asia/Tokyo", "2026-06-11")
 

@@ -19,9 +19,8 @@ from rig.scenarios import SCENARIOS, Model
 from rig.session import Launch, Session
 from rig.terminal import Terminal
 from support.machine import Machine
-from support.places import BINARY, FROM_SOURCE
+from support.places import BRAKE
 
-BRAKE = [BINARY] if BINARY else FROM_SOURCE
 PROMPT = "Run the checks."
 _API_KEY = "dummy-key-for-the-loopback-mock"
 _STREAM = ["--output-format", "stream-json", "--verbose", "--include-hook-events"]

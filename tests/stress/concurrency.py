@@ -17,16 +17,15 @@ if __name__ == "__main__":
 
 from support import installed
 from support.machine import Machine
-from support.places import BINARY, FROM_SOURCE
+from support.places import BRAKE
 
 SESSIONS = 8
 REQUEST_USD = 0.004
 
 
 def stress(machine: Machine, calls: int, at_once: int) -> dict:
-    brake = [BINARY] if BINARY else FROM_SOURCE
     limits = ("--session", 100_000, "--fanout", 100_000, "--day", 100_000)
-    assert machine.run("init", *limits, command=brake).returncode == 0
+    assert machine.run("init", *limits, command=BRAKE).returncode == 0
     settings = json.loads((machine.project / ".claude" / "settings.local.json").read_bytes())
     entry = settings["hooks"]["PreToolUse"][0]["hooks"][0]
     mains = [machine.transcript() for _ in range(SESSIONS)]
@@ -52,7 +51,7 @@ def stress(machine: Machine, calls: int, at_once: int) -> dict:
     wrong = []
     for main in mains:
         made = sum(len(outcomes) for session, outcomes in workers if session == main.session_id)
-        shown = machine.json("show", "--session-id", main.session_id, command=brake)
+        shown = machine.json("show", "--session-id", main.session_id, command=BRAKE)
         counted = (shown["spent_usd"], shown["budgets"]["day"]["spent_usd"])
         if counted != (round(made * REQUEST_USD, 9), round(calls * REQUEST_USD, 9)):
             wrong.append(counted)
@@ -68,8 +67,7 @@ def stress(machine: Machine, calls: int, at_once: int) -> dict:
 
 def refusals(machine: Machine, calls: int, at_once: int) -> dict:
     """Each refusal also writes a receipt, which is the most that a hook ever does."""
-    brake = [BINARY] if BINARY else FROM_SOURCE
-    assert machine.run("init", "--session", 1, "--day", 1000, command=brake).returncode == 0
+    assert machine.run("init", "--session", 1, "--day", 1000, command=BRAKE).returncode == 0
     mains = [machine.transcript() for _ in range(SESSIONS)]
     agents = [mains[number % SESSIONS].subagent(f"a{number}") for number in range(calls)]
     for agent in (*mains, *agents):

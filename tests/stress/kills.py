@@ -27,9 +27,8 @@ from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.entries import command_of, our_hooks
 from brake.install.manifest import find_damage
 from support.machine import Machine
-from support.places import BINARY, FROM_SOURCE
+from support.places import BRAKE
 
-BRAKE = [BINARY] if BINARY else FROM_SOURCE
 THEIRS = (
     b'{\r\n\t"statusLine": {"type": "command", "command": "echo mine"},\r\n'
     b'\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}\r\n}\r\n'
