@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import _python_check  # noqa: F401
 import conda
@@ -25,19 +26,26 @@ POWERSHELL = "7.6.6"
 def main() -> None:
     _, chosen = argparse.ArgumentParser(description=__doc__).parse_known_args()
     enter_release_tools()
-    run(sys.executable, ROOT / "build" / "release.py")
+    # Most of the release's build uses one core.
+    with ThreadPoolExecutor() as pool:
+        release = pool.submit(run, sys.executable, ROOT / "build" / "release.py")
+        install_what_tests_run()
+        if not chosen:
+            run("cargo", "test", "--locked", "--quiet")
+        release.result()
     place_extension(STAGES / "package")
+    pytest = development_tools() / "pytest"
+    options = chosen or ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+    run(pytest, *options, env={"BRAKE_TEST_BINARY": str(DIST / EXECUTABLE)})
+
+
+def install_what_tests_run() -> None:
     older.install_older_claudes()
     install_agent_sdk()
     if older.has_last_release():
         older.last_release_package()
     if this_platform() == LINUX_X86_64:
         conda.install("powershell", POWERSHELL)  # For the tests of install.ps1.
-    pytest = development_tools() / "pytest"
-    if not chosen:
-        run("cargo", "test", "--locked", "--quiet")
-    options = chosen or ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
-    run(pytest, *options, env={"BRAKE_TEST_BINARY": str(DIST / EXECUTABLE)})
 
 
 if __name__ == "__main__":

@@ -34,14 +34,20 @@ def run(*command: str | Path, env: dict[str, str] | None = None) -> None:
 def step(title: str, folder: Path, inputs: Iterable[str | Path], fill: Callable[[], None]) -> Path:
     """Fill `folder` anew, unless it was last filled from the same inputs."""
     key = fingerprint(inputs)
-    stamp = folder.with_name(folder.name + ".done")
-    if not (folder.is_dir() and stamp.exists() and stamp.read_text() == key):
-        print(f"==> {title}", file=sys.stderr, flush=True)
-        stamp.unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        fill()
-        stamp.write_text(key)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(folder.name + ".done").open("a+") as stamp:
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(stamp, fcntl.LOCK_EX)  # The lint and the build share tools.
+        stamp.seek(0)
+        if not (folder.is_dir() and stamp.read() == key):
+            print(f"==> {title}", file=sys.stderr, flush=True)
+            stamp.truncate(0)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill()
+            stamp.write(key)
     return folder
 
 
