@@ -2,9 +2,8 @@
 
 The file is four bytes of length, a marshalled head of that length, then a body of marshalled
 groups, each a dict of modules' code. An index is one text, which is quicker to read back than a
-dict, with a line for each module: its name, its group's offset in the body, that group's size, and
-`package` or `module`. The head holds the index of brake's own modules and the place of the others'
-index, which a hook seldom needs.
+dict, with a line for each module: its name, and its group's offset in the body and size. The head
+holds the index of brake's own modules and the place of the others' index, which a hook seldom needs.
 """
 
 import __future__
@@ -16,8 +15,14 @@ from pathlib import Path
 
 OWN = ("brake", "lean_os", "__future__")
 """Importing a module of any other package ends the short cuts of start.py."""
-_GROUPS = ("brake.hooks.main", "brake.gate.check", "brake.limits.extra_usage")
-"""Each is stored with what it always imports, which takes a quarter less time to read back."""
+_GROUPS = (
+    "__main__ hooks.main",
+    "gate.check hooks.cut_short hooks.tamper hooks.unseen limits.ceilings limits.repeats",
+    "limits.branch limits.periods state.sweep",
+    "limits.extra_usage limits.plan",
+)
+"""Modules that a hook needs together. Stored as one, with what they always import, they take a
+quarter less time to read back."""
 _TYPES_ARE_FOR_CHECKING = b"\nTYPE_CHECKING = False"
 
 
@@ -61,13 +66,15 @@ def write_module_file(target: Path, sources: dict[str, str]) -> None:
         return len(body) - len(data), len(data)
 
     lines: dict[str, str] = {}
-    for first in (*_GROUPS, *sorted(sources)):
-        names = {*_always_imported(first, sources)} if first in _GROUPS else {first}
-        if group := {name: _compile(name, sources[name]) for name in sorted(names - lines.keys())}:
+    together = [
+        {name for first in group.split() for name in _always_imported(f"brake.{first}", sources)}
+        for group in _GROUPS
+    ]
+    for names in (*together, *({name} for name in sorted(sources))):
+        if new := sorted(names - lines.keys()):
+            group = {name: _compile(name, sources[name], names in together) for name in new}
             offset, size = append(group)
-            for name in group:
-                kind = "package" if _is_package(sources[name]) else "module"
-                lines[name] = f"{name} {offset} {size} {kind}\n"
+            lines |= {name: f"{name} {offset} {size}\n" for name in group}
     own = "".join(line for name, line in lines.items() if _is_own(name))
     others = "".join(line for name, line in lines.items() if not _is_own(name))
     head = marshal.dumps(("\n" + own, append(others)))
@@ -85,18 +92,15 @@ def _always_imported(name: str, sources: dict[str, str]) -> Iterator[str]:
                     yield from _always_imported(str(each), sources)
 
 
-def _compile(name: str, source: str) -> object:
-    filename = name.replace(".", "/") + ("/__init__.py" if _is_package(source) else ".py")
+def _compile(name: str, source: str, is_grouped: bool) -> object:
+    is_package = source == "-" or Path(source).stem == "__init__"
+    filename = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
     text = b"" if source == "-" else Path(source).read_bytes()
     tree, flags = ast.parse(text, filename), 0
-    if _is_own(name) and _TYPES_ARE_FOR_CHECKING in text:
+    if is_grouped or (_is_own(name) and _TYPES_ARE_FOR_CHECKING in text):
         tree, flags = _WithoutTypes().visit(tree), __future__.annotations.compiler_flag
     return compile(tree, filename, "exec", flags, dont_inherit=True)
 
 
 def _is_own(name: str) -> bool:
     return name.partition(".")[0] in OWN
-
-
-def _is_package(source: str) -> bool:
-    return source == "-" or Path(source).stem == "__init__"

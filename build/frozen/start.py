@@ -17,7 +17,7 @@ _HOME = sys._MEIPASS + _SEPARATOR
 _EXTENSION = "brake\\_core.pyd" if sys.platform == "win32" else "brake/_core.abi3.so"
 _file = _io.FileIO(_HOME + "modules.bin")
 _file_lock = _thread.allocate_lock()
-_read_ahead = {}
+_loaded = {}
 _import_with_locks = importing._find_and_load
 
 
@@ -32,20 +32,20 @@ _index, _library_index = _load(4, int.from_bytes(_file.read(4), "little"))
 _end_of_head = _file.tell()
 
 
-def _entry(name):
-    """Its offset, its size and whether it is a package, or None."""
-    start = _index.find(f"\n{name} ") + 1
-    return _index[start : _index.find("\n", start)].split()[1:] if start else None
-
-
 def _code(name):
-    code = _read_ahead.pop(name, None)
-    if code is None:
-        offset, size, _ = _entry(name)
-        group = _load(_end_of_head + int(offset), int(size))
-        code = group.pop(name)
-        _read_ahead.update(group)
-    return code
+    """None for a module that is not in the index."""
+    if name not in _loaded and (start := _index.find(f"\n{name} ") + 1):
+        _, offset, size = _index[start : _index.find("\n", start)].split()
+        _loaded.update(_load(_end_of_head + int(offset), int(size)))
+    return _loaded.get(name)
+
+
+def _is_package(code):
+    return code.co_filename.endswith("/__init__.py")
+
+
+def _location(code):
+    return f"{_HOME}{code.co_filename.replace('/', _SEPARATOR)}c"
 
 
 class _Loader(importing_files.SourcelessFileLoader):
@@ -60,16 +60,15 @@ class _Finder:
     def find_spec(name, path=None, target=None):
         if name == "brake._core":
             return importing_files.spec_from_file_location(name, _HOME + _EXTENSION)
-        if _library_index and not _entry(name):
+        if _library_index and not _code(name):
             _prepare_for_libraries()
-        if not (entry := _entry(name)):
+        if not (code := _code(name)):
             return None
-        stem = _HOME + name.replace(".", _SEPARATOR)
-        is_package = entry[2] == "package"
-        location = f"{stem}{_SEPARATOR}__init__.pyc" if is_package else f"{stem}.pyc"
+        location = _location(code)
         spec = importing.ModuleSpec(name, _Loader(name, location), origin=location)
         spec.has_location = True
-        spec.submodule_search_locations = [stem] if is_package else None
+        if _is_package(code):
+            spec.submodule_search_locations = [location.rpartition(_SEPARATOR)[0]]
         return spec
 
 
@@ -81,21 +80,19 @@ class _Imported:
 
 def _import_without_locks(name, import_):
     """Import one of brake's modules in half the time. No thread exists before a library does."""
-    if name in sys.modules or not (entry := _entry(name)):
+    if name in sys.modules or not (code := _code(name)):
         return _import_with_locks(name, import_)
     package, _, attribute = name.rpartition(".")
     if package and package not in sys.modules:
         import_(package)
         return importing._find_and_load(name, import_)
     module = sys.modules[name] = type(sys)(name)
-    if entry[2] == "package":
+    module.__spec__, module.__file__ = _Imported, _location(code)
+    if _is_package(code):
         module.__spec__ = spec = _Finder.find_spec(name)
-        spec._initializing = False
-        module.__file__, module.__path__ = spec.origin, spec.submodule_search_locations
-    else:
-        module.__spec__, module.__file__ = _Imported, f"{_HOME}{name.replace('.', _SEPARATOR)}.pyc"
+        spec._initializing, module.__path__ = False, spec.submodule_search_locations
     try:
-        exec(_code(name), module.__dict__)
+        exec(code, module.__dict__)
     except BaseException:
         del sys.modules[name]
         raise
