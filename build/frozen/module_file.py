@@ -3,7 +3,7 @@
 The file is four bytes of length, a marshalled head of that length, then a body of marshalled
 groups, each a dict of modules' code. An index is one text, which is quicker to read back than a
 dict, with a line for each module: its name, and its group's offset in the body and size. The head
-holds the index of brake's own modules and the place of the others' index, which a hook seldom needs.
+holds the index of brake's own modules and the place of the others', which a hook seldom needs.
 """
 
 import __future__
