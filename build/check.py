@@ -8,6 +8,7 @@ import _python_check  # noqa: F401
 import conda
 import older
 from agent_sdk import install_agent_sdk
+from freeze import Build
 from platforms import LINUX_X86_64, this_platform
 from toolchain import (
     DIST,
@@ -36,7 +37,7 @@ def main() -> None:
     place_extension(STAGES / "package")
     pytest = development_tools() / "pytest"
     options = chosen or ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
-    run(pytest, *options, env={"BRAKE_TEST_BINARY": str(DIST / EXECUTABLE)})
+    run(pytest, *options, env=Build(this_platform()).test_variables(DIST / EXECUTABLE))
 
 
 def install_what_tests_run() -> None:

@@ -79,6 +79,11 @@ class Build:
         inputs: list[str | Path] = [self.platform.python, CONSTRAINTS, package, spec.parent]
         return step("Freezing", folder, inputs, lambda: self.run_python(*arguments, env=env))
 
+    def test_variables(self, binary: Path) -> dict[str, str]:
+        """What tells the tests of this build."""
+        runtime = self.stages / "frozen" / "runtime" / self.platform.executable
+        return {"BRAKE_TEST_BINARY": str(binary), "BRAKE_TEST_RUNTIME": str(runtime)}
+
     def install_python(self) -> Path:
         """The prefix of the Python that gets frozen."""
         return conda.install("python", self.platform.python, self.platform, self.folder)

@@ -30,13 +30,13 @@ def last_release_package() -> Path:
 
     def fill() -> None:
         _export(folder)
-        env = {"CARGO_TARGET_DIR": str(folder / "target"), "CARGO_PROFILE_DEV_DEBUG": "0"}
-        wheels = folder / "target" / "wheels"
+        env = {"CARGO_TARGET_DIR": str(TARGET), "CARGO_PROFILE_DEV_DEBUG": "false"}
+        wheels = folder / "wheels"
         options = ["--quiet", "--locked", "--profile=dev", f"--interpreter={sys.executable}"]
+        options += [f"--out={wheels}"]
         maturin = release_tools() / "maturin"
         run(maturin, "build", *options, "--manifest-path", folder / "Cargo.toml", env=env)
         shutil.unpack_archive(next(wheels.glob("*.whl")), folder / "installed", "zip")
-        shutil.rmtree(folder / "target")
 
     step(f"Building {LAST_RELEASE} from source", folder, [LAST_RELEASE], fill)
     return folder / "installed" / "brake"

@@ -69,7 +69,7 @@ def main() -> None:
     tools = build.install_packages("test-tools", requirements)
     tools_path.write_text(f"import site; site.addsitedir({f'Z:{tools}'!a})\n", encoding="ascii")
     arguments = ["-m", "pytest", "--quiet", "-ra", *([_STOPS] if options.stops else []), *chosen]
-    build.run_python(*arguments, env={"BRAKE_TEST_BINARY": str(binary)})
+    build.run_python(*arguments, env=build.test_variables(binary))
 
 
 if __name__ == "__main__":

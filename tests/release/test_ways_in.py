@@ -12,11 +12,10 @@ import pytest
 from support.installed import decision, runtime_command, settings
 from support.places import OUTER_ENVIRONMENT, REPOSITORY
 
-# Source installs share one unoptimised build of the crates.
+# Source installs share the unoptimised build of the crates that `cargo test` made.
 _QUICK_BUILD = {
-    "CARGO_TARGET_DIR": str(REPOSITORY / "target" / "from-source"),
-    "CARGO_PROFILE_RELEASE_LTO": "off",
-    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
+    "CARGO_TARGET_DIR": str(REPOSITORY / "target"),
+    "MATURIN_PEP517_ARGS": "--profile=dev",
 }
 
 
@@ -24,8 +23,9 @@ def pip_install(folder, requirement):
     programs = folder / ("Scripts" if os.name == "nt" else "bin")
     env = OUTER_ENVIRONMENT | _QUICK_BUILD
     constraints = REPOSITORY / "build" / "constraints.txt"
-    install = [programs / "pip", "install", "--quiet", "--constraint", constraints, requirement]
-    subprocess.run([sys.executable, "-m", "venv", folder], env=env, check=True)
+    install = [sys.executable, "-m", "pip", "--python", folder, "install", "--quiet"]
+    install += ["--no-compile", "--constraint", constraints, requirement]
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], env=env, check=True)
     subprocess.run(install, env=env, check=True, timeout=1500)
     return programs / "brake"
 

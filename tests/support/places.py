@@ -13,7 +13,8 @@ SHARED = Path(os.environ.get("BRAKE_TEST_SHARED", REPOSITORY.parent / "shared"))
 BINARY = (named := os.environ.get("BRAKE_TEST_BINARY")) and os.path.abspath(named)
 """The frozen binary to test, if one was built."""
 FROM_SOURCE = [sys.executable, str(REPOSITORY / "python" / "brake")]
-BRAKE = [BINARY] if BINARY else FROM_SOURCE
+BRAKE = [named] if (named := os.environ.get("BRAKE_TEST_RUNTIME", BINARY)) else FROM_SOURCE
+"""For tests of what brake does. The binary would take a second to unpack itself at each start."""
 ON_LEAN_OS = [sys.executable, "-S", str(Path(__file__).with_name("lean_start.py"))]
 ON_LEAN_OS += [str(REPOSITORY), sysconfig.get_path("purelib")]
 """From source, but on the frozen runtime's stand-in for `os`."""
