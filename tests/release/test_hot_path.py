@@ -100,7 +100,7 @@ def imported(machine, event: str) -> set[str]:
 @pytest.mark.parametrize(
     ("event", "modules"),
     [
-        ("PreToolUse", ANY_CALL + A_GATE + "brake.hooks.tamper brake.config.roots"),
+        ("PreToolUse", ANY_CALL + A_GATE + "brake.hooks.tamper"),
         (
             "PostToolBatch",
             ANY_CALL + A_GATE + "brake.hooks.cut_short brake.hooks.unseen brake.state.misses",

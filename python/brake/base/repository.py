@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from brake.base.git import work_tree
+
 _GIT_SECONDS = 2
 
 
@@ -13,15 +15,7 @@ def repository_of(folder: str) -> str | None:
 
     A repository of dotfiles at HOME or above says nothing about the projects under it.
     """
-    home = os.path.realpath(os.path.expanduser("~"))
-    folder = os.path.realpath(folder)
-    while folder != home:
-        if os.path.exists(os.path.join(folder, ".git")):
-            return folder
-        if (parent := os.path.dirname(folder)) == folder:
-            break
-        folder = parent
-    return None
+    return work_tree(os.path.realpath(folder), below=os.path.realpath(os.path.expanduser("~")))
 
 
 def is_tracked(root: str, path: str) -> bool | None:

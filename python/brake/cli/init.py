@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from brake._core import VERSION, LedgerError
+from brake._core import LedgerError
 from brake.base import paths
 from brake.base.claude_folders import transcript_folders
 from brake.base.clock import DAY, now_ms
@@ -15,6 +15,7 @@ from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.cli.findings import warn_of
 from brake.cli.init_questions import DEFAULT_SESSION_USD, ask_limits
+from brake.cli.init_summary import print_summary
 from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
 from brake.cli.output import warn
@@ -28,22 +29,19 @@ from brake.config.roots import find_root
 from brake.install import advice
 from brake.install.adoption import adopted_values, antelier_config
 from brake.install.compatibility import refuse_older_claude
-from brake.install.current import installed_version
 from brake.install.doctor import claude_code, coverage, folders, stop, tracked, trust
 from brake.install.doctor import settings as settings_check
 from brake.install.doctor import status_line as status_line_check
 from brake.install.doctor.subject import Subject
-from brake.install.edits import has_own_hooks, other_machines
+from brake.install.edits import has_own_hooks
 from brake.install.launcher import is_on_path, launchers, place_for_launcher, write_launcher
-from brake.install.local_settings import repository_root
 from brake.install.other_tools import find_other_tools, remove_other_tool, tool_named_in
-from brake.install.runtime import runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.settings import Settings
 from brake.install.setup import check_settings, install
 from brake.install.sources import enabled_plugins
 from brake.install.spelling import brake_command, shell_line
-from brake.reports.views.table import paragraphs, screen_width
+from brake.reports.views.table import paragraphs
 from brake.state.ledger import open_ledger
 from brake.state.periods import PERIODS
 
@@ -97,35 +95,7 @@ def command(
     skills_left = install(scope, settings, first_values, launch_dir)
     config = Config(merged_values(None)[0]) if user else checked_config(launch_dir)
 
-    where = printable(scope.root or "every project")
-    if guided:
-        click.echo()
-    click.echo(f"brake {installed_version()} is on in {where}.")
-    if origin:
-        click.echo(origin)
-    limits = advice.limits_in_force(config)
-    listed = ", ".join(limits) or "none; set one, as in `brake set session 25`"
-    click.echo(_wrapped(limits) if guided and limits else f"  Limits  {listed}")
-    click.echo(f"  Config  {printable(scope.config)}")
-    click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
-    if admitted := advice.subagents_admitted(config):
-        click.echo(admitted)
-    if user and os.path.exists(own := paths.project_config(find_root(launch_dir))):
-        click.echo(f"In this project, {printable(own)} applies on top of that.")
-    if scope.root and not repository_root(scope.root):
-        click.echo("Outside git, sessions launched in a subfolder need `brake init --user`.")
-    devcontainer = os.path.join(scope.folder, os.pardir, ".devcontainer")
-    if machines := other_machines(Settings(scope.settings)):
-        click.echo(f"The hooks also go on working for {printable(', '.join(machines))}.")
-    elif (user and not guided) or os.path.exists(devcontainer):
-        click.echo(
-            "The hooks name a path of this machine. On another, or in a container, that gets "
-            f"these settings they fail until `brake init{scope.flag}` has run there too."
-        )
-    if config.mode == "warn":
-        click.echo("The mode is `warn`: at these limits brake only reports what it would stop.")
-    if runtime_is_newer():
-        click.echo(f"This is the older brake {VERSION}, so the newer runtime was kept.")
+    print_summary(scope, config, origin, launch_dir, guided=guided)
     for name in skills_left:
         click.echo(f"You have a /{name} of your own, so no skill was added for it.")
     for warning in advice.ceilings_too_small(config, launch_dir):
@@ -155,15 +125,6 @@ def _ask_for_launcher() -> str | None:
     place = place_for_launcher()
     question = f"Put the `brake` command in {printable(os.path.dirname(place or ''))}?"
     return place if place and click.confirm(question, True) else None
-
-
-def _wrapped(limits: list[str]) -> str:
-    lines = ["  Limits "]
-    for limit in limits:
-        if len(lines[-1]) + len(limit) + 2 > screen_width():
-            lines.append(" " * 9)
-        lines[-1] += f" {limit},"
-    return "\n".join(lines).removesuffix(",")
 
 
 def _finish(subject: Subject, launcher: str | None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from brake.base import paths
-from brake.base.files import read_bytes
+from brake.base.git import main_repository, worktrees
 
 
 def find_root(launch_dir: str) -> str:
@@ -46,45 +46,3 @@ def search_root(launch_dir: str) -> tuple[str, list[str]]:
 def project_roots(root: str) -> list[str]:
     """The root, and its git worktrees that lie outside it."""
     return [root, *(folder for folder in worktrees(root) if not folder.startswith(root + os.sep))]
-
-
-def worktrees(root: str) -> list[str]:
-    listed = os.path.join(root, ".git", "worktrees")
-    try:
-        names = sorted(os.listdir(listed))
-    except OSError:
-        return []
-    links = [_follow(os.path.join(listed, name, "gitdir")) for name in names]
-    return [os.path.dirname(link) for link in links if link]
-
-
-def main_repository(git: str) -> str | None:
-    """None unless `git` is a worktree's link. Submodules and bare repositories have no main."""
-    private = _follow(git, "gitdir:")
-    common = private and _follow(os.path.join(private, "commondir"))
-    if common and os.path.basename(common) == ".git":
-        return os.path.realpath(os.path.dirname(common))
-    return None
-
-
-def git_folders(folder: str) -> tuple[str, str] | None:
-    """Of the work tree that holds `folder`: git's folder for it alone, and the one all share."""
-    while not os.path.exists(git := os.path.join(folder, ".git")):
-        if folder == (parent := os.path.dirname(folder)):
-            return None
-        folder = parent
-    if os.path.isdir(git):
-        return git, git
-    private = _follow(git, "gitdir:")
-    if not (private and os.path.isdir(private)):
-        return None
-    return private, _follow(os.path.join(private, "commondir")) or private
-
-
-def _follow(link: str, prefix: str = "") -> str | None:
-    """The path that one of git's one-line files names."""
-    try:
-        target = os.fsdecode(read_bytes(link, 8192)).removeprefix(prefix).strip()
-    except (OSError, ValueError):
-        return None
-    return os.path.normpath(os.path.join(os.path.dirname(link), target)) if target else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from brake.config.roots import main_repository
+from brake.base.git import main_repository, work_tree
 
 
 def local_settings_folders(launch_dir: str) -> list[str]:
@@ -17,12 +17,8 @@ def local_settings_folders(launch_dir: str) -> list[str]:
 
 def repository_root(launch_dir: str) -> str | None:
     """Claude Code's idea of it: a worktree's is the main one, and brake's configs do not count."""
-    folder = os.path.realpath(launch_dir)
-    while not os.path.exists(git := os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return main_repository(git) or folder
+    top = work_tree(os.path.realpath(launch_dir))
+    return top and (main_repository(os.path.join(top, ".git")) or top)
 
 
 def why_root_is_skipped(repository: str) -> str | None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from brake.base.files import read_bytes
+from brake.base.git import git_folders, worktrees
 from brake.base.text import printable
 from brake.budget.gauge import Ceiling
-from brake.config.roots import git_folders, worktrees
 from brake.events.event import launch_dir
 from brake.limits.limit import Limit
 from brake.state import controls

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from brake._core import Ledger, LedgerError
 from brake.base.errors import BrakeError
-from brake.config.roots import find_root, project_roots, worktrees
+from brake.base.git import worktrees
+from brake.config.roots import find_root, project_roots
 from brake.reports.read_only import ledger_for_report
 from brake.state.ledger import ledger_path
 

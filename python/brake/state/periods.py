@@ -7,7 +7,7 @@ import sys
 import time
 
 from brake.base.clock import HOUR
-from brake.config.roots import worktrees
+from brake.base.git import worktrees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
