@@ -26,12 +26,19 @@ def finished(session):
     return {r.agent for r in session.requests if r.chat.turn == TURNS and not r.reply.truncated}
 
 
-def wait_until_parked(rig, session, agents):
-    def parked():
-        waiting = rig.json("show")["waiting"].values()
-        return sum(reason.startswith("parked") for reason in waiting) == agents
+def parked(rig):
+    waiting = rig.json("show")["waiting"]
+    return {agent for agent, reason in waiting.items() if reason.startswith("parked")}
 
-    session.wait_until(parked, "the agents to park")
+
+def wait_until_workers_park(rig, session):
+    """Agents race for the room: one worker can finish first, and their parent can park too."""
+
+    def none_runs():
+        workers = parked(rig) - {"main"}
+        return workers and len(workers) + len(finished(session)) == 3
+
+    session.wait_until(none_runs, "the workers to park")
 
 
 def asked(rig, model=worker, ceiling=0.35):
@@ -55,7 +62,7 @@ def answer(terminal, key):
 
 def test_three_subagents_park_one_key_adds_money_and_all_finish(rig):
     terminal = asked(rig, FANOUT, 0.6)
-    wait_until_parked(rig, terminal, 3)
+    wait_until_workers_park(rig, terminal)
     assert billed(terminal) <= Decimal("0.6")
     assert (rig.machine.project / "notified").read_text().count('"event":"parked"') == 1
 
@@ -83,7 +90,7 @@ def test_after_free_text_a_typed_raise_applies_once_and_at_once(rig):
     terminal.press("add $100")
     terminal.wait_for("add $100")
     answer(terminal, "\r")
-    wait_until_parked(rig, terminal, 1)
+    terminal.wait_until(lambda: parked(rig) == {"main"}, "the agent to park")
 
     terminal.submit("/brake raise 2")
     terminal.wait_for("when you typed it")
@@ -103,7 +110,7 @@ def test_the_rest_can_be_used_to_wrap_up_or_to_finish(rig, key, said):
 def test_under_wait_they_finish_after_a_raise_from_another_process(rig):
     rig.brake("init", "--session", 0.6, "--at-limit", "wait")
     session = rig.start(FANOUT, lifelike=True)
-    wait_until_parked(rig, session, 3)
+    wait_until_workers_park(rig, session)
     parked_at = billed(session)
     time.sleep(1)
     assert billed(session) == parked_at <= Decimal("0.6")
