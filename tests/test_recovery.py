@@ -99,6 +99,13 @@ def test_repair_brings_it_back_and_says_so(machine, later, loss):
     assert total() == 23
 
 
+def test_a_command_that_meets_damage_brings_it_back(machine, later):
+    spoil("requests")
+    done = machine.run("monthly")
+    assert (done.returncode, "restored from its backup" in done.stderr) == (1, True), done.stderr
+    assert total() == 23
+
+
 @pytest.mark.parametrize("loss", ["a bad page", "emptied", "started anew"])
 def test_a_running_session_is_still_stopped(machine, later, loss):
     LOSSES[loss]()

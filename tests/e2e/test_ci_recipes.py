@@ -185,8 +185,8 @@ def test_a_damaged_download_or_a_missing_limit_fails_at_once(job, release):
 
 
 def test_actionlint_accepts_the_workflow_with_the_action(machine):
-    actionlint = REPOSITORY / "target" / "conda-actionlint" / "bin" / "actionlint"
-    if not actionlint.exists():
+    actionlint = shutil.which("actionlint", path=REPOSITORY / "target" / "conda-actionlint" / "bin")
+    if not actionlint:
         pytest.skip("needs actionlint: run build/lint.py")
     shutil.copy(REPOSITORY / "action.yml", machine.project)
     shutil.copytree(REPOSITORY / "action", machine.project / "action")

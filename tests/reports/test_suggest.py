@@ -67,7 +67,9 @@ def test_it_says_whose_sessions_it_read(machine):
     assert printed("suggest").startswith("2 sessions on this machine")
     assert printed("suggest", "-p", "other").startswith("1 session in the project other")
     assert "--user" not in printed("suggest", "-p", "other")
-    assert f"sessions in {machine.project}." in " ".join(printed("replay", "--day", 9).split())
+    # A path that is longer than a line is wrapped.
+    unwrapped = "".join(printed("replay", "--day", 9).split())
+    assert "".join(f"sessions in {machine.project}.".split()) in unwrapped
     assert len(as_json("replay", "--day", 9, "--user")["sessions"]) == 2
 
 

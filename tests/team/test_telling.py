@@ -22,6 +22,7 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs sh")
 def test_a_low_balance_and_an_outage_each_notify_once(machine, double):
     log = machine.root / "notified"
     machine.env |= {"BRAKE_NOTIFY": f"cat >> '{log}'", "LOGNAME": "ana"}

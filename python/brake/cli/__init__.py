@@ -1,8 +1,10 @@
 """The command line. Each command is one module, loaded only when it runs."""
 
 import errno
+import gc
 import importlib
 import sys
+from contextlib import suppress
 
 import click
 
@@ -102,17 +104,23 @@ def brake(context: click.Context) -> None:
 
 def run_cli() -> None:
     try:
-        # Windows shells leave wildcards to us, but click would rewrite `$HOME` in a prompt too.
-        takes_paths = sys.argv[1:2] in (["cost"], ["replay"])
-        brake(prog_name="brake", windows_expand_args=takes_paths)
-    except _core.LedgerDamaged:
-        from brake.state.recovery import rebuild_ledger
-
-        click.echo(f"brake: {rebuild_ledger()} Run the command again.", err=True)
-        sys.exit(1)
+        _run_or_rebuild()
     except (BrakeError, _core.LedgerError, OSError) as error:
         click.echo(f"brake: {printable_lines(_with_way_out(error))}", err=True)
         sys.exit(1)
+
+
+def _run_or_rebuild() -> None:
+    # Windows shells leave wildcards to us, but click would rewrite `$HOME` in a prompt too.
+    takes_paths = sys.argv[1:2] in (["cost"], ["replay"])
+    with suppress(_core.LedgerDamaged):
+        brake(prog_name="brake", windows_expand_args=takes_paths)
+        return
+    from brake.state.recovery import rebuild_ledger
+
+    # Windows moves no file that is open, and the command's objects may still hold the ledger.
+    gc.collect()
+    raise BrakeError(f"{rebuild_ledger()} Run the command again.")
 
 
 def _with_way_out(error: Exception) -> str:

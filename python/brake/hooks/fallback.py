@@ -14,9 +14,13 @@ if TYPE_CHECKING:
     from brake.events.call import Call
 
 
-def without_sound_ledger(error: Exception, attempt: Callable[[Ledger], Call]) -> Call:
+def without_sound_ledger(
+    error: Exception, opened: Ledger | None, attempt: Callable[[Ledger], Call]
+) -> Call:
     if isinstance(error, LedgerDamaged):
         try:
+            if opened:
+                opened.close()  # Windows moves no file that is open.
             replace_damaged()
             return attempt(open_ledger(1000))
         except (LedgerError, OSError) as again:

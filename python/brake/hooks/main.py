@@ -117,12 +117,14 @@ def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:
         _isolated(call, Call.relay_messages, advisory=True)
         return call
 
+    opened = None
     try:
-        return attempt(open_ledger(2000))
+        opened = open_ledger(2000)
+        return attempt(opened)
     except (LedgerError, OSError) as error:
         from brake.hooks.fallback import without_sound_ledger
 
-        return without_sound_ledger(error, attempt)
+        return without_sound_ledger(error, opened, attempt)
 
 
 def _isolated(call: Call, step: Callable[[Call], None], *, advisory: bool) -> None:
