@@ -8,6 +8,8 @@ from brake.base.files import make_private_folder, open_private
 
 # Windows' C libraries differ in the number that they give a lock that is held.
 _HELD = (OSError,) if sys.platform == "win32" else (BlockingIOError, PermissionError)
+# Under Wine each try keeps a descriptor until the holder is done.
+_MOST_TRIES = 1000
 
 
 def try_lock(path: str) -> int | None:
@@ -33,5 +35,5 @@ def lock_within(path: str, within_ms: int) -> int | None:
     """Like `try_lock`, after waiting up to this long for the holder."""
     deadline = time.monotonic() + within_ms / 1000
     while (descriptor := try_lock(path)) is None and time.monotonic() < deadline:
-        time.sleep(0.005)
+        time.sleep(max(0.005, within_ms / 1000 / _MOST_TRIES))
     return descriptor
