@@ -1,8 +1,9 @@
 import json
-import os
 import time
 
 import pytest
+
+from support.places import needs_shell
 
 
 def files_of(machine):
@@ -11,7 +12,7 @@ def files_of(machine):
 
 
 @pytest.mark.parametrize("theirs", [[], ["--with=echo MINE"]], ids=["alone", "beside the user's"])
-@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@needs_shell
 def test_an_idle_status_line_writes_nothing_and_misses_nothing(machine, theirs):
     machine.env["BRAKE_HOME"] = str(machine.home / "50%25 of it?#")
     machine.configure(session=4, day=50, month=500)

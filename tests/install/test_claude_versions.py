@@ -7,7 +7,7 @@ import time
 import pytest
 
 from brake.base.claude_versions import parse_version
-from support.places import FROM_SOURCE, needs_root_settings
+from support.places import FROM_SOURCE, needs_root_settings, needs_shell
 
 DAY = 24 * 3600
 
@@ -122,13 +122,13 @@ def test_a_run_refuses_with_the_version_needed(machine, version, env, needed):
     assert needed in done.stderr
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs sh")
+@needs_shell
 def test_a_run_warns_of_an_sdks_own_copy(machine):
     session(machine, "2.1.279", "sdk-py")
     assert "2.1.280" in machine.run("run", "--budget", 5, "true").stderr
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs sh")
+@needs_shell
 def test_runs_within_runs_add_one_plugin_even_through_a_wrapper(machine):
     real = machine.root / "real" / "claude"
     real.parent.mkdir()

@@ -52,7 +52,7 @@ def test_enter_covers_the_machine_shows_the_spend_and_proves_a_stop(brake, machi
     assert (bool(users.read()["hooks"]), local.path.exists()) == (True, False)
     assert "12 sessions on this machine cost $104.00" in said
     assert "would have cut short 1 of your 12 sessions" in said
-    assert re.search(r"stopped a made-up session over its budget\..* Next: (?:[^:]|:\S)*$", said)
+    assert re.search(r"stopped a made-up session over its budget\..* Next: (?:[^:]|:[\\/])*$", said)
 
 
 def test_a_stop_that_fails_is_an_error(brake, monkeypatch):

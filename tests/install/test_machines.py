@@ -8,8 +8,9 @@ from contextlib import contextmanager
 import pytest
 
 from brake.install.entries import our_hooks
+from support.places import needs_shell
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+pytestmark = needs_shell
 
 
 @pytest.fixture(params=["hidden", "visible"])

@@ -12,9 +12,8 @@ from brake.install.current import runtime_command, runtimes_folder, stable_link
 from brake.install.entries import command_of, our_hooks
 from brake.install.spelling import brake_command
 from brake.state.ledger import open_ledger
-from support.places import not_under_wine
+from support.places import needs_shell, not_under_wine
 
-posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 linked = not_under_wine("has no junctions")
 
 
@@ -160,7 +159,7 @@ def test_what_a_killed_init_left_is_cleaned_by_the_next(brake, local):
     assert not temporary.exists()
 
 
-@posix
+@needs_shell
 def test_brake_is_spelled_plainly_only_when_on_path(brake, machine, monkeypatch):
     brake("init")
     monkeypatch.setenv("PATH", str(machine.root))
@@ -169,7 +168,7 @@ def test_brake_is_spelled_plainly_only_when_on_path(brake, machine, monkeypatch)
     assert brake_command() == "brake"
 
 
-@posix
+@needs_shell
 def test_a_real_runtime_refuses_and_raises_under_an_awkward_path(machine, local):
     env = {"BRAKE_HOME": str(machine.home / "it's $HOME `id` é"), "PATH": str(machine.root)}
     assert machine.run("init", "--session", 1, env=env).returncode == 0

@@ -16,8 +16,9 @@ from brake.base import paths
 from brake.install.status_line.choice import user_lines
 from brake.install.status_line.command import StatusCommand, UserLine
 from brake.install.status_line.running import run_line
+from support.places import needs_shell
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+pytestmark = needs_shell
 OURS = "$1.00"
 
 

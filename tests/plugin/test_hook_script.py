@@ -1,13 +1,12 @@
 """When the plugin's hook runs brake, and when it steps aside."""
 
 import json
-import os
 
 import pytest
 
-from support.places import REPOSITORY
+from support.places import REPOSITORY, needs_shell
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+pytestmark = needs_shell
 PROCESS = {"CLAUDE_PID": "4242"}
 
 

@@ -8,26 +8,32 @@ from pathlib import Path
 
 import pytest
 
+
+def _path_in(variable: str) -> str | None:
+    return (named := os.environ.get(variable)) and os.path.abspath(named)
+
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("BRAKE_TEST_SHARED", REPOSITORY.parent / "shared"))
-BINARY = (named := os.environ.get("BRAKE_TEST_BINARY")) and os.path.abspath(named)
+BINARY = _path_in("BRAKE_TEST_BINARY")
 """The frozen binary to test, if one was built."""
 FROM_SOURCE = [sys.executable, str(REPOSITORY / "python" / "brake")]
-BRAKE = [named] if (named := os.environ.get("BRAKE_TEST_RUNTIME", BINARY)) else FROM_SOURCE
+BRAKE = [named] if (named := _path_in("BRAKE_TEST_RUNTIME") or BINARY) else FROM_SOURCE
 """For tests of what brake does. The binary would take a second to unpack itself at each start."""
 ON_LEAN_OS = [sys.executable, "-S", str(Path(__file__).with_name("lean_start.py"))]
 ON_LEAN_OS += [str(REPOSITORY), sysconfig.get_path("purelib")]
 """From source, but on the frozen runtime's stand-in for `os`."""
 _LAST_PACKAGE = REPOSITORY / "target" / "last-release-source" / "installed" / "brake"
 LAST_RELEASE = (
-    [os.path.abspath(named)]
-    if (named := os.environ.get("BRAKE_TEST_LAST_RELEASE"))
+    [named]
+    if (named := _path_in("BRAKE_TEST_LAST_RELEASE"))
     else [sys.executable, str(_LAST_PACKAGE)]
 )
 """The command of the last release: a binary that is named, or what build/check.py built."""
 OUTER_ENVIRONMENT = dict(os.environ)
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is absent")
+needs_shell = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 needs_root_settings = pytest.mark.skipif(
     os.name == "nt", reason="on Windows a subfolder never loads the project's hooks"
 )

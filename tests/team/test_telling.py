@@ -12,7 +12,7 @@ from brake.config.load import load_config
 from brake.team.last_balance import last_balance
 from support.cycles_double import Canned, CyclesDouble
 from support.manual import recipe
-from support.places import FROM_SOURCE
+from support.places import FROM_SOURCE, needs_shell
 from support.team import DOLLAR, DOLLARS_MODE, USD, Member
 
 
@@ -22,7 +22,7 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-@pytest.mark.skipif(not shutil.which("sh"), reason="needs sh")
+@needs_shell
 def test_a_low_balance_and_an_outage_each_notify_once(machine, double):
     log = machine.root / "notified"
     machine.env |= {"BRAKE_NOTIFY": f"cat >> '{log}'", "LOGNAME": "ana"}
