@@ -57,8 +57,8 @@ def cheaper_ways(causes: Sequence[Projection]) -> str:
     if all(cause.fits_compacted for cause in causes):
         ways.append("after `/compact`, which makes a cache miss cheaper")
     if all(commands) and all(cause.fits_without_reserve for cause in causes):
-        tight = " and ".join(f"`{command}`" for command in dict.fromkeys(commands))
-        ways.append(f"with {tight.format('lookahead tight')}, which keeps no reserve for a miss")
+        tight = " and ".join(f"`{c.format('lookahead tight')}`" for c in dict.fromkeys(commands))
+        ways.append(f"with {tight}, which keeps no reserve for a miss")
     return f"More work would fit {', or '.join(ways)}." if ways else ""
 
 

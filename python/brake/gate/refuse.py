@@ -35,6 +35,8 @@ def refuse(call: Call, facts: Facts, refusal: Refusal) -> None:
     action = "refused to start a subagent"
     if stops:
         action = "stopped this subagent" if event.agent_id else "stopped this session"
+    # The verdict comes first, so that no fault in its wording can undo it.
+    (call.reply.stop if stops else call.reply.deny)(f"brake {action}: a limit is reached.")
     why = f"{messages.standings(causes)} {refusal.remark}".rstrip()
     lifts = dict.fromkeys(printable(c.gauge.lift(messages.enough_to_go_on(c))) for c in causes)
     contact = call.config.contact and printable(f"Or ask {call.config.contact}.")
@@ -47,8 +49,7 @@ def refuse(call: Call, facts: Facts, refusal: Refusal) -> None:
         reason += f"\nOnly the user may lift a limit. {advice}"
     elif event.is_from_mod and event.agent_id:
         reason += "\nOnly the user may lift a limit."  # Its parent reads this as its report.
-    # Whatever goes wrong from here on, the refusal stands.
-    (call.reply.stop if stops else call.reply.deny)(reason)
+    call.reply.refusal = reason
 
     refused: Refused = {
         "at": timestamp(facts.now_ms),
