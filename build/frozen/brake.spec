@@ -1,6 +1,5 @@
 # Makes the one-folder runtime and the one-file binary from the same parts. Run by release.py.
 # Both carry the runtime's executable as `launcher`, so either can write a runtime.
-import py_compile
 import site
 import sys
 import zipfile
@@ -9,8 +8,7 @@ from pathlib import Path
 
 import brake
 
-sys.path += [SPECPATH, str(Path(SPECPATH).parent)]
-from module_file import write_module_file
+sys.path.append(str(Path(SPECPATH).parent))
 from toolchain import files_in, fingerprint
 
 # On Windows the MCP SDK imports pywin32, which only its `.pth` file makes importable.
@@ -61,17 +59,6 @@ def time_zones():
     return "tzdata.zip", str(WORK / "tzdata.zip"), "DATA"
 
 
-def first_module():
-    """What Python imports before our script. A loose file is quicker than the usual zip."""
-    compiled = py_compile.compile(
-        str(Path(SPECPATH, "lean_encodings.py")),
-        str(WORK / "encodings.pyc"),
-        "lean_encodings.py",
-        invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
-    )
-    return "base_library.zip/encodings.pyc", compiled, "DATA"
-
-
 modules, data = package_contents()
 analysis = Analysis(
     [str(Path(SPECPATH, "start.py"))],
@@ -79,28 +66,19 @@ analysis = Analysis(
     datas=data,
     excludes=UNUSED,
 )
-pure = [*analysis.pure, *analysis._modules_outside_pyz, ("lean_os", Path(SPECPATH, "lean_os.py"), "")]
-write_module_file(WORK / "modules.bin", {name: source or "-" for name, source, _ in pure})
-
-# The bootloader insists on an archive of modules, though ours is empty.
-archive = PYZ([])
+archive = PYZ(analysis.pure)
 program = [
-    ("PYZ.pyz", archive.name, "PYZ"),
-    *(script for script in analysis.scripts if script[0] == "start"),
-    ("X utf8", None, "OPTION"),
+    archive,
+    # The run-time hooks import `multiprocessing`, `inspect` and more, for uses that brake lacks.
+    [script for script in analysis.scripts if script[0] == "start"],
+    [("X utf8", None, "OPTION")],
 ]
-launcher = EXE(program, name="brake", exclude_binaries=True, upx=False)
+launcher = EXE(*program, name="brake", exclude_binaries=True, upx=False)
 parts = [
     *analysis.binaries,
-    *(
-        entry
-        for entry in analysis.datas
-        if entry[0] != "base_library.zip" and ".dist-info" not in entry[0]
-    ),
+    *(entry for entry in analysis.datas if ".dist-info" not in entry[0]),
     *library_metadata(),
     time_zones(),
-    first_module(),
-    ("modules.bin", str(WORK / "modules.bin"), "DATA"),
     ("launcher", launcher.name, "DATA"),
 ]
 identity = fingerprint(Path(source) for _, source, kind in sorted(parts) if kind != "SYMLINK")
@@ -108,4 +86,4 @@ identity = fingerprint(Path(source) for _, source, kind in sorted(parts) if kind
 parts.append(("BUILD", str(WORK / "BUILD"), "DATA"))
 
 COLLECT(launcher, parts, name="runtime", strip=STRIP, upx=False)
-EXE(program, parts, name="brake", strip=STRIP, upx=False)
+EXE(*program, parts, name="brake", strip=STRIP, upx=False)

@@ -43,7 +43,7 @@ def test_the_page_template_is_in_the_runtime(bare, runtime):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_hook_finds_other_codecs_than_the_one_it_starts_with(bare, runtime, encoding):
+def test_a_hook_finds_other_codecs_than_utf_8(bare, runtime, encoding):
     (bare.project / ".brake" / "config.json").write_text('{"session": 1}', encoding)
     assert decision(bare, runtime, 2) == "deny"
 

@@ -6,7 +6,7 @@ import subprocess
 import uuid
 from pathlib import Path
 
-from support.places import FROM_SOURCE, ON_LEAN_OS, OUTER_ENVIRONMENT
+from support.places import FROM_SOURCE, OUTER_ENVIRONMENT
 from support.transcripts import Transcript, folder_name
 
 _KEPT_ON_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
@@ -53,8 +53,6 @@ class Machine:
         return Transcript(path, session_id, project)
 
     def run(self, *arguments, stdin="", env=None, cwd=None, command=FROM_SOURCE):
-        if command is FROM_SOURCE and arguments[:1] in (("hook",), ("status",)) and os.name != "nt":
-            command = ON_LEAN_OS
         return subprocess.run(
             [*command, *map(str, arguments)],
             input=stdin,

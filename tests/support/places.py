@@ -3,7 +3,6 @@
 import ctypes
 import os
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -20,9 +19,6 @@ BINARY = _path_in("BRAKE_TEST_BINARY")
 FROM_SOURCE = [sys.executable, str(REPOSITORY / "python" / "brake")]
 BRAKE = [named] if (named := _path_in("BRAKE_TEST_RUNTIME") or BINARY) else FROM_SOURCE
 """For tests of what brake does. The binary would take a second to unpack itself at each start."""
-ON_LEAN_OS = [sys.executable, "-S", str(Path(__file__).with_name("lean_start.py"))]
-ON_LEAN_OS += [str(REPOSITORY), sysconfig.get_path("purelib")]
-"""From source, but on the frozen runtime's stand-in for `os`."""
 _LAST_PACKAGE = REPOSITORY / "target" / "last-release-source" / "installed" / "brake"
 LAST_RELEASE = (
     [named]
