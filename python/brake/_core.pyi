@@ -240,12 +240,22 @@ def subagent_files(transcript: str) -> list[tuple[str, str, int]]:
 
 @final
 class Ledger:
-    """Every method may raise LedgerError."""
+    """Every method may raise LedgerError, and lets other threads run meanwhile.
+
+    Any thread may use a ledger, one at a time: a `with` block belongs to the ledger, not to the
+    thread. Outside such a block it holds no lock that keeps a reader or a writer waiting.
+    """
 
     def __new__(cls, path: str | None, wait_ms: int = 30_000) -> Ledger:
         """Open or create the ledger; None keeps it in memory. `wait_ms` bounds lock waits."""
+    def is_stale(self) -> bool:
+        """Whether to `close` this one, and only then open the ledger again. Cheap.
+
+        True once its file or log was replaced, emptied or deleted, a newer brake migrated it, or
+        a call failed; and for a snapshot and a closed ledger. Ask before each piece of work.
+        """
     def give_up_after(self, ms: int) -> None:
-        """Wait for no lock once this long has passed."""
+        """Wait for no lock once this long has passed, until `finish` or the next such call."""
     def reading(self) -> AbstractContextManager[None, None]:
         """For a `with` block whose reads see one state, with no lock. A write ends it."""
     def transaction(self) -> Ledger:
@@ -258,7 +268,10 @@ class Ledger:
         traceback: TracebackType | None,
     ) -> None: ...
     def finish(self) -> None:
-        """Keep the write-ahead log short. Call it last, after answering."""
+        """Shorten the write-ahead log, and drop the deadline and the caches.
+
+        Call it after each piece of work, once that is answered.
+        """
     def close(self) -> None:
         """Let go of the file, so that it can be moved. An empty ledger in memory is left."""
     def problems(self) -> list[str]:

@@ -12,7 +12,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, ffi};
 
 use super::sweep::WALK;
-use super::{Error, Ledger, Result, with_suffix};
+use super::{Error, Ledger, Result, temporary_beside, with_suffix};
 
 const BACKED_UP: &str = "backed-up";
 
@@ -76,7 +76,9 @@ impl Ledger {
             Err(Error::Unusable(_)) => read(unlocked, "EXCLUSIVE")?,
             other => other?,
         };
-        Self::from_connection(memory, None, Duration::ZERO)
+        let mut copy = Self::from_connection(memory, None, Duration::ZERO)?;
+        copy.mark_stale();
+        Ok(copy)
     }
 
     /// False if the backup has another shape.
@@ -153,8 +155,7 @@ impl Ledger {
     }
 
     fn copy_whole(&self, path: &Path) -> Result<()> {
-        // Named like brake's other temporary files, which are swept up after a kill.
-        let temporary = path.with_file_name(format!(".backup.{}.brake-tmp", std::process::id()));
+        let temporary = temporary_beside(path);
         let copied = (|| {
             super::queue::open_private(&temporary).and_then(|file| file.set_len(0))?;
             let mut db = Connection::open(&temporary)?;

@@ -4,6 +4,7 @@ mod backup;
 mod branches;
 mod catch_up;
 mod holds;
+mod identity;
 mod intake;
 mod keys;
 mod notes;
@@ -20,11 +21,14 @@ mod sweep;
 mod threads;
 
 use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 pub use catch_up::Limits;
 pub use holds::Hold;
+use identity::Identity;
 pub use provisional::Observed;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
@@ -63,6 +67,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Ledger {
     db: Connection,
     path: Option<PathBuf>,
+    files: Vec<Identity>,
+    version_at_open: usize,
+    is_retired: bool,
+    wait_at_open: Duration,
     longest_wait: Duration,
     deadline: Option<Instant>,
     turn: RefCell<Option<queue::Turn>>,
@@ -73,8 +81,15 @@ pub struct Ledger {
 impl Ledger {
     /// With no path the ledger lives in memory.
     pub fn open(path: Option<&Path>, wait: Duration) -> Result<Self> {
-        let db = path.map_or_else(Connection::open_in_memory, Connection::open)?;
-        Self::from_connection(db, path, wait)
+        let Some(path) = path else {
+            return Self::from_connection(Connection::open_in_memory()?, None, wait);
+        };
+        // Taken first, so that a file which is replaced meanwhile makes the ledger stale.
+        let before = Identity::of(path, "");
+        let mut ledger = Self::from_connection(Connection::open(path)?, Some(path), wait)?;
+        ledger.files.extend(before.or_else(|| Identity::of(path, "")));
+        ledger.files.extend(["-wal", "-shm"].iter().filter_map(|log| Identity::of(path, log)));
+        Ok(ledger)
     }
 
     fn from_connection(db: Connection, path: Option<&Path>, wait: Duration) -> Result<Self> {
@@ -83,6 +98,10 @@ impl Ledger {
         let mut ledger = Self {
             db,
             path: path.map(Path::to_owned),
+            files: Vec::new(),
+            version_at_open: 0,
+            is_retired: false,
+            wait_at_open: wait,
             longest_wait: wait,
             deadline: None,
             turn: RefCell::new(None),
@@ -93,14 +112,39 @@ impl Ledger {
         ledger.db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -24000",
         )?;
-        if ledger.version()? != MIGRATIONS.len() {
+        ledger.version_at_open = ledger.version()?;
+        if ledger.version_at_open != MIGRATIONS.len() {
             ledger.migrate(wait)?;
+            ledger.version_at_open = ledger.version()?;
         }
         Ok(ledger)
     }
 
+    /// Whether a process that keeps the ledger open must close it and open it again.
+    pub fn is_stale(&self) -> bool {
+        // The files come first: SQLite maps the log's index, and reading an emptied one is fatal.
+        self.is_retired
+            || !self.has_its_files()
+            || self.version().ok() != Some(self.version_at_open)
+    }
+
+    /// After a failure, a new connection may succeed where this one would fail for good.
+    pub fn mark_stale(&mut self) {
+        self.is_retired = true;
+    }
+
+    fn has_its_files(&self) -> bool {
+        self.files.iter().all(Identity::holds)
+    }
+
+    /// Wait for no lock once `time` has passed. None goes back to the wait given at the opening.
+    pub fn give_up_after(&mut self, time: Option<Duration>) -> Result<()> {
+        let deadline = time.map(|time| Instant::now() + time);
+        self.wait_for_locks(time.unwrap_or(self.wait_at_open), deadline)
+    }
+
     /// Bound each wait for a lock, and all of them by a deadline.
-    pub fn wait_for_locks(&mut self, each: Duration, deadline: Option<Instant>) -> Result<()> {
+    fn wait_for_locks(&mut self, each: Duration, deadline: Option<Instant>) -> Result<()> {
         (self.longest_wait, self.deadline) = (each, deadline);
         let mut since = Instant::now();
         // SQLite's own handler backs off to 100 ms, which starves whoever has waited longest.
@@ -152,8 +196,17 @@ impl Ledger {
         Ok(())
     }
 
-    /// Empty a long log. Only a very long one is worth waiting for others.
+    /// End a piece of work, so that the next finds the ledger as if it had just been opened.
     pub fn finish(&mut self) -> Result<()> {
+        let shortened = if self.has_its_files() { self.shorten_log() } else { Ok(()) };
+        self.last_listing.take();
+        // Cached pages take up to 24 MB, and would hide what is done to the file behind SQLite.
+        self.db.release_memory()?;
+        self.give_up_after(None).and(shortened)
+    }
+
+    /// Empty a long log. Only a very long one is worth waiting for others.
+    fn shorten_log(&mut self) -> Result<()> {
         let log = self.beside("-wal");
         let length = || log.as_ref().and_then(|log| log.metadata().ok()).map_or(0, |log| log.len());
         let patience = match length() {
@@ -163,10 +216,8 @@ impl Ledger {
         if let Some(_turn) = self.wait_for_turn(patience)
             && length() > LONGEST_LOG
         {
-            let (each, deadline) = (self.longest_wait, self.deadline);
-            self.wait_for_locks(patience / 5, deadline)?;
+            self.wait_for_locks(patience / 5, self.deadline)?;
             self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-            self.wait_for_locks(each, deadline)?;
         }
         Ok(())
     }
@@ -174,8 +225,10 @@ impl Ledger {
     /// Let go of the file, with the log written into it if nobody else has it open. From then on
     /// this is an empty ledger in memory.
     pub fn close(&mut self) -> Result<()> {
-        self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        // SQLite would write the log into an emptied file, and delete its successor's log.
+        self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !self.has_its_files())?;
         *self = Self::open(None, self.longest_wait)?;
+        self.mark_stale();
         Ok(())
     }
 
@@ -231,9 +284,10 @@ impl Ledger {
 
     fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.begin()?;
-        let outcome = work();
-        let ended = self.end(outcome.is_ok());
-        outcome.and_then(|value| ended.map(|()| value))
+        // The process outlives a panic, and the lock must not.
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        let ended = self.end(matches!(outcome, Ok(Ok(_))));
+        outcome.unwrap_or_else(|panic| resume_unwind(panic)).and_then(|value| ended.map(|()| value))
     }
 
     /// Run many queries on one snapshot, and under one lock.
@@ -242,9 +296,9 @@ impl Ledger {
             return work();
         }
         self.begin_reading()?;
-        let outcome = work();
+        let outcome = catch_unwind(AssertUnwindSafe(work));
         let ended = self.end_reading();
-        outcome.and_then(|value| ended.map(|()| value))
+        outcome.unwrap_or_else(|panic| resume_unwind(panic)).and_then(|value| ended.map(|()| value))
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -283,6 +337,13 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut path = path.as_os_str().to_owned();
     path.push(suffix);
     path.into()
+}
+
+/// Named like brake's other temporary files, which are swept up after a kill.
+fn temporary_beside(path: &Path) -> PathBuf {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let number = COUNT.fetch_add(1, Ordering::Relaxed);
+    path.with_file_name(format!(".ledger-{number}.{}.brake-tmp", std::process::id()))
 }
 
 #[cfg(test)]

@@ -12,7 +12,14 @@ use std::thread;
 use std::time::Duration;
 
 /// Dropping it lets the next writer in.
-pub struct Turn(#[expect(dead_code, reason = "held for its lock")] File);
+pub struct Turn(File);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread has just forked shares the lock.
+        let _ = self.0.unlock();
+    }
+}
 
 /// None if the turn did not come in time, or there can be no queue.
 pub fn wait_for_turn(path: &Path, within: Duration) -> Option<Turn> {
@@ -22,16 +29,15 @@ pub fn wait_for_turn(path: &Path, within: Duration) -> Option<Turn> {
         Err(TryLockError::WouldBlock) if !within.is_zero() => {}
         Err(_) => return None,
     }
-    let own = join(path)?;
+    let own = Turn(join(path)?);
     // The system's wait has no time limit, and the one ahead may have been suspended.
     let (done, ahead) = mpsc::channel();
     thread::Builder::new().stack_size(64 << 10).spawn(move || done.send(last.lock())).ok()?;
-    ahead.recv_timeout(within).ok()?.ok().map(|()| Turn(own))
+    ahead.recv_timeout(within).ok()?.ok().map(|()| own)
 }
 
 fn join(path: &Path) -> Option<File> {
-    // Named like brake's other temporary files, which are swept up after a kill.
-    let temporary = path.with_file_name(format!(".queue.{}.brake-tmp", std::process::id()));
+    let temporary = super::temporary_beside(path);
     let own = open_private(&temporary).ok()?;
     if own.try_lock().is_ok() && fs::rename(&temporary, path).is_ok() {
         return Some(own);

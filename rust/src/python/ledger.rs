@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::create_exception;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::{IntoPyDict, PyDict, PyString};
 
 use super::json::{dump_json, parse_json};
@@ -43,12 +42,23 @@ fn stored(amount: Money) -> i64 {
     amount.clamp(-1, i64::MAX.into()) as i64
 }
 
+fn detached<T: Send>(work: impl FnOnce() -> ledger::Result<T> + Send) -> PyResult<T> {
+    Ok(Python::attach(|py| py.detach(work))?)
+}
+
 #[pyclass(frozen, module = "brake._core")]
 pub struct Ledger(Mutex<ledger::Ledger>);
 
 impl Ledger {
-    fn get(&self) -> MutexGuard<'_, ledger::Ledger> {
-        Python::attach(|py| self.0.lock_py_attached(py)).unwrap_or_else(PoisonError::into_inner)
+    /// Any call may wait for a lock or the disk, so other Python threads run meanwhile.
+    fn with<T: Send>(
+        &self,
+        work: impl FnOnce(&mut ledger::Ledger) -> ledger::Result<T> + Send,
+    ) -> PyResult<T> {
+        detached(|| {
+            let mut ledger = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            work(&mut ledger).inspect_err(|_| ledger.mark_stale())
+        })
     }
 }
 
@@ -58,7 +68,7 @@ pub struct Reading(Py<Ledger>);
 #[pymethods]
 impl Reading {
     fn __enter__(&self) -> PyResult<()> {
-        Ok(self.0.get().get().begin_reading()?)
+        self.0.get().with(|ledger| ledger.begin_reading())
     }
 
     fn __exit__(
@@ -67,7 +77,7 @@ impl Reading {
         _error: &Bound<'_, PyAny>,
         _trace: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        Ok(self.0.get().get().end_reading()?)
+        self.0.get().with(|ledger| ledger.end_reading())
     }
 }
 
@@ -76,11 +86,16 @@ impl Ledger {
     #[new]
     #[pyo3(signature = (path, wait_ms=30_000))]
     fn new(path: Option<PathBuf>, wait_ms: u64) -> PyResult<Self> {
-        Ok(Self(Mutex::new(ledger::Ledger::open(path.as_deref(), Duration::from_millis(wait_ms))?)))
+        let wait = Duration::from_millis(wait_ms);
+        Ok(Self(Mutex::new(detached(|| ledger::Ledger::open(path.as_deref(), wait))?)))
+    }
+
+    fn is_stale(&self) -> PyResult<bool> {
+        self.with(|ledger| Ok(ledger.is_stale()))
     }
 
     fn give_up_after(&self, ms: u64) -> PyResult<()> {
-        Ok(self.get().wait_for_locks(Duration::from_millis(ms), Some(after(ms)))?)
+        self.with(|ledger| ledger.give_up_after(Some(Duration::from_millis(ms))))
     }
 
     fn reading(this: Py<Self>) -> Reading {
@@ -92,7 +107,7 @@ impl Ledger {
     }
 
     fn __enter__(&self) -> PyResult<()> {
-        Ok(self.get().begin()?)
+        self.with(|ledger| ledger.begin())
     }
 
     fn __exit__(
@@ -101,54 +116,55 @@ impl Ledger {
         _error: &Bound<'_, PyAny>,
         _trace: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        Ok(self.get().end(kind.is_none())?)
+        let commit = kind.is_none();
+        self.with(|ledger| ledger.end(commit))
     }
 
     fn finish(&self) -> PyResult<()> {
-        Ok(self.get().finish()?)
+        self.with(|ledger| ledger.finish())
     }
 
     fn close(&self) -> PyResult<()> {
-        Ok(self.get().close()?)
+        self.with(|ledger| ledger.close())
     }
 
     fn problems(&self) -> PyResult<Vec<String>> {
-        Ok(self.get().problems()?)
+        self.with(|ledger| ledger.problems())
     }
 
     fn back_up(&self, backup: PathBuf, fresh_ms: i64, now_ms: i64) -> PyResult<bool> {
-        Ok(self.get().back_up(&backup, fresh_ms, now_ms)?)
+        self.with(|ledger| ledger.back_up(&backup, fresh_ms, now_ms))
     }
 
     #[staticmethod]
     fn restore(backup: PathBuf, target: PathBuf) -> PyResult<i64> {
-        Ok(ledger::Ledger::restore(&backup, &target)?)
+        detached(|| ledger::Ledger::restore(&backup, &target))
     }
 
     #[staticmethod]
     fn snapshot(path: PathBuf) -> PyResult<Self> {
-        Ok(Self(Mutex::new(ledger::Ledger::snapshot(&path)?)))
+        Ok(Self(Mutex::new(detached(|| ledger::Ledger::snapshot(&path))?)))
     }
 
     fn prune(&self, before_ms: i64) -> PyResult<()> {
-        Ok(self.get().prune(before_ms)?)
+        self.with(|ledger| ledger.prune(before_ms))
     }
 
     fn see_project(&self, root: PathBuf, worktrees: Vec<PathBuf>) -> PyResult<()> {
         let worktrees: Vec<_> = worktrees.iter().map(|path| path.display().to_string()).collect();
-        Ok(self.get().see_project(&root.to_string_lossy(), &worktrees)?)
+        self.with(|ledger| ledger.see_project(&root.to_string_lossy(), &worktrees))
     }
 
     fn move_project(&self, former: PathBuf, root: PathBuf) -> PyResult<()> {
-        Ok(self.get().move_project(&former.to_string_lossy(), &root.to_string_lossy())?)
+        self.with(|ledger| ledger.move_project(&former.to_string_lossy(), &root.to_string_lossy()))
     }
 
     fn project_folders(&self, root: PathBuf) -> PyResult<Vec<String>> {
-        Ok(self.get().project_folders(&root.to_string_lossy())?)
+        self.with(|ledger| ledger.project_folders(&root.to_string_lossy()))
     }
 
     fn launch_folders(&self) -> PyResult<Vec<(String, String)>> {
-        Ok(self.get().launch_folders()?)
+        self.with(|ledger| ledger.launch_folders())
     }
 
     #[pyo3(signature = (transcript, session_id, within_ms=None))]
@@ -158,28 +174,31 @@ impl Ledger {
         session_id: &str,
         within_ms: Option<u64>,
     ) -> PyResult<Scan> {
-        Ok(self.get().read_session(&transcript, session_id, within(within_ms))?.into())
+        Ok(self
+            .with(|ledger| ledger.read_session(&transcript, session_id, within(within_ms)))?
+            .into())
     }
 
     #[pyo3(signature = (paths, *, since_ms=0, within_ms=None, progress=None))]
     fn read_paths(
         &self,
-        py: Python<'_>,
         paths: Vec<PathBuf>,
         since_ms: i64,
         within_ms: Option<u64>,
-        progress: Option<Bound<'_, PyAny>>,
+        progress: Option<Py<PyAny>>,
     ) -> PyResult<Scan> {
         let mut outcome = Ok(());
         let mut tell = |done: u64, to_do: u64| {
-            outcome = py.check_signals();
-            if let Some(progress) = progress.as_ref().filter(|_| outcome.is_ok()) {
-                outcome = progress.call1((done, to_do)).map(drop);
-            }
+            outcome = Python::attach(|py| {
+                py.check_signals()?;
+                progress.as_ref().map_or(Ok(()), |tell| tell.call1(py, (done, to_do)).map(drop))
+            });
             outcome.is_ok()
         };
-        let limits = Limits { progress: Some(&mut tell), ..within(within_ms) };
-        let report = self.get().read_paths(&paths, since_ms, limits)?;
+        let report = self.with(|ledger| {
+            let limits = Limits { progress: Some(&mut tell), ..within(within_ms) };
+            ledger.read_paths(&paths, since_ms, limits)
+        })?;
         outcome.map(|()| report.into())
     }
 
@@ -192,8 +211,11 @@ impl Ledger {
         within_ms: u64,
         whole: bool,
     ) -> PyResult<Scan> {
-        let limits = within(Some(within_ms));
-        Ok(self.get().read_recent(&folders, since_ms, now_ms, whole, limits)?.into())
+        Ok(self
+            .with(|ledger| {
+                ledger.read_recent(&folders, since_ms, now_ms, whole, within(Some(within_ms)))
+            })?
+            .into())
     }
 
     #[pyo3(signature = (
@@ -223,42 +245,45 @@ impl Ledger {
     ) -> PyResult<()> {
         let [input, output, cache_read, cache_write_5m] =
             [input, output, cache_read, cache_write].map(i64::from);
-        Ok(self.get().observe(&ledger::Observed {
-            session: session_id,
-            agent: agent_id,
-            directory: &directory.to_string_lossy(),
-            sent_ms,
-            at_ms,
-            model,
-            fast,
-            tokens: Tokens { input, output, cache_read, cache_write_5m, ..Tokens::default() },
-            cache_write_1h: cache_write_1h.map(i64::from),
-            aside,
-            estimated,
-            request_id,
-            tool_use_id,
-        })?)
+        let directory = directory.to_string_lossy();
+        self.with(|ledger| {
+            ledger.observe(&ledger::Observed {
+                session: session_id,
+                agent: agent_id,
+                directory: &directory,
+                sent_ms,
+                at_ms,
+                model,
+                fast,
+                tokens: Tokens { input, output, cache_read, cache_write_5m, ..Tokens::default() },
+                cache_write_1h: cache_write_1h.map(i64::from),
+                aside,
+                estimated,
+                request_id,
+                tool_use_id,
+            })
+        })
     }
 
     fn session_usage(&self, session_id: &str, prices: &Prices) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().session_usage(session_id, &prices.0, false)?))
+        Ok(converted(self.with(|ledger| ledger.session_usage(session_id, &prices.0, false))?))
     }
 
     fn session_spend(&self, session_id: &str, prices: &Prices) -> PyResult<BTreeMap<String, u128>> {
         let mut spend = BTreeMap::new();
-        for row in self.get().session_usage(session_id, &prices.0, false)? {
+        for row in self.with(|ledger| ledger.session_usage(session_id, &prices.0, false))? {
             *spend.entry(row.group.agent.to_string()).or_default() += row.cost.max(0) as u128;
         }
         Ok(spend)
     }
 
     fn side_spend(&self, session_id: &str, prices: &Prices) -> PyResult<Option<Money>> {
-        Ok(self.get().side_spend(session_id, &prices.0)?)
+        self.with(|ledger| ledger.side_spend(session_id, &prices.0))
     }
 
     #[pyo3(signature = (session_id, now_ms, *, believed))]
     fn claim_reported(&self, session_id: &str, now_ms: i64, believed: bool) -> PyResult<()> {
-        Ok(self.get().claim_reported(session_id, believed, now_ms)?)
+        self.with(|ledger| ledger.claim_reported(session_id, believed, now_ms))
     }
 
     #[pyo3(signature = (session_id, also=""))]
@@ -268,11 +293,11 @@ impl Ledger {
         session_id: &str,
         also: &str,
     ) -> PyResult<Bound<'py, PyDict>> {
-        self.get().agent_threads(session_id, also)?.into_py_dict(py)
+        self.with(|ledger| ledger.agent_threads(session_id, also))?.into_py_dict(py)
     }
 
     fn inherited_spend(&self, session_id: &str, prices: &Prices) -> PyResult<(Money, Vec<String>)> {
-        let rows = self.get().session_usage(session_id, &prices.0, true)?;
+        let rows = self.with(|ledger| ledger.session_usage(session_id, &prices.0, true))?;
         let mut parents: Vec<String> =
             rows.iter().map(|row| row.group.session.to_string()).collect();
         parents.dedup();
@@ -286,7 +311,9 @@ impl Ledger {
         prices: &Prices,
         roots: Option<Vec<String>>,
     ) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().usage_since(since_ms, &prices.0, roots.as_deref())?))
+        Ok(converted(
+            self.with(|ledger| ledger.usage_since(since_ms, &prices.0, roots.as_deref()))?,
+        ))
     }
 
     fn branch_usage(
@@ -295,7 +322,7 @@ impl Ledger {
         prices: &Prices,
         roots: Vec<String>,
     ) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().branch_usage(branch, &prices.0, &roots)?))
+        Ok(converted(self.with(|ledger| ledger.branch_usage(branch, &prices.0, &roots))?))
     }
 
     #[pyo3(signature = (prices, since_ms=0, until_ms=None))]
@@ -305,11 +332,9 @@ impl Ledger {
         since_ms: i64,
         until_ms: Option<i64>,
     ) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().usage_by_period(
-            &prices.0,
-            since_ms,
-            until_ms.unwrap_or(i64::MAX),
-        )?))
+        Ok(converted(self.with(|ledger| {
+            ledger.usage_by_period(&prices.0, since_ms, until_ms.unwrap_or(i64::MAX))
+        })?))
     }
 
     #[pyo3(signature = (prices, since_ms=0, until_ms=None))]
@@ -319,11 +344,9 @@ impl Ledger {
         since_ms: i64,
         until_ms: Option<i64>,
     ) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.get().usage_by_session(
-            &prices.0,
-            since_ms,
-            until_ms.unwrap_or(i64::MAX),
-        )?))
+        Ok(converted(self.with(|ledger| {
+            ledger.usage_by_session(&prices.0, since_ms, until_ms.unwrap_or(i64::MAX))
+        })?))
     }
 
     #[pyo3(signature = (session_id, prices, last=None))]
@@ -333,7 +356,7 @@ impl Ledger {
         prices: &Prices,
         last: Option<u32>,
     ) -> PyResult<Vec<Request>> {
-        let requests = self.get().requests(session_id, last)?;
+        let requests = self.with(|ledger| ledger.requests(session_id, last))?;
         Ok(requests.into_iter().map(|request| Priced::new(request, &prices.0).into()).collect())
     }
 
@@ -343,29 +366,31 @@ impl Ledger {
         agent_id: &str,
         prices: &Prices,
     ) -> PyResult<Option<Thread>> {
-        Ok(self.get().thread(session_id, agent_id)?.map(|(stored, latest)| Thread {
-            agent_id: agent_id.to_owned(),
-            settled: latest.settled,
-            latest: Priced::new(latest, &prices.0).into(),
-            stored,
+        Ok(self.with(|ledger| ledger.thread(session_id, agent_id))?.map(|(stored, latest)| {
+            Thread {
+                agent_id: agent_id.to_owned(),
+                settled: latest.settled,
+                latest: Priced::new(latest, &prices.0).into(),
+                stored,
+            }
         }))
     }
 
     fn thread_files<'py>(&self, py: Python<'py>, session_id: &str) -> PyResult<Bound<'py, PyDict>> {
-        self.get().thread_files(session_id)?.into_py_dict(py)
+        self.with(|ledger| ledger.thread_files(session_id))?.into_py_dict(py)
     }
 
     fn broken_lines(&self, session_id: &str) -> PyResult<i64> {
-        Ok(self.get().broken_lines(session_id)?)
+        self.with(|ledger| ledger.broken_lines(session_id))
     }
 
     fn session(&self, session_id: &str) -> PyResult<Option<Session>> {
-        Ok(self.get().session(session_id)?.map(Session::from))
+        Ok(self.with(|ledger| ledger.session(session_id))?.map(Session::from))
     }
 
     #[pyo3(signature = (seen_since_ms=0))]
     fn sessions(&self, seen_since_ms: i64) -> PyResult<Vec<Session>> {
-        Ok(converted(self.get().sessions(seen_since_ms)?))
+        Ok(converted(self.with(|ledger| ledger.sessions(seen_since_ms))?))
     }
 
     #[pyo3(signature = (session_id, transcript, root, now_ms, *, ended=false))]
@@ -377,26 +402,21 @@ impl Ledger {
         now_ms: i64,
         ended: bool,
     ) -> PyResult<()> {
-        Ok(self.get().see_session(
-            session_id,
-            transcript,
-            &root.to_string_lossy(),
-            now_ms,
-            ended,
-        )?)
+        let root = root.to_string_lossy();
+        self.with(|ledger| ledger.see_session(session_id, transcript, &root, now_ms, ended))
     }
 
     fn report_total(&self, session_id: &str, own: Money, inherited: Money) -> PyResult<()> {
-        Ok(self.get().report_total(session_id, stored(own), stored(inherited))?)
+        self.with(|ledger| ledger.report_total(session_id, stored(own), stored(inherited)))
     }
 
     fn agent(&self, session_id: &str, agent_id: &str) -> PyResult<Option<Agent>> {
-        Ok(self.get().agent(session_id, agent_id)?.map(Agent::from))
+        Ok(self.with(|ledger| ledger.agent(session_id, agent_id))?.map(Agent::from))
     }
 
     #[pyo3(signature = (session_id, state=None))]
     fn agents(&self, session_id: &str, state: Option<&str>) -> PyResult<Vec<Agent>> {
-        Ok(converted(self.get().agents(session_id, state)?))
+        Ok(converted(self.with(|ledger| ledger.agents(session_id, state))?))
     }
 
     fn see_agent(
@@ -407,19 +427,19 @@ impl Ledger {
         state: &str,
         now_ms: i64,
     ) -> PyResult<()> {
-        Ok(self.get().see_agent(session_id, agent_id, kind, state, now_ms)?)
+        self.with(|ledger| ledger.see_agent(session_id, agent_id, kind, state, now_ms))
     }
 
     fn count_attempt(&self, session_id: &str, tool_use_id: &str, tool: &str) -> PyResult<()> {
-        Ok(self.get().count_attempt(session_id, tool_use_id, tool)?)
+        self.with(|ledger| ledger.count_attempt(session_id, tool_use_id, tool))
     }
 
     fn attempts<'py>(&self, py: Python<'py>, session_id: &str) -> PyResult<Bound<'py, PyDict>> {
-        self.get().attempts(session_id)?.into_py_dict(py)
+        self.with(|ledger| ledger.attempts(session_id))?.into_py_dict(py)
     }
 
     fn holds(&self, now_ms: i64) -> PyResult<Vec<Hold>> {
-        Ok(converted(self.get().holds(now_ms)?))
+        Ok(converted(self.with(|ledger| ledger.holds(now_ms))?))
     }
 
     #[pyo3(signature = (session_id, agent_id, *, checkpoint, amount, share, until_requests, expires_ms, pid))]
@@ -436,22 +456,24 @@ impl Ledger {
         pid: i64,
     ) -> PyResult<()> {
         let (session, agent, root, amount) = (session_id, agent_id, String::new(), stored(amount));
-        Ok(self.get().take_hold(&ledger::Hold {
-            session,
-            agent,
-            root,
-            checkpoint,
-            amount,
-            share: stored(share),
-            until_requests,
-            expires_ms,
-            pid,
-        })?)
+        self.with(|ledger| {
+            ledger.take_hold(&ledger::Hold {
+                session,
+                agent,
+                root,
+                checkpoint,
+                amount,
+                share: stored(share),
+                until_requests,
+                expires_ms,
+                pid,
+            })
+        })
     }
 
     #[pyo3(signature = (session_id, agent_id=None))]
     fn release_holds(&self, session_id: &str, agent_id: Option<&str>) -> PyResult<()> {
-        Ok(self.get().release_holds(session_id, agent_id)?)
+        self.with(|ledger| ledger.release_holds(session_id, agent_id))
     }
 
     fn note<'py>(
@@ -460,7 +482,7 @@ impl Ledger {
         session_id: &str,
         key: &str,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let json = self.get().note(session_id, key)?;
+        let json = self.with(|ledger| ledger.note(session_id, key))?;
         json.map(|json| parse_json(py, &json)).transpose()
     }
 
@@ -471,7 +493,8 @@ impl Ledger {
         session_id: &str,
         prefix: &str,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (notes, values) = (self.get().notes(session_id, prefix)?, PyDict::new(py));
+        let (notes, values) =
+            (self.with(|ledger| ledger.notes(session_id, prefix))?, PyDict::new(py));
         for (key, json) in notes {
             values.set_item(key, parse_json(py, &json)?)?;
         }
@@ -485,10 +508,10 @@ impl Ledger {
         value: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         let json = value.map(|value| dump_json(value, false)).transpose()?;
-        Ok(self.get().set_note(session_id, key, json.as_deref())?)
+        self.with(|ledger| ledger.set_note(session_id, key, json.as_deref()))
     }
 
     fn once(&self, session_id: &str, key: &str) -> PyResult<bool> {
-        Ok(self.get().once(session_id, key)?)
+        self.with(|ledger| ledger.once(session_id, key))
     }
 }
