@@ -3,12 +3,16 @@ import os
 import shutil
 import socket
 import time
+import traceback
 from datetime import date
 from pathlib import Path
 
 import pytest
 
+from brake.base import paths
+from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
+from brake.install import bundle
 from brake.install.current import runtimes_folder, stable_link
 from brake.install.doctor import prices, runtime
 from brake.state.ledger import ledger_path, open_ledger
@@ -241,3 +245,35 @@ def test_a_ledger_that_cannot_be_made_fails(doctor, monkeypatch):
     # Permissions do not bind root, which CI may run as.
     monkeypatch.setattr(os, "access", lambda path, mode: path != state and can(path, mode))
     assert "cannot be made" in doctor(1)["ledger"]
+
+
+def log_crash(error, hours_ago=0, name="brake.log"):
+    at = time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(time.time() - hours_ago * 3600))
+    try:
+        raise error
+    except type(error):
+        entry = f"{at} Stop id: A check failed.\n{traceback.format_exc()}"
+    Path(paths.state(name)).write_text(entry)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sets the time of a link")
+@pytest.mark.parametrize(
+    ("error", "hours_ago", "name", "fails"),
+    [
+        pytest.param(IndexError("no such cause"), 23, "brake.log", True, id="lately"),
+        pytest.param(IndexError("no such cause"), 1, "brake.log.1", True, id="in the older log"),
+        pytest.param(IndexError("no such cause"), 25, "brake.log", False, id="over a day ago"),
+        pytest.param(BrakeError("a mistake"), 1, "brake.log", False, id="the user's mistake"),
+    ],
+)
+def test_a_recent_crash_fails_until_another_build_is_installed(
+    brake, doctor, monkeypatch, error, hours_ago, name, fails
+):
+    os.utime(stable_link(), (0, 0), follow_symlinks=False)
+    log_crash(error, hours_ago, name)
+    brake("init")
+    assert ("IndexError: no such cause" in doctor(int(fails)).get("crashes", "")) is fails
+    monkeypatch.setattr(bundle, "build_id", lambda: "another")
+    brake("init")
+    assert doctor() == {}
+    os.remove(paths.state(name))

@@ -1,8 +1,8 @@
 """`brake demo`"""
 
+import os
 import tempfile
 import textwrap
-from typing import Any
 
 import click
 
@@ -10,10 +10,8 @@ from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.money import dollars
 from brake.base.processes import own_command
-from brake.install.entries import command_of, our_hooks
+from brake.install.current import runtime_command
 from brake.install.sample_session import SampleSession
-from brake.install.scope import Scope
-from brake.install.settings import Settings
 
 _INIT = ["init", "--session", "2"]
 _MOST_REQUESTS = 60
@@ -37,25 +35,26 @@ def command() -> None:
         session = SampleSession(folder)
         _heading(f"$ brake {' '.join(_INIT)}")
         click.echo(session.run([*own_command(), *_INIT]))
-        hooks = our_hooks(Settings(Scope.of_project(str(session.project)).settings).get(["hooks"]))
+        runtime = runtime_command(os.path.join(session.env["BRAKE_HOME"], "runtime", "current"))
+        assert runtime
+        hook = [*runtime, "hook"]
 
         _heading("> Fix the flaky test.   (a made-up agent that never gives up)")
-        reason = _run_away(session, hooks)
+        reason = _run_away(session, hook)
         _heading("\nRefused. The agent is stopped, and the user reads:", "red")
         click.echo(_indented(reason))
-        session.send("SessionEnd", hooks["SessionEnd"])
+        session.send("SessionEnd", hook)
 
         _heading("\n$ brake show")
-        runtime = command_of(hooks["SessionEnd"])[:-1]
         click.echo(session.run([*runtime, "show"]))
     click.echo("The scratch project is gone. `brake init` puts the brake into a real one.")
 
 
-def _run_away(session: SampleSession, hooks: dict[str, dict[str, Any]]) -> str:
+def _run_away(session: SampleSession, hook: list[str]) -> str:
     """Play the session until a hook stops it, and return the reason."""
 
     def stop_reason(event: str) -> str:
-        reply = session.send(event, hooks[event])
+        reply = session.send(event, hook)
         told = reply.get("hookSpecificOutput", {}).get("additionalContext")
         for listener, text in (("user", reply.get("systemMessage")), ("agent", told)):
             if text:

@@ -21,8 +21,8 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 def command(repair: bool, as_json: bool) -> None:
     """Check that a runaway session would really stop.
 
-    Runs the hooks, as the settings name them, on a made-up session over its budget. Exits 1 if
-    a check fails, and 0 if there are only warnings.
+    Checks that the hooks name this machine's runtime, and runs that on a made-up session over
+    its budget. Exits 1 if a check fails, and 0 if there are only warnings.
 
     \b
     Examples:

@@ -67,7 +67,9 @@ def ask_program(program: str) -> Copy | None:
     """None if it does not say its version."""
     try:
         answer = subprocess.run(
-            [program, "--version"],
+            [os.path.abspath(program), "--version"],
+            # Runtimes and version managers load files from the current folder, a stranger's maybe.
+            cwd=os.path.abspath(os.sep),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=child_environment(),

@@ -81,12 +81,30 @@ def command_of(entry: dict[str, Any]) -> list[str]:
 
 
 def runtimes_in(entry: dict[str, Any]) -> list[list[str]]:
-    """What an entry of ours runs, for each machine."""
-    if not is_shared(entry):
-        return [command_of(entry)]
+    """What an entry of ours runs, for each machine. Only commands that `init` could write count."""
     from brake.install.machines import commands_in
 
-    return commands_in(entry["command"])
+    commands = commands_in(entry["command"]) if is_shared(entry) else [command_of(entry)]
+    return [c for c in commands if is_runtime(without_arguments(c)) and "\0" not in "".join(c)]
+
+
+def without_arguments(command: list[str]) -> list[str]:
+    """The runtime in a hook's command; empty unless the arguments are brake's own."""
+    for arguments in (["hook"], ["hook", "--strict"]):
+        if command[-len(arguments) :] == arguments:
+            return command[: -len(arguments)]
+    return []
+
+
+def is_runtime(words: list[str]) -> bool:
+    """The frozen program, or a Python with its options and the package, by absolute paths."""
+    if not words or not is_stable_path(words[-1]) or not words[-1].endswith(("brake", "brake.exe")):
+        return False
+    # Another machine's paths may be another system's.
+    if not all(word[:1] in ("/", "\\") or word[1:2] == ":" for word in (words[0], words[-1])):
+        return False
+    by_python = words[0].replace("\\", "/").rpartition("/")[2].lower().startswith("python")
+    return len(words) == 1 or (by_python and set(words[1:-1]) <= {"-I", "-S"})
 
 
 def is_our_hook(entry: dict[str, Any]) -> bool:

@@ -2,44 +2,65 @@
 
 from __future__ import annotations
 
-from brake.base.files import read_json, write_json
+import os
+from dataclasses import asdict, dataclass, field
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from brake.install.scope import Scope
+from brake._core import parse_json
+from brake.base import paths
+from brake.base.files import read_object, write_json
+from brake.install.scope import Scope
+from brake.install.status_line.command import StatusCommand, UserLine
 
 
+@dataclass
 class Record:
-    def __init__(self) -> None:
-        self.replaced: dict[str, str] = {}
-        """Values as they were written, by dotted path: the status line, and empty containers.
+    replaced: dict[str, str] = field(default_factory=dict)
+    """Values as they were written, by dotted path: the status line, and empty containers.
 
-        The path "" holds the whole text of a file that was there but had no settings.
-        """
-        self.made_settings = False
-        self.made_folders: list[str] = []
-        """Which of the scope's `folder` and `skills` were not there before."""
-        self.scope_id = ""
-        """Differs from the scope's own once the project has moved."""
+    The path "" holds the whole text of a file that was there but had no settings.
+    """
+    made_settings: bool = False
+    made_folders: list[str] = field(default_factory=list)
+    """Which of the scope's `folder` and `skills` were not there before."""
+    scope_id: str = ""
+    """Differs from the scope's own once the project has moved."""
 
     @staticmethod
     def read(scope: Scope) -> Record:
         """Without its record `off` still takes out everything of ours."""
-        for path in scope.records:
-            record = Record()
-            try:
-                stored = read_json(path)
-                replaced = stored["replaced"].items()
-                record.replaced = {k: v for k, v in replaced if isinstance(v, str)}
-                record.made_settings = stored["made_settings"] is True
-                record.made_folders = list(stored["made_folders"])
-                record.scope_id = str(stored.get("scope_id", ""))
-                return record
-            except (OSError, ValueError, TypeError, KeyError, AttributeError):
-                continue
-        return Record()
+        record = next(filter(None, map(_stored, scope.records)), Record())
+        if scope.root and not _was_written_here(record, scope):
+            replaced = record.replaced.items()
+            record.replaced = {key: v for key, v in replaced if _is_harmless(key, v, scope)}
+        return record
 
     def write(self, scope: Scope) -> None:
         self.scope_id = scope.id
         for path in scope.records:
-            write_json(path, {"version": 1, **vars(self)})
+            write_json(path, {"version": 1, **asdict(self)})
+
+
+def _stored(path: str) -> Record | None:
+    match stored := read_object(path):
+        case {"replaced": dict(replaced), "made_settings": made, "made_folders": list(folders)}:
+            texts = {key: text for key, text in replaced.items() if isinstance(text, str)}
+            return Record(texts, made is True, folders, str(stored.get("scope_id", "")))
+    return None
+
+
+def _was_written_here(record: Record, scope: Scope) -> bool:
+    """A project's copy may have come with the repository. The state folder's cannot."""
+    before_a_move = paths.state("installs", f"{paths.safe_name(record.scope_id)}.record")
+    return os.path.exists(scope.records[-1]) or record == _stored(before_a_move)
+
+
+def _is_harmless(key: str, written: str, scope: Scope) -> bool:
+    """Whether putting it back adds no command: it is empty, or a line that the settings carry."""
+    try:
+        value = parse_json(written.encode()) if written.strip("\ufeff \t\r\n") else None
+    except ValueError:
+        return False
+    ours = StatusCommand.of_entry(read_object(scope.settings).get("statusLine"))
+    if key.startswith("statusLine") and (line := UserLine.of_entry(value)):
+        return bool(ours and ours.carried and ours.carried.command == line.command)
+    return not value

@@ -1,7 +1,6 @@
 """A made-up session in a scratch HOME, sent to hooks as Claude Code would send it."""
 
 import json
-import shutil
 import subprocess
 import uuid
 from datetime import UTC, datetime
@@ -12,11 +11,9 @@ from brake.base.errors import BrakeError
 from brake.base.processes import child_environment
 from brake.base.text import printable
 from brake.events.notify import SAMPLE
-from brake.install.entries import command_of, is_shared
 
 MODEL = "claude-sonnet-5"
 _OUTSIDE = ("BRAKE_", "CYCLES_", "CLAUDE_", "ANTHROPIC_", "XDG_", "GITHUB_STEP_SUMMARY")
-_DEFAULT_TIMEOUT_SECONDS = 60
 
 
 class SampleSession:
@@ -66,8 +63,8 @@ class SampleSession:
         block = {"type": "tool_result", "tool_use_id": self._call["tool_use_id"], "content": text}
         self._append("user", {"content": [block]})
 
-    def send(self, event: str, entry: dict[str, Any]) -> dict[str, Any]:
-        """Run a settings entry and return its reply. Raises BrakeError if it fails."""
+    def send(self, event: str, command: list[str], seconds: float = 60) -> dict[str, Any]:
+        """Run a hook and return its reply. Raises BrakeError if it fails."""
         own_fields = {
             "SessionStart": {"source": "startup", "model": MODEL},
             "UserPromptSubmit": {"prompt": "Go on."},
@@ -81,10 +78,6 @@ class SampleSession:
             "transcript_path": str(self.transcript),
             "cwd": str(self.project),
         }
-        timeout = entry.get("timeout")
-        seconds = timeout if isinstance(timeout, int | float) else _DEFAULT_TIMEOUT_SECONDS
-        shell = [shutil.which("sh") or "/bin/sh", "-c"] if is_shared(entry) else []
-        command = [*shell, *command_of(entry)]
         output = self.run(command, json.dumps(fields | own_fields[event]), seconds)
         try:
             return dict(json.loads(output or "{}"))

@@ -6,7 +6,7 @@ import os
 
 from brake.base import paths
 from brake.base.files import read_object
-from brake.install.entries import our_hooks
+from brake.install.entries import our_hooks, runtimes_in
 from brake.install.local_settings import local_settings_folders
 from brake.install.scope import Scope
 
@@ -78,8 +78,15 @@ def has_hooks(launch_dir: str) -> bool:
     from brake.install.managed.policy import is_managed
 
     own = (source for source in settings_sources(launch_dir) if source.level != "managed")
-    installed = any(our_hooks(source.read().get("hooks")) for source in own)
+    installed = any(runs_here(source.read().get("hooks")) for source in own)
     return installed or bool(own_plugins(launch_dir)) or is_managed()
+
+
+def runs_here(hooks: object) -> bool:
+    """Whether a `hooks` object names a runtime of this machine, and not a look-alike."""
+    from brake.install.machines import is_this_machines
+
+    return any(is_this_machines(c) for e in our_hooks(hooks).values() for c in runtimes_in(e))
 
 
 def covers_every_project(sources: list[Source]) -> bool:

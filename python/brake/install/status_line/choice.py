@@ -76,7 +76,7 @@ def _loaded_settings(launch_dir: str) -> list[tuple[Source, dict[str, object]]]:
         levels = set[str]()
     elif (arguments := claude_arguments()) is not None:
         levels = _levels_chosen(arguments)
-    elif _has_ours(files[-1][1]) and not any(_was_installed_here(source) for source, _ in files):
+    elif not any(_was_installed_here(source) for source, _ in files):
         levels = {"user"}  # Nothing shows that the project's files were loaded.
     else:
         levels = _levels_chosen([])
@@ -85,7 +85,7 @@ def _loaded_settings(launch_dir: str) -> list[tuple[Source, dict[str, object]]]:
 
 def _was_installed_here(source: Source) -> bool:
     """By the copy of the record in the state folder, which no repository can bring along."""
-    return bool(source.scope and source.scope.root and os.path.exists(source.scope.records[1]))
+    return bool(source.scope and source.scope.root and os.path.exists(source.scope.records[-1]))
 
 
 def _levels_chosen(arguments: list[str]) -> set[str]:

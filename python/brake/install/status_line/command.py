@@ -6,9 +6,8 @@ goes wherever the command is copied: into another tool's wrapper, a backup, anot
 
 from __future__ import annotations
 
-import os
-
 from brake.install.current import is_stable_path
+from brake.install.entries import is_runtime
 from brake.install.spelling import shell_line
 
 CHAIN = "_BRAKE_CHAINED"
@@ -55,13 +54,14 @@ class StatusCommand:
         if not isinstance(line, str) or not is_stable_path(line):
             return None
         words = _words(line)
-        if words[-1] == "status" and _is_runtime(words[:-1]):
+        if words[-1] == "status" and is_runtime(words[:-1]):
             return StatusCommand([words[:-1]], None)
         try:
             found = _parse_branches(words)
         except ValueError:
             return None
-        return found if found.runtimes and found.text() == line else None
+        is_ours = found.runtimes and all(map(is_runtime, found.runtimes))
+        return found if is_ours and found.text() == line else None
 
     def text(self) -> str:
         if len(self.runtimes) == 1 and not self.carried:
@@ -79,14 +79,6 @@ class StatusCommand:
 
 def is_our_status_line(entry: object) -> bool:
     return StatusCommand.of_entry(entry) is not None
-
-
-def _is_runtime(words: list[str]) -> bool:
-    """The frozen program, or a Python with its options and the package."""
-    if not words or not is_stable_path(words[-1]) or not words[-1].endswith(("brake", "brake.exe")):
-        return False
-    by_python = "python" in os.path.basename(words[0]).lower()
-    return len(words) == 1 or (by_python and all(word[:1] == "-" for word in words[1:-1]))
 
 
 def _parse_branches(words: list[str]) -> StatusCommand:

@@ -87,4 +87,7 @@ def _shell() -> list[str]:
     bash = os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or beside_git
     if os.path.isabs(bash) and os.path.isfile(bash):
         return [bash, "-c"]
-    return ["powershell", "-NoProfile", "-Command"]
+    # Windows looks for a bare name in the current folder first.
+    windows = os.environ.get("SYSTEMROOT", r"C:\Windows")
+    program = os.path.join(windows, "System32", "WindowsPowerShell", "v1.0", "powershell.exe")
+    return [program, "-NoProfile", "-Command"]
