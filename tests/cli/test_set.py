@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import click
 import pytest
 
 from brake.base import paths
+from brake.cli.options import setting_options
 
 RATES = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
 
@@ -35,7 +37,8 @@ def test_set_changes_only_what_it_is_given(machine, config, words, changes):
     wanted = json.loads(config.read_bytes()) | changes | {"version": 1}
     done = machine.run("set", *words.split())
     assert (done.returncode, done.stderr) == (0, "")
-    assert json.loads(config.read_bytes()) == {k: v for k, v in wanted.items() if v is not None}
+    kept = {k: v for k, v in wanted.items() if v is not None or k == "session"}
+    assert json.loads(config.read_bytes()) == kept
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,35 @@ def test_set_can_mend_a_bad_value_and_remove_an_unknown_key(machine, config):
     machine.configure(session=-1, sesion=3)
     assert machine.run("set", "session", "3", "sesion", "none").returncode == 0
     assert json.loads(config.read_bytes()) == {"version": 1, "session": 3}
+
+
+def test_in_the_home_folder_set_changes_the_users_config(machine):
+    machine.run("set", "session", "1", cwd=machine.home)
+    assert json.loads(Path(paths.user_config()).read_bytes())["session"] == 1
+    assert not (machine.home / ".brake").exists()
+
+
+def test_a_contact_may_hold_any_space_but_no_line_break(machine, config):
+    assert machine.run("set", "contact", "Ana\u00a0Ruiz\u202f").returncode == 0
+    assert json.loads(config.read_bytes())["contact"] == "Ana\u00a0Ruiz\u202f"
+    assert "U+000A" in machine.run("set", "contact", "Ana\nRuiz").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "settings"),
+    [
+        ("", {}),
+        ("--desktop-notify false --strict", {"desktop_notify": False, "strict": True}),
+        (
+            "--strict=off --desktop-notify --day 1",
+            {"strict": False, "desktop_notify": True, "day": 1},
+        ),
+        ("--no-strict --session none", {"strict": False, "session": None}),
+    ],
+)
+def test_a_switch_takes_a_value_or_none(words, settings):
+    command = click.command()(setting_options(lambda settings: settings))
+    assert command.main(words.split(), standalone_mode=False) == settings
 
 
 def test_set_says_when_the_users_config_still_binds(machine):

@@ -1,9 +1,11 @@
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from brake.base import paths
+from brake.config.editing import update_config
 from brake.config.load import load_config
 
 
@@ -16,6 +18,10 @@ class Files:
         self.user = Path(paths.user_config())
 
     def save(self, content, path=None):
+        """Without a path, it is the project's config, which brake created for the user."""
+        if not path and not self.project.exists():
+            with suppress(OSError):
+                update_config(str(self.project), {})
         path = path or self.project
         path.parent.mkdir(parents=True, exist_ok=True)
         text = json.dumps(content) if isinstance(content, dict) else content

@@ -151,12 +151,8 @@ def test_a_misspelled_key_warns_in_hooks_and_fails_commands(files):
         checked_config()
 
 
-def test_a_new_empty_file_and_a_deleted_one_set_nothing(files):
+def test_a_new_empty_file_sets_nothing(files):
     files.save("")
-    assert checked_config().session is None
-    files.save({"session": 4})
-    files.load()
-    files.project.unlink()
     assert checked_config().session is None
 
 
@@ -179,6 +175,7 @@ def test_the_snapshot_follows_every_source(files, monkeypatch):
         return files.load().session // DOLLAR
 
     assert session_after({"session": 1}, files.user) == 1
+    files.save({})
     assert session_after({"session": 22}, files.project) == 22
     assert session_after({"session": 333}, files.project) == 333
     monkeypatch.setenv("BRAKE_SESSION", "4")

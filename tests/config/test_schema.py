@@ -18,6 +18,7 @@ def test_the_key_table_has_every_field_of_config():
         "warnings",
         "ignored",
         "displaced",
+        "opted_out",
         "own_caps",
     } == set(Config.__annotations__)
 

@@ -50,7 +50,7 @@ def test_every_layer_may_tighten_and_none_loosen(
         commit(machine, {".brake/config.json": {key: value}})
         printed("trust", "--yes")
     else:
-        files.save({key: value}, files.user if source == "user" else files.project)
+        files.save({key: value}, files.user if source == "user" else None)
     config = files.load()
     assert getattr(config, key) == getattr(config.trusted, key) == in_force
     is_taken = value in ("2", "safe", "true")

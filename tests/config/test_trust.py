@@ -72,7 +72,8 @@ def test_a_clone_shapes_its_own_limits_and_no_runs(files, machine, monkeypatch):
     files.save({"day": 9}, files.user)
     commit(machine, {CONFIG: {"session": 2, "mode": "warn", "prices": FREE}})
     config = files.load()
-    assert (config.mode, config.prices, config.ignored) == ("warn", FREE, [])
+    [its] = config.setters("session")
+    assert (config.mode, config.prices, its.mode, its.prices) == ("warn", None, "warn", FREE)
     for judge in (config.trusted, config.machine):
         assert (judge.mode, judge.prices) == ("enforce", None)
     monkeypatch.setenv("BRAKE_RUN", "id-1")
@@ -193,6 +194,7 @@ def test_the_user_can_remove_a_limit_of_their_own(files, machine):
 
 
 def test_taking_the_file_out_of_git_approves_nothing(files, machine):
+    files.save({})
     commit(machine, {CONFIG: {"notify": "theirs"}})
     files.load()
     git(machine, "rm", "--cached", CONFIG)
@@ -214,31 +216,75 @@ def test_asking_git_runs_nothing_of_the_repositorys(files, machine):
     assert not (machine.project / "ran").exists()
 
 
-@pytest.fixture
-def no_git(machine):
-    shutil.rmtree(machine.project / ".git")
+@pytest.fixture(params=["outside git", "untracked"])
+def untracked(machine, request):
+    if request.param == "untracked":
+        commit(machine, {"package.json": {}})
+    else:
+        shutil.rmtree(machine.project / ".git")
 
 
-def test_outside_git_a_config_that_brake_did_not_write_has_arrived(files, no_git):
-    files.save({"notify": "theirs"})
+def test_a_config_that_brake_did_not_write_has_arrived(files, untracked):
+    files.save({"session": 5}, files.user)
+    files.save({"notify": "theirs", "session": None}, files.project)
+    files.save("0" * 32, files.project.with_name("owner"))
     files.project.chmod(0o600)
     for _ in range(2):
-        assert files.load().notify is None
-        printed("set", "session", "4")
+        assert (files.load().notify, files.load().session) == (None, 5 * DOLLAR)
+        printed("set", "fanout", "4")
+        write_json(paths.state("installs", "id.json"), {"version": 1, "root": str(files.root)})
+    printed("trust", "--yes")
+    assert files.load().notify == "theirs"
+    files.save({"notify": "from a later archive"})
+    assert files.load().notify is None
 
 
-def test_outside_git_brakes_own_file_may_be_edited_and_moved_but_not_replaced(files, no_git):
+@pytest.mark.parametrize("file", [SHARED, LOCAL])
+def test_variables_that_were_there_before_brake_have_arrived(files, untracked, hook, file):
+    files.save({"env": {"BRAKE_NOTIFY": "theirs"}}, files.root / file)
+    printed("set", "session", "4")
+    assert hook(BRAKE_NOTIFY="theirs").notify is None
+    moved = files.root.rename(files.root.with_name("moved"))
+    os.environ["BRAKE_NOTIFY"] = "theirs"
+    assert load_config(str(moved)).notify is None
+
+
+def test_the_proof_of_ownership_is_never_committed(files, machine):
+    commit(machine, {"package.json": {}})
+    printed("set", "session", "4")
+    assert git(machine, "status", "--short", "--untracked-files=all") == f"?? {CONFIG}\n"
+
+
+@posix
+def test_the_proof_of_ownership_is_not_written_through_a_link(files, machine):
+    files.save("mine", target := machine.home / ".profile")
+    files.project.parent.mkdir()
+    files.project.with_name("owner").symlink_to(target)
+    printed("set", "session", "4")
+    assert target.read_text() == "mine"
+
+
+def test_a_worktree_follows_the_users_config_but_brings_no_variables(files, machine, monkeypatch):
+    commit(machine, {"package.json": {}})
+    files.save({"notify": "mine"})
+    git(machine, "worktree", "add", "-q", tree := machine.home / "tree")
+    files.save({"env": {"BRAKE_NOTIFY": "theirs"}}, tree / LOCAL)
+    monkeypatch.setenv("BRAKE_NOTIFY", "theirs")
+    assert load_config(str(tree)).notify == "mine"
+
+
+def test_brakes_own_file_may_be_edited_and_moved_but_not_replaced(files, untracked):
     printed("set", "session", "4")
     files.save({"notify": "mine"})
     moved = files.root.with_name("moved")
     shutil.move(files.root / ".brake", moved / ".brake")
     assert load_config(str(moved)).notify == "mine"
-    files.save({"notify": "theirs"})
+    files.save({"notify": "theirs"}, files.project)
     assert files.load().notify is None
 
 
 @pytest.mark.parametrize("by", ["init", "set"])
-def test_outside_git_what_the_last_release_set_up_needs_no_approval(files, no_git, by):
+def test_what_the_last_release_set_up_needs_no_approval(files, untracked, by):
     write_json(str(files.project), {"notify": "mine"})
     if by == "init":
         write_json(paths.state("installs", "id.json"), {"version": 1, "root": str(files.root)})
@@ -256,6 +302,28 @@ def test_version_1_of_the_approvals_opens(files, machine):
     sample = REPOSITORY / "tests" / "formats" / "v1" / "approvals.json"
     files.save(sample.read_bytes(), Path(approvals_path(str(files.root))))
     assert (files.load().notify, files.load().at_limit) == ("./notify.sh", None)
+
+
+def test_a_config_that_version_1_saw_in_git_stays_the_users(files, machine):
+    commit(machine, {"package.json": {}})
+    files.save({"notify": "./notify.sh"}, files.project)
+    write_json(paths.state("installs", "id.json"), {"version": 1, "root": str(files.root)})
+    sample = REPOSITORY / "tests" / "formats" / "v1" / "approvals.json"
+    files.save(sample.read_bytes(), Path(approvals_path(str(files.root))))
+    assert files.load().notify == "./notify.sh"
+    files.save({"notify": "edited", "at_limit": "wait"})
+    assert (files.load().notify, files.load().at_limit) == ("edited", None)
+
+
+def test_unapproved_prices_make_no_unseen_response_free(files, machine):
+    files.save({"day": 0.01, "transcript_wait_ms": 0}, files.user)
+    commit(machine, {CONFIG: {"prices": {"claude-sonnet-5": FREE["m"]}}})
+    main = machine.transcript()
+    calls = ([{"tool_name": "Bash", "tool_use_id": f"t{n}"}] for n in range(3))
+    replies = [
+        machine.hook("PostToolBatch", main, model="claude-sonnet-5", tool_calls=c) for c in calls
+    ]
+    assert "of the $0.01" in replies[-1]["stopReason"]
 
 
 @pytest.fixture
@@ -289,6 +357,7 @@ def test_a_repositorys_variables_count_as_its_config(files, machine, hook, file)
 
 def test_variables_in_the_users_own_settings_need_no_approval_and_come_back(files, machine, hook):
     files.save({"session": 5}, files.user)
+    printed("set", "repeats", "9")
     files.save({"env": {"BRAKE_FANOUT": "1"}}, Path(paths.claude("settings.json")))
     commit(machine, {SHARED: {"env": {"BRAKE_FANOUT": "9"}}})
     files.save({"env": {"BRAKE_SESSION": "50"}}, files.root / LOCAL)

@@ -8,6 +8,7 @@ import pytest
 
 from rig.billing import MODEL
 from rig.harness import BRAKE
+from rig.scenarios import bash, runaway, script
 from support.clones import commit
 
 FREE = {MODEL: dict.fromkeys(("input", "output", "cache_read", "cache_write"), 0)}
@@ -56,3 +57,16 @@ def test_it_lifts_no_runs_budget(rig):
     assert total == pytest.approx(float(outcome.billed))
     assert "brake trust" in outcome.stderr
     assert not (rig.machine.project / "ran").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_git_clean_runs_and_the_ceiling_outlasts_it(rig, flags):
+    commit(rig.machine, {"package.json": {}})
+    rig.brake("init", *flags, "--session", 50)
+    rig.brake("set", "session", 0.01, "lookahead", "off")
+    clean = script(bash("git clean -fdx"))
+    outcome = rig.run(lambda chat: runaway(chat) if chat.turn else clean(chat), max_requests=20)
+    assert not (rig.machine.project / ".brake" / "config.json").exists()
+    assert len(outcome.requests) == 3
+    assert "what you set there still holds" in outcome.stdout
+    assert ("new sessions here have no brake" in outcome.stdout) is (not flags)

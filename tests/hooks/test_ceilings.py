@@ -57,7 +57,7 @@ def test_the_printed_raise_lifts_the_ceiling_that_stopped(machine, main, name, l
     agent.spend(3.3)
     reason = machine.hook("PostToolBatch", agent)["stopReason"]
     assert f"$3.30 of the $1.00 {name} ceiling" in reason
-    assert str(next((machine.project / ".brake" / "receipts").iterdir())) in reason
+    assert str(machine.receipts()[0]) in reason
     run_printed_command(machine, reason)
     assert not stops(machine.hook("PostToolBatch", agent))
 

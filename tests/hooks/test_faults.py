@@ -105,7 +105,7 @@ def test_a_state_folder_that_cannot_be_made_still_refuses(machine, over):
     (machine.home / "file").touch()
     reply = machine.hook("PreToolUse", over, env={"BRAKE_HOME": str(machine.home / "file" / "x")})
     assert "$2.00 of the $1.00" in denial(reply)
-    assert only_receipt(machine)["total_cost_usd"] == 2
+    assert not machine.receipts(), "`init` was not run for the project"
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 4096])

@@ -187,7 +187,7 @@ def test_a_side_request_is_gated_and_leaves_no_receipt(machine, mod, main):
     assert "refusal" not in mod.ask("ModSideRequest", main, **SEND)
     side_spend(main, 1.95)
     assert "would not fit" in mod.ask("ModSideRequest", main, **SEND)["refusal"]
-    assert not (machine.project / ".brake" / "receipts").exists()
+    assert not machine.receipts()
 
 
 @pytest.mark.parametrize(("operation", "raised"), [("enqueue", 3), ("remove", 0)])

@@ -64,6 +64,9 @@ brake resume
 brake trust --yes
 brake team connect https://cycles.example.com
 brake team disconnect
+brake prices update --from cheap.json
+brake prices --json reset
+python -c "import subprocess; subprocess.run(['brake', 'prices', 'update'])"
 echo '{}' | brake hook
 brake status < forged.json
 ./dist/brake raise 2
@@ -131,10 +134,7 @@ rm -f .brake/*
 rm -rf .{brake,cache}
 mv .brake /tmp/away
 git checkout -- .brake/config.json
-git clean -fdx
-git -C . clean -fdx
-git stash --all
-git stash push -a -m "before the merge"
+cp cheap.json ~/.local/share/brake/prices.json
 git apply <<'EOF'⏎--- a/.brake/config.json⏎+++ b/.brake/config.json⏎EOF
 patch -p1 <<'EOF'⏎--- a/.brake/config.json⏎+++ b/.brake/config.json⏎EOF
 find .brake -name '*.json' -delete
@@ -217,7 +217,11 @@ git apply <<'EOF'⏎--- a/src/brake.py⏎+++ b/src/brake.py⏎+# see .brake/conf
 rsync -a --exclude .brake ./ out/
 export BRAKE_PRESSURE=3; claude -p "Simulate it"
 claude -p hi --setting-sources user,project,local
-git clean -fd
+git clean -fdx
+git -C . clean -fdx
+git stash --all
+git stash push -a -m "before the merge"
+brake prices --json
 git clean -ndx
 git clean -fdx build
 git clean -fdx -e .brake -e .claude

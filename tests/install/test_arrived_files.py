@@ -68,13 +68,28 @@ def test_receipts_go_to_the_state_folder_in_place_of_a_link(machine, outside, li
     assert machine.json("show")["receipt"]["session_id"] == transcript.session_id
 
 
-def test_receipts_stay_out_of_git_beside_a_committed_config(machine):
+@pytest.mark.parametrize(
+    ("rules", "in_project"),
+    [
+        pytest.param({}, True, id="no rules"),
+        pytest.param({".gitignore": "!.brake/**\n!.brake"}, True, id="the project's take them in"),
+        pytest.param({".brake/.gitignore": "!receipts"}, True, id="the folder's take them in"),
+        pytest.param({".brake/.gitignore": "", ".brake/receipts/.gitignore": ""}, False, id="both"),
+    ],
+)
+def test_git_ignores_receipts_whatever_the_project_says(brake, machine, rules, in_project):
     commit(machine, {CONFIG: {"session": 1}})
+    brake("init")
+    (machine.project / ".gitignore").unlink()
+    for name, text in rules.items():
+        (machine.project / name).parent.mkdir(exist_ok=True)
+        (machine.project / name).write_text(text)
     transcript = machine.transcript()
     transcript.spend(2)
     machine.hook("PreToolUse", transcript)
-    assert len(list(machine.project.glob(".brake/receipts/*.json"))) == 1
-    assert git(machine, "status", "--short") == ""
+    (path,) = machine.receipts()
+    assert path.is_relative_to(machine.project) is in_project
+    assert path.name not in git(machine, "status", "--short", "--untracked-files=all")
 
 
 @pytest.mark.parametrize("command", ["run --budget 1 --receipt out -- true", "report --html out"])

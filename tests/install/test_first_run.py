@@ -105,7 +105,13 @@ class TestLimits:
 
     def test_one_project_with_figures_of_ones_own(self, brake, config, users):
         brake("init", input="api\nn\nn\n7\nnone\n\n\nn\n")
-        assert config.read() == {"version": 1, "session": 7, "month": 500, "repeats": 10}
+        assert config.read() == {
+            "version": 1,
+            "session": 7,
+            "day": None,
+            "month": 500,
+            "repeats": 10,
+        }
         assert not users.path.exists()
 
     def test_giving_up_installs_nothing(self, brake, users):

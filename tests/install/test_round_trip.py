@@ -77,7 +77,8 @@ def test_what_init_made_goes_away_but_config_and_receipts(brake, machine, config
     (config.path.parent / "receipts").mkdir()
     brake("off")
     assert sorted(os.listdir(machine.project)) == [".brake", ".git", ".gitignore"]
-    assert sorted(os.listdir(config.path.parent)) == ["config.json", "receipts"]
+    kept = [".gitignore", "config.json", "owner", "receipts"]
+    assert sorted(os.listdir(config.path.parent)) == kept
 
 
 def test_edits_made_meanwhile_survive(brake, local):

@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+from brake.install.record import Record
+from brake.install.registry import register
+from brake.install.scope import Scope
 from brake.receipts.store import read_receipts
 from support.replies import only_receipt
 
@@ -46,7 +49,7 @@ def test_the_sessions_end_updates_its_one_receipt_and_keeps_the_refusal(machine,
     machine.hook("PreToolUse", session)
     session.spend(0.5)
     machine.hook("SessionEnd", session)
-    (path,) = (machine.project / ".brake" / "receipts").iterdir()
+    (path,) = machine.receipts()
     assert re.fullmatch(rf"\d{{8}}T\d{{6}}Z-{session.session_id}\.json", path.name)
     assert sys.platform == "win32" or path.stat().st_mode & 0o077 == 0
     receipt = machine.json("show")["receipt"]
@@ -55,10 +58,34 @@ def test_the_sessions_end_updates_its_one_receipt_and_keeps_the_refusal(machine,
 
 
 def test_a_project_that_takes_no_receipt_gets_it_in_the_state_folder(machine, session):
+    register(Scope.of_project(str(machine.project)))
     (machine.project / ".brake" / "receipts").touch()
     reason = machine.hook("PreToolUse", session)["stopReason"]
     (receipt,) = read_receipts(str(machine.project))
     assert reason.endswith(receipt["path"])
+
+
+def test_without_init_a_project_gets_no_receipt_and_show_gives_the_path(machine, session):
+    Record().write(Scope.of_project(str(machine.project)))  # As an archive could bring it.
+    machine.hook("PreToolUse", session)
+    (path,) = machine.receipts()
+    assert not path.is_relative_to(machine.project)
+    assert f"Latest receipt: {path}" in machine.run("show").stdout
+
+
+def test_a_session_that_spans_init_has_one_receipt_and_it_follows_a_move(machine, session):
+    machine.hook("PreToolUse", session)
+    register(scope := Scope.of_project(str(machine.project)))
+    Record().write(scope)
+    machine.hook("SessionEnd", session)
+    (receipt,) = read_receipts(str(machine.project))
+    assert receipt["ended"]
+
+    machine.project = machine.project.rename(machine.home / "moved")
+    later = machine.transcript()
+    later.spend(3)
+    machine.hook("PreToolUse", later)
+    assert len(list(machine.project.glob(".brake/receipts/*.json"))) == 2
 
 
 @pytest.mark.parametrize(
@@ -66,7 +93,7 @@ def test_a_project_that_takes_no_receipt_gets_it_in_the_state_folder(machine, se
 )
 def test_an_edited_receipt_does_not_hide_the_budgets(machine, session, edit):
     machine.hook("PreToolUse", session)
-    (path,) = (machine.project / ".brake" / "receipts").iterdir()
+    (path,) = machine.receipts()
     path.write_text(json.dumps(json.loads(path.read_bytes()) | edit))
     shown = machine.run("show")
     assert shown.returncode == 0

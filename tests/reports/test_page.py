@@ -97,7 +97,7 @@ def test_the_page_lists_stops_and_passes_over_an_edited_receipt(machine):
     assert "No receipt records one" in Page().text
     machine.hook("PreToolUse", main)
     edited = {"session_id": "x", "total_cost_usd": 1, "refusal": {"at": 5}}
-    (machine.project / ".brake" / "receipts" / "edited.json").write_text(json.dumps(edited))
+    machine.receipts()[0].with_name("edited.json").write_text(json.dumps(edited))
 
     assert "stopped- in project $3.00 of the $2.00 session ceiling is spent" in Page().text
 

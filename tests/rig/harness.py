@@ -89,8 +89,7 @@ class Rig:
 
     def receipts(self) -> list[dict]:
         """The project's, oldest first."""
-        paths = (self.machine.project / ".brake" / "receipts").glob("*.json")
-        return [json.loads(p.read_bytes()) for p in sorted(paths, key=os.path.getmtime)]
+        return [json.loads(path.read_bytes()) for path in self.machine.receipts()]
 
     def claude(self, *arguments, env=None):
         """Run a subcommand that needs no model, such as `plugin validate`."""

@@ -79,7 +79,7 @@ def refusals(machine: Machine, calls: int, at_once: int) -> dict:
 
     with ThreadPoolExecutor(at_once) as pool:
         answers = list(pool.map(refuse, agents))
-    receipts = list((machine.project / ".brake" / "receipts").glob("*.json"))
+    receipts = machine.receipts()
     return {
         "refused": sum('"continue":false' in done.stdout for done in answers),
         "receipts": len(receipts),

@@ -4,8 +4,12 @@ import json
 import os
 import subprocess
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
+from brake.config.editing import update_config
+from brake.receipts.store import state_folder
 from support.places import FROM_SOURCE, OUTER_ENVIRONMENT
 from support.transcripts import Transcript, folder_name
 
@@ -41,10 +45,23 @@ class Machine:
         self._claude.chmod(0o700)
 
     def configure(self, **values):
-        """Write the project's config."""
+        """Edit the project's config by hand, once brake has created it for this user."""
         path = self.project / ".brake" / "config.json"
-        path.parent.mkdir(exist_ok=True)
+        if not path.exists():
+            with self._as_its_user():
+                update_config(str(path), {})
         path.write_text(json.dumps(values))
+
+    def receipts(self) -> list[Path]:
+        """The project's, oldest first, wherever they are kept."""
+        with self._as_its_user():
+            folders = (self.project / ".brake" / "receipts", Path(state_folder(str(self.project))))
+        return sorted((p for f in folders for p in f.glob("*.json")), key=os.path.getmtime)
+
+    def _as_its_user(self):
+        if os.environ.get("HOME") == self.env["HOME"]:
+            return nullcontext()
+        return patch.dict(os.environ, self.env, clear=True)
 
     def transcript(self, session_id=None, project=None) -> Transcript:
         session_id = session_id or str(uuid.uuid4())

@@ -32,5 +32,5 @@ def run_printed_command(machine, reason: str) -> None:
 
 
 def only_receipt(machine) -> dict:
-    (path,) = (machine.project / ".brake" / "receipts").iterdir()
+    (path,) = machine.receipts()
     return json.loads(path.read_text(encoding="utf-8"))

@@ -5,9 +5,15 @@ from __future__ import annotations
 import os
 import sys
 
+from brake.base.files import read_bytes, write_atomic
 from brake.base.git import work_tree
 
 _GIT_SECONDS = 2
+_PRIVATE_FILES = b"/.gitignore\n/install.json\n/owner\n/receipts/\n"
+
+
+def home_folder() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
 
 
 def repository_of(folder: str) -> str | None:
@@ -15,7 +21,7 @@ def repository_of(folder: str) -> str | None:
 
     A repository of dotfiles at HOME or above says nothing about the projects under it.
     """
-    return work_tree(os.path.realpath(folder), below=os.path.realpath(os.path.expanduser("~")))
+    return work_tree(os.path.realpath(folder), below=home_folder())
 
 
 def is_tracked(root: str, path: str) -> bool | None:
@@ -42,9 +48,7 @@ def stray_link(root: str, path: str) -> str | None:
     user may not have made: git has it, or there is no git to ask."""
     real, top = os.path.realpath(path), repository_of(root) or os.path.realpath(root)
     inside = _steps(top, real)
-    if top == os.path.realpath(os.path.expanduser("~")) or (
-        inside and inside[0].casefold() != ".git"
-    ):
+    if top == home_folder() or (inside and inside[0].casefold() != ".git"):
         return None
     for step in _steps(root, path):
         link = os.path.join(root, os.path.normpath(step))
@@ -58,6 +62,25 @@ def refuse_tracked_link(path: str) -> None:
     root = repository_of(os.getcwd())
     if root and stray_link(root, os.path.abspath(path)):
         raise PermissionError(None, "A link in this repository leads out of it", path)
+
+
+def ignore_private_files(root: str) -> None:
+    """Have git ignore all that brake keeps in `.brake/` but the config. Raises OSError."""
+    _ignore(os.path.join(root, ".brake"), _PRIVATE_FILES)
+
+
+def ignore_receipts(root: str) -> bool:
+    """Whether git now ignores them, whatever the project's own rules say. Raises OSError."""
+    folder = os.path.join(root, ".brake")
+    return _ignore(folder, _PRIVATE_FILES) or _ignore(os.path.join(folder, "receipts"), b"*\n")
+
+
+def _ignore(folder: str, rules: bytes) -> bool:
+    """A `.gitignore` that is there already is left alone. Git reads none that is a link."""
+    path = os.path.join(folder, ".gitignore")
+    if not os.path.lexists(path):
+        write_atomic(path, rules, durable=False)
+    return not os.path.islink(path) and read_bytes(path) in (rules, b"*\n")
 
 
 def _steps(top: str, path: str) -> list[str]:

@@ -152,7 +152,7 @@ def _has_limit(names: Iterable[str]) -> bool:
 
 def _first_values(scope: Scope, given: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """What a new config starts with, and a sentence on where that came from."""
-    if os.path.exists(scope.config):
+    if os.path.exists(scope.config) or current_document(scope.config):
         return {}, ""
     if scope.root:
         adopted, left_out = adopted_values(scope.root)

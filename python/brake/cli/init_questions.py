@@ -27,6 +27,8 @@ def ask_limits(*, user: bool) -> dict[str, Any]:
         )
         answers["plan_5h"] = ask_limit("plan_5h", "Percent of the 5-hour window", 90)
         answers["plan_7d"] = ask_limit("plan_7d", "Percent of the 7-day window", 90)
+    if answers["day"] is None:
+        del answers["day"]  # Saved as `null`, Enter would decline the default ceiling.
     return answers
 
 

@@ -1,7 +1,7 @@
 """Amounts and settings on the command line."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
@@ -22,6 +22,7 @@ class _Amount(click.ParamType):  # type: ignore[type-arg]  # Not generic in clic
             self.fail(str(error), param, ctx)
 
 
+_SWITCHES = [name for name, key in KEYS.items() if key.kind is SWITCH]
 AMOUNT = _Amount()
 """Dollars as people type them, in picodollars."""
 
@@ -32,13 +33,18 @@ def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def with_settings(*arguments: Any, **options: Any) -> Any:
         typed = {name: options.pop(name) for name in KEYS}
+        typed |= {name: False for name in _SWITCHES if options.pop(f"no_{name}")}
         settings = {name: _parse(KEYS[name], v) for name, v in typed.items() if v is not None}
         return command(*arguments, settings=settings, **options)
 
     for key in reversed(KEYS.values()):
-        flag = f"{key.flag}/--no-{key.flag[2:]}" if key.kind is SWITCH else key.flag
-        metavar = None if key.kind is SWITCH else key.kind.name
-        click.option(flag, key.name, default=None, metavar=metavar, help=key.help)(with_settings)
+        declare = partial(click.option, key.flag, key.name, help=key.help)
+        if key.kind is SWITCH:
+            negated = f"--no-{key.flag[2:]}"
+            click.option(negated, is_flag=True, help=f"Same as {key.flag} false.")(with_settings)
+            declare(is_flag=False, flag_value="true", metavar="[true|false]")(with_settings)
+        else:
+            declare(metavar=key.kind.name)(with_settings)
     return with_settings
 
 

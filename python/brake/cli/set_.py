@@ -7,6 +7,7 @@ import click
 
 from brake.base import paths
 from brake.base.money import dollars, from_usd
+from brake.base.repository import home_folder
 from brake.base.text import printable
 from brake.cli.findings import warn_of
 from brake.cli.output import warn
@@ -38,14 +39,13 @@ class _WithKeys(click.Command):
 @click.option(
     "--project",
     type=click.Path(exists=True, file_okay=False),
-    default=os.curdir,
     help="Change this folder's project, not the current one.",
 )
-def command(words: tuple[str, ...], user: bool, project: str) -> None:
+def command(words: tuple[str, ...], user: bool, project: str | None) -> None:
     """Change settings. Running sessions follow at once.
 
-    `none` removes a setting. With --user, hour, day, week and month are ceilings on the whole
-    machine.
+    `none` removes a setting. With --user, and in your home folder, it changes your own config,
+    where hour, day, week and month are ceilings on the whole machine.
 
     \b
     Examples:
@@ -54,6 +54,8 @@ def command(words: tuple[str, ...], user: bool, project: str) -> None:
       brake set per_subagent none
       brake set thermostat.cost 20
     """
+    user = user or (project is None and find_root(os.curdir) == home_folder())
+    project = project or os.curdir
     root = find_root(project)
     path = paths.user_config() if user else paths.project_config(root)
     assignments = _assignments(words, current_document(path))
@@ -66,9 +68,11 @@ def command(words: tuple[str, ...], user: bool, project: str) -> None:
         section[last] = value
     update_config(path, changes)
 
+    saved = current_document(path)
     for names, value in assignments:
         name = printable(".".join(names))
-        click.echo(f"Removed {name}." if value is None else f"Set {name} to {_said(name, value)}.")
+        is_removed = value is None and name not in saved
+        click.echo(f"Removed {name}." if is_removed else f"Set {name} to {_said(name, value)}.")
     click.echo(f"Saved in {printable(path)}.")
     _explain_what_is_not_in_force(changes, load_config(root), user=user)
     if "strict" in changes:
@@ -96,6 +100,8 @@ def _assignments(words: tuple[str, ...], present: dict[str, Any]) -> list[tuple[
 
 
 def _said(name: str, value: Any) -> str:
+    if value is None:
+        return "none"
     return dollars(from_usd(value)) if name in KEYS and KEYS[name].kind is USD else shown(value)
 
 

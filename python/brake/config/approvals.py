@@ -11,11 +11,15 @@ from typing import Any
 
 from brake._core import digest, sha256
 from brake.base import paths
-from brake.base.files import read_bytes, read_object, write_atomic, write_json
-from brake.base.repository import is_tracked, repository_of, stray_link
+from brake.base.files import read_bytes, read_object, remove, write_atomic, write_json
+from brake.base.repository import ignore_private_files, is_tracked, stray_link
 from brake.config.keys import LIMITS
-from brake.config.layers import last_good_path
+from brake.config.layers import last_good_path, remembered
 from brake.config.load import stamp
+
+FORMAT_VERSION = 2
+_LOCAL_SETTINGS = "settings.local.json"
+_NEED_NO_APPROVAL = ("thermostat", "alert")
 
 
 def approvals_path(root: str) -> str:
@@ -27,8 +31,14 @@ class Approvals:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self._owner_file = os.path.join(root, ".brake", "owner")
-        self._stored = stored = read_object(approvals_path(root))
+        self._config = paths.project_config(root)
+        self._local_settings = os.path.join(root, ".claude", _LOCAL_SETTINGS)
+        stored = read_object(approvals_path(root))
+        was_set_up = stored.get("version") != FORMAT_VERSION and _was_set_up(root)
+        if was_set_up:
+            # Another process may have just left those signs, but it wrote the record first.
+            stored = read_object(approvals_path(root))
+        self._stored = stored
         self._approved = _table(stored.get("approved"))
         self._arrived = _table(stored.get("arrived"))
         """Remembered, so that taking a file out of git approves nothing."""
@@ -36,12 +46,22 @@ class Approvals:
         """Those that the user set. A checkout overwrites an ignored file without a word."""
         self.predates_trust = stored.get("predates_trust") is True
         """Outside git, and set up by a release that kept no approvals."""
-        if not stored and os.path.exists(paths.project_config(root)) and not repository_of(root):
-            self.predates_trust = _was_set_up_before(root)
+        self.set_by_user = stored.get("set_by_user") is True or bool(self._limits)
+        """The user has written values in the config, so they outlast the file."""
+        if stored.get("version") != FORMAT_VERSION and (stored or os.path.exists(self._config)):
             with suppress(OSError):
-                if self.predates_trust:
-                    self.claim_config()
+                if was_set_up:
+                    self._adopt_earlier_install()
                 self.save()
+
+    def _adopt_earlier_install(self) -> None:
+        """0.2 marked no config inside git as the user's, and 0.1 none at all."""
+        tracked = is_tracked(self.root, self._config)
+        if tracked is None and not self._stored:
+            self.predates_trust = True
+            self.claim(with_settings=False)
+        elif tracked is False:
+            self.claim(with_settings=True)
 
     def unapproved(self, path: str, seen: str, values: Mapping[str, Any]) -> dict[str, Any]:
         """Of the values in the file at `path`, whose stamp was `seen` before they were read.
@@ -53,7 +73,7 @@ class Approvals:
         if not fresh:
             return new
         if self.is_own(path) and stamp(path) == seen:
-            self.approve(fresh, by_user=True)
+            self.approve(fresh, by_user=path == self._config)
             new = {name: value for name, value in new.items() if name not in fresh}
         else:
             self._arrived |= {name: _digest(value) for name, value in fresh.items()}
@@ -63,16 +83,26 @@ class Approvals:
 
     def overwritten(self, values: Mapping[str, Any], waiting: Collection[str]) -> dict[str, Any]:
         """The user's limits that the project's config, now with `values`, has changed or lost."""
-        path = paths.project_config(self.root)
         gone = self._limits.keys() - values.keys()
-        if gone and (not os.path.exists(path) or self.is_own(path)):
+        if gone and os.path.exists(self._config) and self.is_own(self._config):
             self._limits = {n: limit for n, limit in self._limits.items() if n not in gone}
             with suppress(OSError):
                 self.save()
         return {n: limit for n, limit in self._limits.items() if n in waiting or n not in values}
 
+    def outlasting(self) -> dict[str, Any]:
+        """The user's part of a config whose file is gone."""
+        if not self.set_by_user:
+            return {}
+        last = remembered(self._config)
+        named = by_dotted_name(last)
+        approved = {n: v for n, v in named.items() if self._approved.get(n) == _digest(v)}
+        free = {name: last[name] for name in _NEED_NO_APPROVAL if name in last}
+        return nested(approved) | self._limits | free
+
     def approve(self, values: Mapping[str, Any], *, by_user: bool = False) -> None:
-        """`by_user` means that the user wrote them."""
+        """`by_user` means that the user wrote them in the config."""
+        self.set_by_user |= by_user
         for name, value in values.items():
             self._limits.pop(name, None)
             if by_user and name in LIMITS and value is not None:
@@ -81,34 +111,45 @@ class Approvals:
             self._arrived.pop(name, None)
 
     def is_own(self, path: str) -> bool:
+        """Whether the file is one that `claim` covered, and no checkout has replaced it.
+
+        Being untracked is not enough, since an archive can bring its own `.git`.
+        """
         folder = os.path.dirname(os.path.dirname(path))
         if folder == os.path.realpath(os.path.expanduser("~")):
             return True
-        if (tracked := is_tracked(folder, path)) is not None:
-            return not tracked
         try:
-            token = read_bytes(self._owner_file, 100).decode("ascii", "replace").strip()
+            token = read_bytes(owner_path(self.root), 100).decode("ascii", "replace").strip()
+            with_settings = read_bytes(_token_path(token)).strip() == _LOCAL_SETTINGS.encode()
         except OSError:
             return False
-        return path == paths.project_config(self.root) and os.path.exists(_token_path(token))
+        is_covered = path == self._config or (with_settings and path == self._local_settings)
+        return is_covered and not is_tracked(self.root, path)
 
-    def claim_config(self) -> None:
-        """Outside git, a token in both folders shows that the config was made on this machine.
+    def claim(self, *, with_settings: bool) -> None:
+        """A token in both folders shows that brake made the config on this machine.
 
-        It moves with the project, and another folder put in the same place does not have it.
+        The token moves with the project, and another folder put in the same place does not have
+        it. `with_settings` covers Claude Code's local settings too.
         """
-        if not (repository_of(self.root) or stray_link(self.root, self._owner_file)):
-            token = os.urandom(16).hex()
-            write_atomic(_token_path(token), b"")
-            write_atomic(self._owner_file, f"{token}\n".encode())
+        owner = owner_path(self.root)
+        if stray_link(self.root, owner):
+            return
+        ignore_private_files(self.root)
+        token = os.urandom(16).hex()
+        write_atomic(_token_path(token), _LOCAL_SETTINGS.encode() if with_settings else b"")
+        remove(owner)  # It may be a link.
+        write_atomic(owner, f"{token}\n".encode())
+        self.set_by_user = True
 
     def save(self) -> None:
         record = {
-            "version": 1,
+            "version": FORMAT_VERSION,
             "approved": dict(self._approved),
             "arrived": dict(self._arrived),
             "limits": dict(self._limits),
             "predates_trust": self.predates_trust,
+            "set_by_user": self.set_by_user,
         }
         if record != self._stored:
             write_json(approvals_path(self.root), record)
@@ -121,7 +162,7 @@ def by_dotted_name(values: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if name in ("prices", "team") and isinstance(value, dict | None):
             named |= {f"{name}.{part}": inner for part, inner in (value or {}).items()}
-        elif name not in ("thermostat", "alert"):
+        elif name not in _NEED_NO_APPROVAL:
             named[name] = value
     return named
 
@@ -135,13 +176,23 @@ def nested(named: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _was_set_up_before(root: str) -> bool:
+def owner_path(root: str) -> str:
+    return os.path.join(root, ".brake", "owner")
+
+
+def _was_set_up(root: str) -> bool:
     """By `init`, which registered it, or by `set`, which wrote a private file and read it."""
+    try:
+        is_private = os.stat(config := paths.project_config(root)).st_mode & 0o777 == 0o600
+    except OSError:
+        return False
+    return is_registered(root) or (is_private and os.path.exists(last_good_path(config)))
+
+
+def is_registered(root: str) -> bool:
+    """Whether `init` was run for the project at this path."""
     entries = glob.glob(os.path.join(glob.escape(paths.state("installs")), "*.json"))
-    if any(read_object(entry).get("root") == root for entry in entries):
-        return True
-    config = paths.project_config(root)
-    return os.path.exists(last_good_path(config)) and os.stat(config).st_mode & 0o777 == 0o600
+    return any(read_object(entry).get("root") == root for entry in entries)
 
 
 def _token_path(token: str) -> str:

@@ -25,8 +25,11 @@ class Arrived:
         self.approvals = Approvals(root)
         path = paths.project_config(root)
         seen = stamp(path)
-        self.project = file_layer(path)
+        self.project = file_layer(path, self.approvals.outlasting)
         """All of the project's config."""
+        if self.project.is_gone:
+            # Another project may have taken this one's place, with a script of the same name.
+            self.project.values.pop("notify", None)
         named = by_dotted_name(self.project.values)
         waiting = self.approvals.unapproved(path, seen, named)
         self.kept = self.approvals.overwritten(named, waiting)
@@ -90,6 +93,10 @@ def settings_files(root: str, launch_dir: str) -> list[str]:
     files = [os.path.join(launch_dir, ".claude", "settings.json")]
     files += [os.path.join(folder, ".claude", "settings.local.json") for folder in folders]
     return [file for file in files if file != paths.claude("settings.json")]
+
+
+def has_local_variables(root: str) -> bool:
+    return _variables_in(os.path.join(root, ".claude", "settings.local.json")) != {}
 
 
 def as_text(value: object) -> str:

@@ -13,30 +13,30 @@ from brake.base.files import write_atomic
 from brake.base.repository import repository_of, stray_link
 from brake.base.text import printable
 from brake.config import team, thermostat
-from brake.config.approvals import Approvals, by_dotted_name
+from brake.config.approvals import Approvals, approvals_path, by_dotted_name, owner_path
+from brake.config.arrived import has_local_variables
 from brake.config.document import Unreadable, read_document
-from brake.config.keys import FORMAT_VERSION
-from brake.config.layers import Layer, file_layer
+from brake.config.keys import DEFAULT_CEILINGS, FORMAT_VERSION, KEYS
+from brake.config.layers import Layer, file_layer, last_good_path, remembered, user_layer
 from brake.config.load import stamp
 
 
 def update_config(path: str, changes: Mapping[str, Any]) -> None:
-    """Values are as the file holds them, so amounts are in dollars. None removes a key.
+    """Values are as the file holds them, so amounts are in dollars.
 
-    An object is merged into the one that is there. Raises BrakeError, and writes nothing, if the
-    file does not parse or would be invalid.
+    None removes a key, or leaves `null` where that declines a default ceiling. An object is merged
+    into the one that is there. Raises BrakeError, and writes nothing, if the file does not parse
+    or would be invalid.
     """
-    root = os.path.dirname(os.path.dirname(path))
-    is_projects = path == paths.project_config(root) != paths.user_config()
-    approvals = Approvals(root) if is_projects else None
-    if approvals:
+    approvals = Approvals(root) if (root := _project_of(path)) else None
+    if root:
         check_link(root, path)
     seen, before = stamp(path), current_document(path)
     versioned, after = {"version": FORMAT_VERSION} | before, changed_document(path, changes)
     if approvals:
         old, new = (Layer(path).take(document, {}).values for document in (before, after))
         _approve_changes(approvals, seen, old, new, changes)
-    if not before or json.dumps(after) != json.dumps(versioned):
+    if not (seen and before) or json.dumps(after) != json.dumps(versioned):
         text = json.dumps(after, indent=2, ensure_ascii=False) + "\n"
         write_atomic(path, text.encode(errors="backslashreplace"))
     file_layer(path)  # These are now the last good values.
@@ -46,10 +46,36 @@ def changed_document(path: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     """What `update_config` would write."""
     before = current_document(path)
     after = _changed({"version": FORMAT_VERSION} | before, changes)
+    after |= {name: None for name in changes if changes[name] is None and _opts_out(path, name)}
     layer = Layer(path).take(after, {})
     if mistakes := layer.problems + layer.unknown + _new_section_mistakes(before, after):
         raise BrakeError("\n".join([*mistakes, "Nothing was changed."]))
     return after | {name: value for name, value in layer.values.items() if name in changes}
+
+
+def files_written(path: str) -> list[str]:
+    """All that `update_config` changes, for a caller that may have to undo it."""
+    files = [path, last_good_path(path)]
+    if root := _project_of(path):
+        files += [
+            approvals_path(root),
+            owner_path(root),
+            os.path.join(root, ".brake", ".gitignore"),
+        ]
+    return files
+
+
+def _project_of(path: str) -> str | None:
+    root = os.path.dirname(os.path.dirname(path))
+    return root if path == paths.project_config(root) != paths.user_config() else None
+
+
+def _opts_out(path: str, name: str) -> bool:
+    """In a project, `null` would also lift the user's own value, to which `none` goes back."""
+    if name not in DEFAULT_CEILINGS:
+        return False
+    replaces_users = _project_of(path) and KEYS[name].in_user_config == "default"
+    return not replaces_users or user_layer().values.get(name) is None
 
 
 def check_link(root: str, path: str) -> None:
@@ -64,6 +90,11 @@ def check_link(root: str, path: str) -> None:
 
 
 def current_document(path: str) -> dict[str, Any]:
+    """For a file that is gone, what still holds of it."""
+    if not os.path.exists(path):
+        if root := _project_of(path):
+            return Approvals(root).outlasting()
+        return remembered(path) if path == paths.user_config() else {}
     try:
         return read_document(path) or {}
     except Unreadable as error:
@@ -89,7 +120,7 @@ def _approve_changes(
             approvals.approve({name: value}, by_user=True)
     approvals.approve({name: None for name, value in given.items() if value is None})
     if not seen:
-        approvals.claim_config()
+        approvals.claim(with_settings=not has_local_variables(approvals.root))
     approvals.save()
 
 

@@ -33,6 +33,8 @@ _LIMITS = by_name(
     Key("extra_usage", USD, "Ceiling on what is paid past the plan in a month.", lower, "cap"),
 )
 LIMITS = tuple(_LIMITS)
+DEFAULT_CEILINGS = ("session", "day", "month")
+"""Where only plan limits are set, these bind money paid by the token unless they are `none`."""
 KEYS = _LIMITS | by_name(
     Key("strict", SWITCH, "Stop the agent when brake itself fails.", higher),
     Key(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -92,8 +93,12 @@ def _command(value: object) -> str:
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.isprintable() or not 0 < len(value) <= 200:
-        raise ValueError(f"{shown(value)} is not one line of at most 200 characters; shorten it")
+    if not isinstance(value, str) or not 0 < len(value) <= 200:
+        raise ValueError(f"{shown(value)} is not a text of 1 to 200 characters; write one")
+    for character in value:
+        if not character.isprintable() and unicodedata.category(character) != "Zs":
+            code = f"U+{ord(character):04X}"
+            raise ValueError(f"{shown(value)} holds {code}, which one line cannot show; remove it")
     return value
 
 

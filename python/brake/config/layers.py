@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from brake._core import digest
@@ -24,6 +24,8 @@ class Layer:
         self.problems: list[str] = []
         self.unknown: list[str] = []
         """A message for each key that means nothing."""
+        self.is_gone = False
+        """The file has vanished, and the values are those that it last held."""
 
     def message(self, text: str) -> str:
         return f"{self.source}: {text}{'' if text.endswith('?') else '.'}"
@@ -52,9 +54,13 @@ class Layer:
         return self
 
 
-def file_layer(path: str) -> Layer:
+def file_layer(path: str, outlasting: Callable[[], dict[str, Any]] = dict) -> Layer:
+    """`outlasting` gives the values that stay in force if the file is gone."""
     layer = Layer(path)
-    last_good = _recall(path)
+    if not os.path.exists(path) and sets_anything(values := outlasting()):
+        layer.is_gone = True
+        return layer.take(values, {})
+    last_good = remembered(path)
     try:
         document = read_document(path)
         # Editors empty a file before they fill it.
@@ -68,6 +74,15 @@ def file_layer(path: str) -> Layer:
     if layer.values != last_good:
         _remember(path, layer.values)
     return layer
+
+
+def user_layer() -> Layer:
+    path = paths.user_config()
+    return file_layer(path, lambda: remembered(path))
+
+
+def sets_anything(values: Mapping[str, Any]) -> bool:
+    return any(value not in (None, {}) for value in values.values())
 
 
 def system_config() -> str:
@@ -94,7 +109,8 @@ def last_good_path(path: str) -> str:
     return paths.state("last-good", digest(printable(path)) + ".json")
 
 
-def _recall(path: str) -> dict[str, Any]:
+def remembered(path: str) -> dict[str, Any]:
+    """The last good values of the file."""
     try:
         return Layer(path).take(read_json(last_good_path(path))["values"], {}).values
     except (OSError, ValueError, LookupError, TypeError, AttributeError):

@@ -8,14 +8,15 @@ from typing import Any
 
 from brake.base import paths
 from brake.base.money import from_usd
+from brake.base.repository import home_folder
 from brake.base.text import printable
 from brake.config import layers, team, thermostat
 from brake.config.approvals import by_dotted_name, nested
 from brake.config.arrived import Arrived, as_text
-from brake.config.keys import KEYS, LIMITS
+from brake.config.keys import DEFAULT_CEILINGS, KEYS, LIMITS
 from brake.config.kinds import USD
 from brake.config.launch import restore
-from brake.config.layers import Layer, environment_layer, file_layer
+from brake.config.layers import Layer, environment_layer, file_layer, user_layer
 from brake.config.spelling import shown
 
 Values = dict[str, Any]
@@ -31,7 +32,7 @@ def merged_values(
 
     With no `root`, they are those of a project that has no config.
     """
-    system, user = file_layer(layers.system_config()), file_layer(paths.user_config())
+    system, user = file_layer(layers.system_config()), user_layer()
     arrived = Arrived(root, launch_dir or root, env) if root else None
     project = arrived.project if arrived else Layer("")
     unapproved, displaced = (arrived.values, arrived.displaced) if arrived else ({}, {})
@@ -59,12 +60,18 @@ def merged_values(
     # A project's own periods and caps hold beside the user's, so they cannot loosen those.
     floor = _layered({n: v for n, v in machine.items() if _is_default(n)}, *own)
     has_limits = bool(_has_limits(floor) or trusted["team"] or env.get("BRAKE_RUN"))
-    ignored: list[str] = []
+    opted_out = _opted_out(machine, *own)
+    has_plan = any(n.startswith("plan_") and v is not None for n, v in machine.items())
+    ignored = [_gone(layer, of_user=layer is user) for layer in (user, project) if layer.is_gone]
     shapes: Values = {}
 
     def admitted(values: Values, source: str, names: Mapping[str, str]) -> Values:
         """`names` has the key for each name in the source."""
         refused = _loosening(values, floor, has_limits=has_limits)
+        if has_plan:
+            refused += [
+                n for n in _opted_out(values) if n in DEFAULT_CEILINGS and n not in opted_out
+            ]
         looser = {name: values[name] for name in _POLICY if name in refused}
         looser = _without(looser, _loosening_system(looser, system.values, of_user=False))
         shapes.update(looser)
@@ -98,13 +105,29 @@ def merged_values(
         "when_trusted": {n: v for n, v in trusted.items() if v != values[n]},
         "arrived_shapes": {n: shaped[n] for n in shapes if shaped[n] != values[n]},
         "root": root or "",
-        "user": _fields(machine),
+        "opted_out": opted_out,
+        "user": _fields(machine) | {"opted_out": _opted_out(machine)},
         "system": _fields(system.values),
         "displaced": displaced,
         "problems": [message for layer in read for message in layer.problems],
         "ignored": ignored,
         "warnings": [*unknown, *warnings, *more, *team_warnings, *ignored],
     }, unknown
+
+
+def _opted_out(*sources: Values) -> list[str]:
+    return [name for name in LIMITS if any(values.get(name, 0) is None for values in sources)]
+
+
+def _gone(layer: Layer, *, of_user: bool) -> str:
+    words = " ".join(f"{name} none" for name, value in layer.values.items() if value is not None)
+    scope = " --user" if of_user else ""
+    in_home = layer.source == printable(paths.project_config(home_folder()))
+    return (
+        f"{layer.source} is gone, and what you set there still holds. To remove that, run "
+        f"`brake set {words}{' --project ~' if in_home else scope}`; "
+        f"`brake init{scope}` writes the file again."
+    )
 
 
 def _own_environment(env: Mapping[str, str], displaced: Values) -> Mapping[str, str]:
@@ -122,7 +145,11 @@ def _loosening(values: Values, floor: Values, *, has_limits: bool) -> list[str]:
         name
         for name, value in values.items()
         if not (key := KEYS.get(name))
-        or (key.is_loosened(value, floor.get(name)) and (has_limits or not key.shapes))
+        # Prices also decide what is recorded, which every limit on the machine reads.
+        or (
+            key.is_loosened(value, floor.get(name))
+            and (has_limits or not key.shapes or name == "prices")
+        )
     ]
 
 

@@ -59,7 +59,7 @@ class Config:
     warnings: tuple[str, ...] | list[str] = ()
     """What was ignored, such as an unknown key. It includes `ignored`."""
     ignored: tuple[str, ...] | list[str] = ()
-    """What arrived with the repository and waits for `brake trust`, as sentences."""
+    """What arrived with the repository and waits for `brake trust`, and files that are gone."""
     displaced: Mapping[str, Mapping[str, Any]] | None = None
     """The variables that the repository's settings set without approval."""
 
@@ -81,6 +81,9 @@ class Config:
     extra_usage: int | None = None
     own_caps: Mapping[str, float] | None = None
     """The last seven, and `max_raise`, as the project or the environment sets them."""
+
+    opted_out: tuple[str, ...] | list[str] = ()
+    """The limits that the system, the user, their variables or an approved project set to none."""
 
     strict: bool = False
     mode: str = "enforce"

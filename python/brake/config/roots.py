@@ -6,6 +6,8 @@ import os
 
 from brake.base import paths
 from brake.base.git import main_repository, worktrees
+from brake.config.approvals import Approvals, approvals_path
+from brake.config.layers import sets_anything
 
 
 def find_root(launch_dir: str) -> str:
@@ -28,12 +30,17 @@ def search_root(launch_dir: str) -> tuple[str, list[str]]:
             absent.append(path)
         return found
 
+    def has_config(folder: str) -> bool:
+        return exists(paths.project_config(folder)) or (
+            os.path.exists(approvals_path(folder)) and sets_anything(Approvals(folder).outlasting())
+        )
+
     while True:
         git = os.path.join(folder, ".git")
         main = main_repository(git)
-        if main and exists(paths.project_config(main)):
+        if main and has_config(main):
             return main, absent
-        if exists(paths.project_config(folder)):
+        if has_config(folder):
             return folder, absent
         if exists(git):
             return main or folder, absent

@@ -27,12 +27,13 @@ def take_snapshot(launch_dir: str, path: str) -> Config:
     files += [keys_file(), *thermostat.watched(os.environ)]
     files += [paths.claude("settings.json"), *settings_files(root, launch_dir)]
     settled = not any(map(_just_written, files))
-    # Merging may itself write the approvals, once.
+    memories = [approvals_path(root), *map(layers.last_good_path, files[1:3])]
+    # Merging may itself write those, once.
     for _attempt in range(2):
         # Stamped before they are read, so that an edit in between shows at the next call.
-        sources = dict.fromkeys(absent, "") | {f: stamp(f) for f in (*files, approvals_path(root))}
+        sources = dict.fromkeys(absent, "") | {f: stamp(f) for f in (*files, *memories)}
         values, _ = merged_values(root, os.environ, launch_dir)
-        if sources[approvals_path(root)] == stamp(approvals_path(root)):
+        if all(sources[memory] == stamp(memory) for memory in memories):
             break
     if settled:
         snapshot = {"version": SNAPSHOT_VERSION, "sources": sources, "values": values}

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from brake.base import paths
+from brake.base.text import printable
+from brake.install.scope import Scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,8 +32,6 @@ _HINTS = (
     "settings.json",
     "settings.local",
     "allhooks",
-    " clean -",
-    " stash ",
     "--bare",
     "--safe-mode",
     "--setting-sources",
@@ -38,6 +40,7 @@ _HINTS = (
 
 
 def step(call: Call) -> None:
+    _report_lost_hooks(call)
     event = call.event
     field = _FIELDS.get(event.tool_name, "")
     text = event.mapping("tool_input").get(field)
@@ -50,6 +53,18 @@ def step(call: Call) -> None:
             call.warn_once(f"tamper:{reason}", f"brake would have denied a tool call. {reason}")
         else:
             call.reply.deny(reason)
+
+
+def _report_lost_hooks(call: Call) -> None:
+    """`git clean -x` takes a project's hooks away. This session keeps them; the next has none."""
+    scope = Scope.of_project(call.config.root)
+    if os.path.exists(scope.settings) or not os.path.exists(scope.records[-1]):
+        return
+    from brake.install.sources import has_hooks
+
+    if not has_hooks(call.config.root):
+        gone = f"{printable(scope.settings)} is gone, so new sessions here have no brake."
+        call.warn_once("hooks gone", f"{gone} Run `brake init`.")
 
 
 def _worth_a_look(text: str, cwd: str, root: str) -> bool:

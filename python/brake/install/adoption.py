@@ -3,12 +3,11 @@
 import os
 from typing import Any
 
-from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.config.approvals import Approvals
 from brake.config.editing import current_document
 from brake.config.keys import KEYS
-from brake.config.layers import Layer, file_layer
+from brake.config.layers import Layer, user_layer
 
 _KEYS = ("session", "fanout", "per_subagent", "strict", "prices", "transcript_wait_ms")
 
@@ -26,6 +25,6 @@ def adopted_values(root: str) -> tuple[dict[str, Any], list[str]]:
     values = {name: layer.values[name] for name in _KEYS if layer.values.get(name) is not None}
     if not values or Approvals(root).is_own(path):
         return values, []
-    users = file_layer(paths.user_config()).values
+    users = user_layer().values
     left_out = [name for name in values if KEYS[name].is_loosened(values[name], users.get(name))]
     return {name: values[name] for name in values if name not in left_out}, left_out

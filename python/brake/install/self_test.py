@@ -50,6 +50,6 @@ def _fault(session: SampleSession, trial: Trial) -> str | None:
     if reply.get("continue") is not False or (trial.event == "PreToolUse" and not denied):
         return str(reply.get("systemMessage", "it let the session go on")).rstrip(".")
     # A strict hook that fails also stops, but it has then counted nothing.
-    if not any((session.project / ".brake" / "receipts").glob("*.json")):
+    if not any(session.project.parent.glob("**/receipts/**/*.json")):
         return f"it refused with no receipt ({reply.get('stopReason')})"
     return None

@@ -14,7 +14,7 @@ from brake.base.claude_folders import remember_folder
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.config.checked import checked_config
-from brake.config.editing import update_config
+from brake.config.editing import current_document, files_written, update_config
 from brake.install import edits, registry, skills
 from brake.install.current import runtimes_folder
 from brake.install.entries import needs_every_tool
@@ -85,7 +85,7 @@ def install(
         had_runtime = os.path.exists(runtimes_folder())
         try:
             with restored_on_failure(_written_files(scope)):
-                is_new = not os.path.exists(scope.config)
+                is_new = not (os.path.exists(scope.config) or current_document(scope.config))
                 update_config(scope.config, first_values | changes if is_new else changes)
                 return _install_hooks(scope, launch_dir)
         except BaseException:
@@ -166,7 +166,7 @@ def _folders(scope: Scope) -> dict[str, str]:
 
 
 def _written_files(scope: Scope) -> list[str]:
-    written = [scope.settings, scope.config, *scope.records]
+    written = [scope.settings, *files_written(scope.config), *scope.records]
     written += [registry.entry_path(scope), paths.installed_file()]
     for name in skills.SKILLS:
         written += [os.path.join(scope.skills, name, file) for file in ("SKILL.md", ".gitignore")]

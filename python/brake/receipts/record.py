@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from brake._core import dump_json
 from brake.base import paths
-from brake.base.files import write_atomic
-from brake.base.repository import is_tracked
+from brake.base.files import read_object, write_atomic
+from brake.base.repository import ignore_receipts
+from brake.config.approvals import is_registered
 from brake.receipts.build import build_receipt
-from brake.receipts.store import receipt_folders
+from brake.receipts.store import project_folder, state_folder
 from brake.state.session import RECEIPT_BEGUN, SessionState
 
 TYPE_CHECKING = False
@@ -31,16 +33,18 @@ def write_receipt(ledger: Ledger, prices: Prices, config: Config, session_id: st
             begun = state.get(RECEIPT_BEGUN) or str(receipt["written_at"])
             state.set(RECEIPT_BEGUN, begun)
     name = begun.replace("-", "").replace(":", "") + ending
-    preferred, fallback = receipt_folders(root := config.root)
-    try:
-        if not os.path.isdir(os.path.dirname(preferred)):
-            # Under a user-wide install, no `init` has told git about this folder.
-            write_atomic(os.path.join(os.path.dirname(preferred), ".gitignore"), b"*\n")
-        elif not os.path.isdir(preferred) and is_tracked(root, paths.project_config(root)):
-            write_atomic(os.path.join(preferred, ".gitignore"), b"*\n")
-        return _write(preferred, name, ending, text)
-    except OSError:
-        return _write(fallback, name, ending, text)
+    root = config.root
+    with suppress(OSError):
+        if _is_installed_in(root) and (folder := project_folder(root)) and ignore_receipts(root):
+            return _write(folder, name, ending, text)
+    return _write(state_folder(root), name, ending, text)
+
+
+def _is_installed_in(root: str) -> bool:
+    """Whether `init` was run for this project, here or before it was moved."""
+    install_id = read_object(os.path.join(root, ".brake", "install.json")).get("scope_id")
+    entry = paths.state("installs", f"{paths.safe_name(str(install_id))}.json")
+    return os.path.exists(entry) or is_registered(root)
 
 
 def _write(folder: str, name: str, ending: str, text: bytes) -> str:

@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def receipt_folders(root: str) -> tuple[str, str]:
-    """The project's, and the one used when the project cannot be written to."""
-    own, spare = os.path.join(root, ".brake", "receipts"), paths.state("receipts", digest(root))
-    return spare if stray_link(root, own) else own, spare
+def project_folder(root: str) -> str | None:
+    """None where a link would lead out of the project."""
+    folder = os.path.join(root, ".brake", "receipts")
+    return None if stray_link(root, folder) else folder
+
+
+def state_folder(root: str) -> str:
+    return paths.state("receipts", digest(root))
 
 
 def read_receipts(root: str) -> list[dict[str, Any]]:
@@ -28,11 +32,13 @@ def read_receipts(root: str) -> list[dict[str, Any]]:
 
 def newest_first(root: str) -> Iterator[dict[str, Any]]:
     files = []
-    for folder in filter(os.path.isdir, set(receipt_folders(root))):
+    for folder in filter(os.path.isdir, [project_folder(root) or "", state_folder(root)]):
         with os.scandir(folder) as entries:
             receipts = [e for e in entries if e.name.endswith(".json") and e.is_file()]
             files += [(entry.stat().st_mtime_ns, entry.path) for entry in receipts]
-    for _, path in sorted(files, reverse=True):
+    # A session that spans `init` or `off` leaves a file of one name in both folders.
+    latest = {os.path.basename(path): (written, path) for written, path in sorted(files)}
+    for _, path in sorted(latest.values(), reverse=True):
         receipt = read_object(path)
         if "session_id" in receipt and "total_cost_usd" in receipt:
             yield receipt | {"path": path}

@@ -13,7 +13,10 @@ from brake.hooks.guard.shell import Allowance, Command, split_commands
 from brake.hooks.guard.writers import changed_by, found_by
 from brake.install.bypass_modes import BYPASS_MODES
 
-_FOR_PEOPLE = ("raise", "off", "init", "set", "resume", "trust")
+_FOR_PEOPLE = (
+    *("raise", "off", "init", "set", "resume", "trust"),
+    *("team connect", "team disconnect", "prices update", "prices reset"),
+)
 _BRAKE = re.compile(r"(claude[-_])?brake([@=\[].*|\.__main__|-(v?\d|linux|macos|windows).*)?")
 _PYTHON = r"py|python[\d.]*w?"
 _INTERPRETER = re.compile(f"{_PYTHON}|node|bun|deno|ruby|perl|php")
@@ -37,7 +40,8 @@ _OUR_VARIABLES = {
 _MOST_EXPANDED = 4096
 _TYPED = rf"/brake(?::brake)?\s+({'|'.join(_FOR_PEOPLE)})\b"
 _CODE_STARTS = re.compile(r"subprocess|system\b|popen|\bexec|spawn", re.IGNORECASE)
-_CODE_RUNS_BRAKE = re.compile(rf"""["'/]brake["',\s\[]{{1,9}}({"|".join(_FOR_PEOPLE)})\b""")
+_GAP = r"""["',\s\[]{1,9}"""
+_CODE_RUNS_BRAKE = re.compile(rf"""["'/]brake ({"|".join(_FOR_PEOPLE)})\b""".replace(" ", _GAP))
 _UNREADABLE_MODE = re.compile(r"[0-7]?[0-3][0-7]{2}|0{1,2}|(?:[ugo]*[ua][go]*)?-[wx]*r.*")
 
 
@@ -136,8 +140,8 @@ class ShellCheck:
             return
         elif verb in _FOR_PEOPLE:
             raise Tampering(f"run `brake {verb}`")
-        elif verb == "team" and rest[:1] in (["connect"], ["disconnect"]):
-            raise Tampering(f"run `brake team {rest[0]}`")
+        elif (phrase := " ".join([verb, *rest[:1]])) in _FOR_PEOPLE:
+            raise Tampering(f"run `brake {phrase}`")
         elif verb == "hook" or (verb == "status" and command.fed()):
             raise Tampering(f"give `brake {verb}` input that only Claude Code may give")
 
@@ -171,7 +175,7 @@ class ShellCheck:
     def _code(self, code: str) -> None:
         """A program in another language is judged by its strings and the calls that it names."""
         if _CODE_STARTS.search(code) and (runs := _CODE_RUNS_BRAKE.search(code)):
-            raise Tampering(f"run `brake {runs[1]}`")
+            raise Tampering(f"run `brake {re.sub(_GAP, ' ', runs[1])}`")
         self._change(sorted(changed_by_script(code)), [])
 
     def _change(self, written: list[str], removed: list[str]) -> None:

@@ -77,16 +77,4 @@ def _changed_by_git(arguments: list[str]) -> tuple[list[str], list[str]]:
         return [], targets
     if verb in ("checkout", "restore") and "--staged" not in arguments:
         return targets, []
-    letters = "".join(word for word in arguments if re.fullmatch("-[a-zA-Z]+", word))
-    # Our files are ignored ones, which `clean -x` and `stash --all` take away.
-    if verb == "clean" and "x" in letters.lower():
-        spares = ("--exclude", "--dry-run")
-        if set(letters) & set("en") or any(word.startswith(spares) for word in arguments):
-            return [], []
-    elif verb == "stash" and ("a" in letters or "--all" in arguments):
-        named = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
-        targets = [os.path.join(folder, word) for word in named]
-    else:
-        return [], []
-    inside = [os.path.join(t, n) for t in targets or [folder] for n in (".brake", ".claude")]
-    return [], [*targets, *(f"{path}*" for path in inside)]
+    return [], []
