@@ -1,10 +1,14 @@
 import hashlib
+import os
+import shutil
 
 import pytest
 
 from brake.base.money import DOLLAR
 from brake.config.team import resolve
 from brake.config.team_keys import save_key
+from brake.config.team_units import units_file
+from support.places import REPOSITORY
 
 URL = "https://cycles.example.com"
 ENV = {"CYCLES_BASE_URL": URL, "CYCLES_DEFAULT_TENANT": "acme"}
@@ -99,3 +103,37 @@ def test_variables_override_the_config_and_drop_it_for_another_server():
     assert resolve(OWN, {}, {"CYCLES_DEFAULT_WORKSPACE": "ci"})[0]["subject"]["workspace"] == "ci"
     team, _ = resolve(OWN, {}, ENV | {"CYCLES_BASE_URL": "https://other.example.com"})
     assert (team["mode"], team["subject"]) == ("flat", {"tenant": "acme"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "bound"),
+    [
+        pytest.param({"mode": "dollars"}, 5 * DOLLAR, id="dollars"),
+        pytest.param({}, 5 * DOLLAR, id="the unit is not known yet"),
+        pytest.param({"mode": "dollars", "offline_usd": 0}, 0, id="chosen"),
+        pytest.param({"mode": "flat"}, None, id="flat"),
+    ],
+)
+@pytest.mark.parametrize("source", ["variables", "the user's config", "the system's config"])
+def test_the_offline_bound_has_its_default_however_the_team_was_set(source, fields, bound):
+    config = {"team": {"url": URL, "tenant": "acme", **fields}}
+    env = ENV | {f"BRAKE_TEAM_{name.upper()}": str(value) for name, value in fields.items()}
+    layers = {
+        "variables": ({}, {}, env),
+        "the user's config": (config, {}, {}),
+        "the system's config": ({}, {}, {}, config),
+    }
+    assert resolve(*layers[source])[0]["offline_usd"] == bound
+
+
+@pytest.mark.parametrize("looser", [{"offline_usd": 9}, {"mode": "flat"}, {"unit": "CREDITS"}])
+def test_a_user_cannot_lift_the_default_bound_of_the_systems_team(looser):
+    team, _ = resolve({"team": looser}, {}, {}, {"team": {"url": URL, "tenant": "acme"}})
+    assert (team["offline_usd"], team["follows_budget"]) == (5 * DOLLAR, True)
+
+
+def test_version_1_of_the_known_units_opens():
+    os.makedirs(os.path.dirname(units_file()))
+    shutil.copy(REPOSITORY / "tests/formats/v1/team/units.json", units_file())
+    assert resolve({}, {}, ENV)[0]["mode"] == "dollars"
+    assert resolve({}, {}, ENV | {"BRAKE_TEAM_MODE": "flat"})[0]["mode"] == "flat"

@@ -120,3 +120,19 @@ def test_a_call_that_fails_or_is_not_permitted_is_free(rig, server):
     rig.run("five-commands", settings={"permissions": {"ask": ["Bash"]}})
     assert server.kinds().count("release") == 6
     assert (budget.spent, budget.reserved) == (0, 0)
+
+
+def test_a_team_set_by_variables_alone_keeps_to_a_dollar_budget(rig, server):
+    budget = server.fund(DOLLAR, USD)
+    rig.brake("init", "--session", "100")
+    outcome = rig.run("runaway", lifelike=True, env=server.env)
+    assert outcome.tools_run > 0
+    assert 0 < budget.spent == outcome.billed * DOLLAR <= DOLLAR
+
+
+def test_a_team_set_by_variables_is_bounded_while_the_server_is_away(rig, server):
+    rig.brake("init", "--session", "100")
+    server.down()
+    outcome = rig.run("runaway", lifelike=True, env=server.env | {"BRAKE_TEAM_MODE": "dollars"})
+    assert "team.offline_usd" in outcome.said("stopReason")[-1]
+    assert 3 < outcome.billed <= 5

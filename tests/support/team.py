@@ -27,9 +27,10 @@ def stops(reply) -> bool:
 
 
 def state_files(machine, pattern="*") -> list[Path]:
-    """All but the last known balance."""
+    """All but the last known balance and unit."""
     found = machine.home.rglob(f"team/**/{pattern}")
-    return [path for path in found if path.is_file() and path.name != "balance.json"]
+    known = ("balance.json", "units.json")
+    return [path for path in found if path.is_file() and path.name not in known]
 
 
 class Member:

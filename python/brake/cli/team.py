@@ -18,8 +18,9 @@ from brake.config.checked import checked_config
 from brake.config.editing import current_document
 from brake.config.model import Config
 from brake.config.roots import find_root
-from brake.config.team_fields import LEVELS, MODES, UNITS, VARIABLES, server_url
+from brake.config.team_fields import LEVELS, MODES, VARIABLES, server_url
 from brake.config.team_keys import check_key, saved_keys
+from brake.config.team_units import UNITS
 from brake.install.network import adopt_network_variables
 from brake.install.sources import has_hooks, hook_environment
 from brake.team import joining

@@ -17,6 +17,7 @@ from brake.config.merge import merged_values
 from brake.config.model import Config
 from brake.config.roots import search_root
 from brake.config.team_keys import keys_file
+from brake.config.team_units import units_file
 
 _KEPT_MS = 30 * DAY
 
@@ -24,7 +25,7 @@ _KEPT_MS = 30 * DAY
 def take_snapshot(launch_dir: str, path: str) -> Config:
     root, absent = search_root(launch_dir)
     files = [layers.system_config(), paths.user_config(), paths.project_config(root)]
-    files += [keys_file(), *thermostat.watched(os.environ)]
+    files += [keys_file(), units_file(), *thermostat.watched(os.environ)]
     files += [paths.claude("settings.json"), *settings_files(root, launch_dir)]
     settled = not any(map(_just_written, files))
     memories = [approvals_path(root), *map(layers.last_good_path, files[1:3])]

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.money import from_usd, to_usd
 from brake.config.key import section_entries
 from brake.config.team_fields import DEFAULTS, FIELDS, LEVELS, LOGIN, VARIABLES, is_loopback
 from brake.config.team_keys import saved_keys
+from brake.config.team_units import DOLLAR_UNIT, in_unit, known_unit, routing
 
 # Field: its value as written, and what to call it in a message.
 _Layer = dict[str, tuple[Any, str]]
@@ -83,12 +83,16 @@ def _only_narrowing(layer: _Layer, base: _Layer, warnings: list[str], *, of_syst
     """Levels below the base's may be added, and bind as well. The system's can be tightened."""
     whose = "the system's" if of_system else "the user's"
     deepest = max((LEVELS.index(field) for field in base if field in LEVELS), default=-1)
+    is_flat = _is_flat({field: str(value).lower() for field, (value, _) in base.items()})
+    defaults = DEFAULTS | ({"offline_usd": None} if is_flat else {})
     kept = {}
     for field, (value, label) in layer.items():
-        key, old = FIELDS[field], base[field][0] if field in base else DEFAULTS.get(field)
+        key, old = FIELDS[field], base[field][0] if field in base else defaults.get(field)
         try:
             new, old = key.kind.parse(value), None if old is None else key.kind.parse(old)
-            allowed = new == old or (of_system and key.tighter(new, old))
+            if new == old:
+                continue
+            allowed = of_system and key.tighter(new, old)
         except ValueError:
             allowed = False
         if allowed or field in ("url", *LEVELS[deepest + 1 :]):
@@ -110,18 +114,30 @@ def _validated(chosen: _Layer) -> dict[str, Any]:
         except ValueError as error:
             joint = " " if str(error).startswith("must") else ": "
             return {"mode": "invalid", "problem": f"{label}{joint}{error}."}
-    team |= {name: from_usd(team[name]) for name in _AMOUNTS if team[name] is not None}
-    if team["mode"] == "dollars":
-        team["unit"] = "USD_MICROCENTS"
-    subject = {level: _with_login(team.pop(level)) for level in LEVELS if level in team}
-    identity = _core.dump_json([team["url"], sorted(subject.items()), team["unit"]])
+    team |= {name: from_usd(team[name]) for name in _AMOUNTS}
+    team["subject"] = {level: _with_login(team.pop(level)) for level in LEVELS if level in team}
+    follows_budget = not chosen.keys() & {"mode", "unit"}
+    unit = known_unit(team) if follows_budget else None
+    is_unit_unknown = follows_budget and unit is None
+    if unit or team.get("mode") == "dollars":
+        team = in_unit(team, unit or DOLLAR_UNIT)
+    else:
+        team |= {"mode": "flat", "routing": routing(team, team["unit"])}
+    # Flat mode fails open as Cycles Budget Guard does. An unknown unit may yet be dollars.
+    if team["mode"] == "flat" and not is_unit_unknown and "offline_usd" not in chosen:
+        team["offline_usd"] = None
     return team | {
         "problem": "",
-        "subject": subject,
+        "follows_budget": follows_budget,
+        "is_unit_unknown": is_unit_unknown,
         "loopback": is_loopback(team["url"]),
-        "routing": _core.sha256(identity)[:16],
         "skip_names": _literal_names(team["skip_tools"]),
     }
+
+
+def _is_flat(values: Mapping[str, str]) -> bool:
+    """Whether the settings themselves choose flat mode."""
+    return values.get("mode", "flat" if "unit" in values else "") == "flat"
 
 
 def _with_login(name: str) -> str:

@@ -7,16 +7,15 @@ from urllib.parse import urlsplit
 from brake.config.key import Key, by_name, higher, lower
 from brake.config.kinds import SWITCH, USD, Kind, choice, whole
 from brake.config.spelling import shown
+from brake.config.team_units import UNITS
 
 LEVELS = ("tenant", "workspace", "app", "workflow", "agent", "toolset")
 MODES = ("flat", "dollars")
-UNITS = ("CREDITS", "USD_MICROCENTS", "TOKENS", "RISK_POINTS")
 DEFAULTS: dict[str, Any] = {
-    "mode": "flat",
     "unit": "CREDITS",
     "cost": 1,
     "slice": 1,
-    "offline_usd": None,
+    "offline_usd": 5,
     "skip_tools": "^(Read|Glob|Grep|LS|NotebookRead|TodoWrite|AskUserQuestion)$",
     "fail_closed": False,
     "ttl_ms": 1_800_000,
@@ -78,9 +77,19 @@ VARIABLES = {
 FIELDS = by_name(
     Key("url", _URL, "The Cycles server."),
     *(Key(level, _LEVEL, f"The {level} to charge.") for level in LEVELS),
-    Key("mode", choice(*MODES), "Charge a flat amount per tool call, or real token spend."),
+    Key(
+        "mode",
+        choice(*MODES),
+        "Charge a flat amount per tool call, or real token spend. "
+        "Unset, it follows the budget's unit.",
+    ),
     Key("slice", USD, "Dollars mode: the most to reserve beyond present need.", lower),
-    Key("offline_usd", USD, "What this machine may spend while the server is away.", lower),
+    Key(
+        "offline_usd",
+        USD,
+        "What this machine may spend while the server is away. Flat mode has no default.",
+        lower,
+    ),
     Key("unit", choice(*UNITS), "Flat mode: the unit."),
     Key("cost", whole(1, 2**53 - 1), "Flat mode: the amount per call.", higher),
     Key("skip_tools", _PATTERN, "Tools that are never refused."),

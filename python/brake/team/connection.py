@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from brake.base.clock import HOUR, MINUTE, SECOND, now_ms
 from brake.base.files import read_json, remove, write_json
+from brake.config.team_units import DOLLAR_UNIT, UNITS, in_unit, save_unit
 from brake.team.balances import balances_in, fetch_balances
+from brake.team.budgets import refusal_now
 from brake.team.client import DEADLINE_MS, UNREACHABLE, Client, CyclesError, connect, settings
 from brake.team.last_balance import save_tightest
 from brake.team.places import team_path
@@ -69,7 +72,44 @@ class Connection(Client):
         self._keep(balances_in(reply))
         return reply
 
+    def learn_unit(self) -> None:
+        """Where no mode is set, ask the server once which suits. Raises CyclesError and OSError."""
+        if self.team.get("is_unit_unknown"):
+            try:
+                refusal_now(self, self.team)
+            except CyclesError as error:
+                if not self.follow_mismatch(error):
+                    raise
+            else:
+                self.confirm_unit()
+
+    def confirm_unit(self) -> None:
+        """The server has accepted the unit that was guessed."""
+        if self.team.get("is_unit_unknown"):
+            with suppress(OSError):
+                self._follow(self.team["unit"])
+
+    def follow_mismatch(self, error: CyclesError) -> bool:
+        """Where no mode is set, take up the unit that the refusal asks for. Raises OSError."""
+        if error.code != "UNIT_MISMATCH" or not self.team.get("follows_budget"):
+            return False
+        units = error.details.get("expected_units")
+        if not isinstance(units, list):
+            units = [balance.unit for balance in self._fetch_balances()]
+        others = (unit for unit in (DOLLAR_UNIT, *UNITS) if unit != self.team["unit"])
+        if unit := next((unit for unit in others if unit in units), None):
+            self._follow(unit)
+        return unit is not None
+
+    def _follow(self, unit: str) -> None:
+        save_unit(self.team, unit)
+        self.team = in_unit(self.team, unit) | {"is_unit_unknown": False}
+        self._path = team_path(self.team, "outage.json")
+
     def look_up_balances(self) -> list[Balance]:
+        return self._keep(self._fetch_balances())
+
+    def _fetch_balances(self) -> list[Balance]:
         """After a refusal; empty if the server will not say. Its silence then is no outage."""
         found: list[Balance] = []
         if self._may_look_up:
@@ -78,7 +118,7 @@ class Connection(Client):
                 found = fetch_balances(self._client, self.team["subject"], within_ms)
             except CyclesError:
                 self._may_look_up = False
-        return self._keep(found)
+        return found
 
     def _keep(self, balances: list[Balance]) -> list[Balance]:
         if ours := [balance for balance in balances if balance.unit == self.team["unit"]]:

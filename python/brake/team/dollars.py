@@ -53,6 +53,7 @@ def renewed_cover(
                     cover = _in_outage(call, server, meter, error, spent, wanted, locked=True)
                 else:
                     cover = _refused(server, meter, error, wanted)
+                    server.follow_mismatch(error)
     except (CyclesError, OSError) as error:
         # The meter is another hook's for now, or cannot be written.
         meter = _as_last_saved(path) or Meter(path, call.event.session_id, spent)

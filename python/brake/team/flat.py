@@ -33,8 +33,16 @@ def reserve(call: Call, team: Mapping[str, Any]) -> None:
         try:
             caps = charge.reserve()
         except CyclesError as error:
-            _answer_failure(call, charge, error)
+            if not server.follow_mismatch(error):
+                _answer_failure(call, charge, error)
+                return
+            _give_back(charge)
+            charge = None
+            # Dollars are reserved before a request, so this tool needs nothing.
+            if server.team["mode"] == "flat":
+                deny(call, f"{_refused(call)}, as it is in {server.team['unit']}. Try it again.")
         else:
+            server.confirm_unit()
             apply_caps(call, caps)
             if not call.reply.refusal and (advice := cap_advice(caps)):
                 call.reply.tell_model(advice)

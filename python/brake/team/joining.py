@@ -9,14 +9,13 @@ from typing import Any
 from brake.base.errors import BrakeError
 from brake.config import team as section
 from brake.config.editing import current_document, update_config
-from brake.config.team_fields import LEVELS, UNITS, VARIABLES, is_loopback
+from brake.config.team_fields import DEFAULTS, LEVELS, VARIABLES, is_loopback
 from brake.config.team_keys import save_key
+from brake.config.team_units import UNITS
 from brake.team.balances import fetch_balances
 from brake.team.budgets import refusal_now, require_budget
 from brake.team.client import Client, CyclesError
 from brake.team.refusals import explain
-
-_OFFLINE_USD = 5
 
 
 def join(config_file: str, url: str, key: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,7 +24,7 @@ def join(config_file: str, url: str, key: str, given: Mapping[str, Any]) -> dict
     Raises BrakeError, having saved nothing.
     """
     before = _section_in(config_file)
-    values = {"offline_usd": _OFFLINE_USD, **(before if _url_in(before) == url else {})}
+    values = {"offline_usd": DEFAULTS["offline_usd"], **(before if _url_in(before) == url else {})}
     if not variables_name_another(url):
         values |= {n: os.environ[v] for n, v in VARIABLES.items() if os.environ.get(v)}
     values |= {**given, "url": url}

@@ -33,12 +33,11 @@ _SYNC_MS = 2 * MINUTE
 
 def team_status(config: Config, env: Mapping[str, str]) -> dict[str, Any]:
     """Sends what is pending first."""
-    team = config.team
-    if team is None:
+    if config.team is None:
         return {"state": "dormant", "problems": []}
-    if team["problem"]:
-        return {"state": "invalid", "problems": [f"{team['problem']} Every tool call is refused."]}
-    accounts = send_pending(config, env)
+    if problem := config.team["problem"]:
+        return {"state": "invalid", "problems": [f"{problem} Every tool call is refused."]}
+    team, accounts = _settle_accounts(config, env)
     status: dict[str, Any] = {
         "state": "active",
         "problems": [],
@@ -76,6 +75,13 @@ def team_status(config: Config, env: Mapping[str, str]) -> dict[str, Any]:
 
 def send_pending(config: Config, env: Mapping[str, str]) -> dict[str, Any]:
     """Returns what is still `pending` and the `shortfall`. Raises BrakeError with no team."""
+    return _settle_accounts(config, env)[1]
+
+
+def _settle_accounts(
+    config: Config, env: Mapping[str, str]
+) -> tuple[Mapping[str, Any], dict[str, Any]]:
+    """The settings, with a mode that may have been learnt just now, and the accounts."""
     try:
         return _send_pending(config, env, open_ledger())
     except (LedgerError, OSError):
@@ -83,12 +89,17 @@ def send_pending(config: Config, env: Mapping[str, str]) -> dict[str, Any]:
         return _send_pending(config, env, Ledger(None))
 
 
-def _send_pending(config: Config, env: Mapping[str, str], ledger: Ledger) -> dict[str, Any]:
+def _send_pending(
+    config: Config, env: Mapping[str, str], ledger: Ledger
+) -> tuple[Mapping[str, Any], dict[str, Any]]:
     team = settings(config)
     books, backlog = Books(ledger, config, now_ms() + _SYNC_MS), Backlog()
     failure: Exception | None = None
     try:
-        sync(Connection(config, _SYNC_MS, command_env=env), books, backlog)
+        server = Connection(config, _SYNC_MS, command_env=env)
+        server.learn_unit()
+        team = server.team
+        sync(server, books, backlog)
     except (BrakeError, OSError) as error:
         failure = error
     failure = failure or next(iter(backlog.failures), None)
@@ -98,7 +109,7 @@ def _send_pending(config: Config, env: Mapping[str, str], ledger: Ledger) -> dic
     elsewhere = sum(_pending(other, books)["charges"] for other in other_teams(team))
     pending = _pending(team, books)
     pending |= {"amount_usd": _usd(pending["amount"], team["unit"]), "elsewhere": elsewhere}
-    return {
+    return team, {
         "pending": pending | {"failure": why if pending["charges"] or pending["holds"] else None},
         "shortfall": {
             "amount": total,

@@ -8,6 +8,7 @@ from brake.base.clock import DAY, HOUR, now_ms
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.base.processes import is_running
+from brake.config.team_units import DOLLAR_UNIT, in_unit
 from brake.team.backlog import Backlog
 from brake.team.books import Books, open_meter
 from brake.team.connection import Connection
@@ -32,10 +33,16 @@ def start_session(call: Call, team: Mapping[str, Any]) -> None:
     session_id, books = call.event.session_id, Books.of(call)
     try:
         server = Connection(call.config, call.left_ms(), insist=True)
-        if team["mode"] == "dollars":
-            path = session_path(team, session_id, METER)
-            with MeterLock(path, server.left_ms()):
-                open_meter(call, team, path, books.spent(session_id))
+        try:
+            server.learn_unit()
+        finally:
+            # Should the budget turn out to be in dollars, all of the session's spend is owed.
+            team = server.team
+            team = in_unit(team, DOLLAR_UNIT) if team.get("is_unit_unknown") else team
+            if team["mode"] == "dollars":
+                path = session_path(team, session_id, METER)
+                with MeterLock(path, server.left_ms()):
+                    open_meter(call, team, path, books.spent(session_id))
         sync(server, books, Backlog(), session_id)
     except (BrakeError, OSError) as error:
         report(f"the team server will be told of earlier spend later: {error}")

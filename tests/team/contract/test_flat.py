@@ -69,7 +69,9 @@ def test_one_agents_end_leaves_the_holds_of_others(machine, server):
     ("amount", "unit", "env", "cause"),
     [
         pytest.param(1, "CREDITS", {"CYCLES_CC_COST": "2"}, "BUDGET_EXCEEDED", id="exhausted"),
-        pytest.param(9, USD, {}, "is in USD_MICROCENTS", id="another unit"),
+        pytest.param(
+            9, USD, {"BRAKE_TEAM_MODE": "flat"}, "is in USD_MICROCENTS", id="another unit"
+        ),
         pytest.param(None, "", {}, "NOT_FOUND", id="no budget"),
         pytest.param(9, "CREDITS", {"CYCLES_API_KEY": "cyc_live_x"}, "UNAUTHORIZED", id="bad key"),
         pytest.param(9, "CREDITS", {"CYCLES_API_KEY": ""}, "UNAUTHORIZED", id="no key"),
