@@ -213,7 +213,7 @@ def test_a_backup_copied_to_a_new_state_folder_brings_the_history(machine, later
     ids=["a home on NFS", "a local disk inside it", "a local disk beside the ledger"],
 )
 def test_doctor_says_what_to_set_on_a_network_file_system(machine, monkeypatch, below, warned):
-    from brake.install.doctor.ledger import check
+    from brake.doctor.ledger import check
 
     home, table = machine.root / "my home", machine.root / "mounts"
     point = str(home).replace(" ", "\\040")

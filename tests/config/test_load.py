@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
+from brake.claude.folders import claude_path
 from brake.config.checked import checked_config
 from brake.config.keys import NAMES
 from brake.config.load import load_config, snapshot_path
@@ -180,7 +181,7 @@ def test_the_snapshot_follows_every_source(files, monkeypatch):
     assert session_after({"session": 333}, files.project) == 333
     monkeypatch.setenv("BRAKE_SESSION", "4")
     assert files.load().session == 4 * DOLLAR
-    files.save("CLAUDE_THERMOSTAT_TURNS=7", Path(paths.claude("thermostat", "config.env")))
+    files.save("CLAUDE_THERMOSTAT_TURNS=7", Path(claude_path("thermostat", "config.env")))
     assert files.load().thermostat["turns"] == 7
 
 

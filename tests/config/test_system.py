@@ -3,10 +3,10 @@ import time
 
 import pytest
 
-from brake.base.claude_folders import remember_folder, transcript_folders
 from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.money import DOLLAR
+from brake.claude.folders import remember_folder, transcript_folders
 from brake.config import layers
 from brake.config.prices import built_in_table, downloaded_table, load_prices
 from brake.state.controls import ceiling

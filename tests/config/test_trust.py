@@ -12,6 +12,7 @@ from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.money import DOLLAR
+from brake.claude.folders import claude_path
 from brake.config.approvals import approvals_path
 from brake.config.editing import update_config
 from brake.config.layers import file_layer
@@ -358,7 +359,7 @@ def test_a_repositorys_variables_count_as_its_config(files, machine, hook, file)
 def test_variables_in_the_users_own_settings_need_no_approval_and_come_back(files, machine, hook):
     files.save({"session": 5}, files.user)
     printed("set", "repeats", "9")
-    files.save({"env": {"BRAKE_FANOUT": "1"}}, Path(paths.claude("settings.json")))
+    files.save({"env": {"BRAKE_FANOUT": "1"}}, Path(claude_path("settings.json")))
     commit(machine, {SHARED: {"env": {"BRAKE_FANOUT": "9"}}})
     files.save({"env": {"BRAKE_SESSION": "50"}}, files.root / LOCAL)
     config = hook(BRAKE_SESSION="50", BRAKE_FANOUT="9")

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from brake.base import paths
 from brake.base.errors import BrakeError
+from brake.claude import folders
 from brake.cli import brake as cli
 from brake.install import bundle, setup
 from support.places import FROM_SOURCE
@@ -17,7 +17,7 @@ def managed(machine, monkeypatch):
     """The folder of managed settings, moved into the scratch machine."""
     folder = machine.root / "managed"
     folder.mkdir()
-    monkeypatch.setattr(paths, "managed_folder", lambda: str(folder))
+    monkeypatch.setattr(folders, "managed_folder", lambda: str(folder))
     return folder
 
 

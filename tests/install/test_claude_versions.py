@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from brake.base.claude_versions import parse_version
+from brake.claude.versions import parse_version
 from support.places import FROM_SOURCE, needs_root_settings, needs_shell
 
 DAY = 24 * 3600

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from brake.base import paths
-from brake.install.doctor.checks import CHECKS
-from brake.install.doctor.subject import Subject
+from brake.doctor.checks import CHECKS
+from brake.doctor.subject import Subject
 from brake.state.ledger import open_ledger
 from support import clones
 from support.places import is_usual_on_windows, needs_root_settings

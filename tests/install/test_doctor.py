@@ -12,9 +12,9 @@ import pytest
 from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
+from brake.doctor import prices, runtime
 from brake.install import bundle
 from brake.install.current import runtimes_folder, stable_link
-from brake.install.doctor import prices, runtime
 from brake.state.ledger import ledger_path, open_ledger
 from support.places import is_usual_on_windows
 

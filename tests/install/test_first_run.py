@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from brake.base import paths
-from brake.base.claude_folders import remember_folder
+from brake.claude.folders import remember_folder
 from brake.cli import init
 from brake.install import purge
 from brake.install.current import runtimes_folder

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from brake.base.claude_folders import claude_folders, remember_folder
+from brake.claude.folders import claude_folders, remember_folder
 from support.in_process import as_json
 from support.replies import stops
 

@@ -1,4 +1,4 @@
-"""Where brake and Claude Code keep things."""
+"""Where brake keeps things."""
 
 import os
 import sys
@@ -60,37 +60,6 @@ def look_again() -> None:
 
 def project_config(root: str) -> str:
     return os.path.join(root, ".brake", "config.json")
-
-
-def claude(*parts: str) -> str:
-    """A path in Claude Code's own folder."""
-    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or _home(".claude"), *parts)
-
-
-def claude_state() -> str:
-    """Where Claude Code keeps its account and MCP servers."""
-    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or _home(), ".claude.json")
-
-
-def managed_folder() -> str:
-    if sys.platform == "win32":
-        return r"C:\Program Files\ClaudeCode"
-    if sys.platform == "darwin":
-        return "/Library/Application Support/ClaudeCode"
-    return "/etc/claude-code"
-
-
-def managed_settings() -> list[str]:
-    """Strongest first."""
-    parts = os.path.join(managed_folder(), "managed-settings.d")
-    try:
-        names = sorted(os.listdir(parts), reverse=True)
-    except OSError:
-        names = []
-    files = [os.path.join(parts, n) for n in names if n.endswith(".json") and n[0] != "."]
-    # The first is Claude Code's copy of what an organisation sets on the server.
-    remote = claude("remote-settings.json")
-    return [remote, *files, os.path.join(managed_folder(), "managed-settings.json")]
 
 
 def safe_name(identifier: str) -> str:

@@ -8,9 +8,9 @@ import click
 
 from brake.base.text import plural, printable
 from brake.cli.output import json_option, print_json
-from brake.install.doctor.checks import run_checks
-from brake.install.doctor.finding import Finding
-from brake.install.doctor.ledger import repair_ledger
+from brake.doctor.checks import run_checks
+from brake.doctor.finding import Finding
+from brake.doctor.ledger import repair_ledger
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from brake.base.text import printable
 from brake.cli.output import warn
-from brake.install.doctor.finding import Finding
+from brake.doctor.finding import Finding
 
 
 def warn_of(findings: Iterable[Finding]) -> None:

@@ -5,7 +5,7 @@ import os
 from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines
 from brake.config.load import load_config
-from brake.install.hooks_state import hooks_state, hooks_trouble
+from brake.doctor.glance import hooks_state, hooks_trouble
 from brake.overview.home import home_lines
 from brake.reports.read_only import ledger_for_report
 

@@ -9,10 +9,11 @@ import click
 
 from brake._core import LedgerError
 from brake.base import paths
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
 from brake.base.text import printable
+from brake.claude.folders import transcript_folders
+from brake.claude.settings import enabled_plugins, settings_sources
 from brake.cli.findings import warn_of
 from brake.cli.init_questions import DEFAULT_SESSION_USD, ask_limits
 from brake.cli.init_summary import print_summary
@@ -26,20 +27,19 @@ from brake.config.keys import LIMITS
 from brake.config.merge import merged_values
 from brake.config.model import Config
 from brake.config.roots import find_root
+from brake.doctor import claude_code, coverage, folders, stop, tracked, trust
+from brake.doctor import settings as settings_check
+from brake.doctor import status_line as status_line_check
+from brake.doctor.subject import Subject
 from brake.install import advice
 from brake.install.adoption import adopted_values, antelier_config
 from brake.install.compatibility import refuse_older_claude
-from brake.install.doctor import claude_code, coverage, folders, stop, tracked, trust
-from brake.install.doctor import settings as settings_check
-from brake.install.doctor import status_line as status_line_check
-from brake.install.doctor.subject import Subject
 from brake.install.edits import has_own_hooks
 from brake.install.launcher import is_on_path, launchers, place_for_launcher, write_launcher
 from brake.install.other_tools import find_other_tools, remove_other_tool, tool_named_in
 from brake.install.scope import Scope
 from brake.install.settings import Settings
 from brake.install.setup import check_settings, install
-from brake.install.sources import enabled_plugins
 from brake.install.spelling import brake_command, shell_line
 from brake.reports.views.table import paragraphs
 from brake.state.ledger import open_ledger
@@ -175,14 +175,14 @@ def _offer_to_remove_other_tools(launch_dir: str, *, without_asking: bool) -> No
         path = printable(other.source.path)
         click.echo(f"{path} has hooks of {other.tool}, whose work brake does too.")
         reach = " for every project" if other.source.level == "user" else ""
-        if not other.source.scope:
+        if not Scope.writing(other.source):
             click.echo("  That file is not yours alone, so remove them there yourself.")
         elif without_asking or (_on_terminal() and click.confirm(f"  Remove them{reach}?")):
             remove_other_tool(other)
             click.echo("  Removed them.")
         else:
             click.echo(f"  `brake init --remove-others` removes them{reach}.")
-    for plugin in filter(tool_named_in, enabled_plugins(launch_dir)):
+    for plugin in filter(tool_named_in, enabled_plugins(settings_sources(launch_dir))):
         name = printable(plugin)
         click.echo(f"brake also does the work of the plugin {name}.")
         click.echo(f"  To remove it, type `/plugin uninstall {name}` in Claude Code.")

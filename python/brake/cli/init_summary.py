@@ -7,12 +7,12 @@ import click
 from brake._core import VERSION
 from brake.base import paths
 from brake.base.text import printable
+from brake.claude.settings import repository_root
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.install import advice
 from brake.install.current import installed_version
 from brake.install.edits import other_machines
-from brake.install.local_settings import repository_root
 from brake.install.runtime import runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.settings import Settings

@@ -13,12 +13,12 @@ from brake.config import layers
 from brake.config.keys import LIMITS
 from brake.config.merge import merged_values
 from brake.config.model import Config
+from brake.doctor import managed, settings
+from brake.doctor.subject import Subject
 from brake.install import advice
 from brake.install.bundle import command_in
 from brake.install.compatibility import refuse_older_claude
 from brake.install.current import runtime_command, version_at
-from brake.install.doctor import managed, settings
-from brake.install.doctor.subject import Subject
 from brake.install.managed.files import managed_files, system_document
 from brake.install.managed.places import managed_link, managed_runtimes, settings_file
 from brake.install.managed.setup import install, uninstall

@@ -11,14 +11,13 @@ from brake.cli.managed import off_managed
 from brake.config.roots import find_root
 from brake.install.current import runtimes_folder
 from brake.install.launcher import launchers
-from brake.install.managed.policy import is_managed
+from brake.install.presence import is_managed, own_plugins
 from brake.install.purge import data_paths, purge
 from brake.install.record import Record
 from brake.install.registry import installs, known_scopes
 from brake.install.scope import Scope
 from brake.install.settings import Settings
 from brake.install.setup import Removal, uninstall
-from brake.install.sources import own_plugins
 from brake.install.status_line.edits import line_not_restored
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from brake._core import Ledger
-from brake.base.claude_folders import transcript_folders
 from brake.base.money import dollars, to_usd
 from brake.base.text import plural, printable
+from brake.claude.folders import transcript_folders
 from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
 from brake.cli.progress import Progress

@@ -20,10 +20,10 @@ from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.config.spelling import shown
 from brake.config.team_fields import VARIABLES as TEAM_VARIABLES
-from brake.install.doctor import coverage, folders
-from brake.install.doctor.subject import Subject
+from brake.doctor import coverage, folders
+from brake.doctor.subject import Subject
+from brake.install.presence import has_hooks
 from brake.install.refresh import refresh_hooks
-from brake.install.sources import has_hooks
 
 
 class _WithKeys(click.Command):

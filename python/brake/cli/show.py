@@ -10,7 +10,7 @@ from brake.cli.session_choice import choose_session
 from brake.config.checked import checked_config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
-from brake.install.hooks_state import hooks_state, hooks_trouble
+from brake.doctor.glance import hooks_state, hooks_trouble
 from brake.overview.budgets import describe_overview, overview
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first

@@ -11,6 +11,7 @@ from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.money import to_usd
 from brake.base.text import printable
+from brake.claude.settings import adopt_network_variables, hook_environment
 from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
 from brake.config import team as section
@@ -21,8 +22,7 @@ from brake.config.roots import find_root
 from brake.config.team_fields import LEVELS, MODES, VARIABLES, server_url
 from brake.config.team_keys import check_key, saved_keys
 from brake.config.team_units import UNITS
-from brake.install.network import adopt_network_variables
-from brake.install.sources import has_hooks, hook_environment
+from brake.install.presence import has_hooks
 from brake.team import joining
 from brake.team.balances import scope_of
 from brake.team.client import settings

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import now_ms
+from brake.claude.folders import transcript_folders
 from brake.cli.output import json_option, print_json
 from brake.cli.report_output import print_lines
 from brake.config.checked import checked_config

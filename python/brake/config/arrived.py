@@ -11,6 +11,7 @@ from typing import Any
 from brake.base import paths
 from brake.base.files import read_bytes
 from brake.base.repository import repository_of
+from brake.claude.folders import claude_path, managed_settings
 from brake.config.approvals import Approvals, by_dotted_name
 from brake.config.layers import file_layer
 from brake.config.load import stamp
@@ -45,7 +46,7 @@ class Arrived:
         own: dict[str, Any] = {}
         theirs: dict[str, list[Any]] = {}
         projects = settings_files(root, launch_dir)
-        for path in (paths.claude("settings.json"), *projects):
+        for path in (claude_path("settings.json"), *projects):
             seen = stamp(path)
             found, unapproved = _variables_in(path), {}
             if path in projects and found is None and not self.approvals.is_own(path):
@@ -61,7 +62,7 @@ class Arrived:
             own |= {name: v for name, v in (found or {}).items() if name not in unapproved}
             for name, value in unapproved.items():
                 theirs.setdefault(name, []).append(value)
-        for path in reversed(paths.managed_settings()) if theirs else ():
+        for path in reversed(managed_settings()) if theirs else ():
             own |= _variables_in(path) or {}
         for name, values in theirs.items():
             # How Claude Code turns anything but plain text into a variable is not documented.
@@ -92,7 +93,7 @@ def settings_files(root: str, launch_dir: str) -> list[str]:
     folders = dict.fromkeys((launch_dir, repository_of(launch_dir) or root, root))
     files = [os.path.join(launch_dir, ".claude", "settings.json")]
     files += [os.path.join(folder, ".claude", "settings.local.json") for folder in folders]
-    return [file for file in files if file != paths.claude("settings.json")]
+    return [file for file in files if file != claude_path("settings.json")]
 
 
 def has_local_variables(root: str) -> bool:

@@ -9,6 +9,7 @@ from brake.base import paths
 from brake.base.clock import DAY, now_ms
 from brake.base.files import write_json
 from brake.base.pruning import remove_older
+from brake.claude.folders import claude_path
 from brake.config import layers, thermostat
 from brake.config.approvals import approvals_path
 from brake.config.arrived import settings_files
@@ -26,7 +27,7 @@ def take_snapshot(launch_dir: str, path: str) -> Config:
     root, absent = search_root(launch_dir)
     files = [layers.system_config(), paths.user_config(), paths.project_config(root)]
     files += [keys_file(), units_file(), *thermostat.watched(os.environ)]
-    files += [paths.claude("settings.json"), *settings_files(root, launch_dir)]
+    files += [claude_path("settings.json"), *settings_files(root, launch_dir)]
     settled = not any(map(_just_written, files))
     memories = [approvals_path(root), *map(layers.last_good_path, files[1:3])]
     # Merging may itself write those, once.

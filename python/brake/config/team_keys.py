@@ -7,6 +7,7 @@ import os
 from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.files import read_json, write_json
+from brake.claude.folders import claude_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def _project_settings_naming(url: str, key: str, root: str) -> str | None:
     # A file that holds the key as well has nothing to gain.
     if not naming or any(env.get("CYCLES_API_KEY") == key for env in naming.values()):
         return None
-    return None if _env_naming(url, paths.claude("settings.json")) else min(naming)
+    return None if _env_naming(url, claude_path("settings.json")) else min(naming)
 
 
 def _env_naming(url: str, settings: str) -> dict[str, object]:

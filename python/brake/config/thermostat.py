@@ -10,10 +10,10 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from brake.base import paths
 from brake.base.files import read_bytes
 from brake.base.money import from_usd
 from brake.base.text import printable
+from brake.claude.folders import claude_path
 from brake.config.key import Key, by_name, section_entries
 from brake.config.kinds import COUNT, MOST_USD, PERCENT, SWITCH, USD, Kind, choice, number, whole
 from brake.config.spelling import did_you_mean, shown
@@ -82,7 +82,7 @@ def watched(env: Mapping[str, str]) -> list[str]:
     if named := env.get(_PREFIX + "CONFIG"):
         return [] if named == "/dev/null" else [os.path.expanduser(named)]
     usual = os.path.join(os.path.expanduser("~"), ".claude", "thermostat", "config.env")
-    return list(dict.fromkeys((paths.claude("thermostat", "config.env"), usual)))
+    return list(dict.fromkeys((claude_path("thermostat", "config.env"), usual)))
 
 
 def resolve(

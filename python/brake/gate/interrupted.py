@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from brake.base.claude_files import process_record, transcript_tail
 from brake.budget.gauge import Ceiling
+from brake.claude.files import process_record, transcript_tail
 from brake.gate.apply import HOLD_MS
 
 TYPE_CHECKING = False

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from brake.base import paths
 from brake.base.process_info import claude_arguments
 from brake.budget.estimate import DEFAULT_MODEL
+from brake.claude.folders import claude_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _INHERITING = ("general-purpose", "Explore", "Plan")
 def launch_model(root: str) -> str:
     if named := _model_argument():
         return named
-    from brake.install.sources import chosen_model
+    from brake.claude.settings import chosen_model
 
     return chosen_model(os.environ.get("CLAUDE_PROJECT_DIR") or root) or DEFAULT_MODEL
 
@@ -40,9 +40,9 @@ def subagent_models(event: Event, root: str) -> list[str]:
 def _defined_model(kind: str, root: str) -> str | None:
     """What the agent's file says, "" if nothing; None if it has no file."""
     projects = dict.fromkeys([os.environ.get("CLAUDE_PROJECT_DIR") or root, root])
-    for top in (*(os.path.join(p, ".claude", "agents") for p in projects), paths.claude("agents")):
+    for top in (*(os.path.join(p, ".claude", "agents") for p in projects), claude_path("agents")):
         for folder, _, names in os.walk(top):
-            from brake.base.front_matter import front_matter, read_markdown
+            from brake.claude.files import front_matter, read_markdown
 
             for text in (read_markdown(os.path.join(folder, n)) for n in names if n[-3:] == ".md"):
                 if front_matter(text, "name") == kind:

@@ -60,7 +60,7 @@ def _report_lost_hooks(call: Call) -> None:
     scope = Scope.of_project(call.config.root)
     if os.path.exists(scope.settings) or not os.path.exists(scope.records[-1]):
         return
-    from brake.install.sources import has_hooks
+    from brake.install.presence import has_hooks
 
     if not has_hooks(call.config.root):
         gone = f"{printable(scope.settings)} is gone, so new sessions here have no brake."

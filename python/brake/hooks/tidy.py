@@ -6,10 +6,10 @@ import os
 
 from brake._core import LedgerDamaged, LedgerError
 from brake.base import paths
-from brake.base.claude_folders import remember_folder
 from brake.base.clock import DAY, HOUR, now_ms
 from brake.base.git import worktrees
 from brake.base.pruning import remove_older
+from brake.claude.folders import remember_folder
 from brake.install.leftovers import sweep_state
 from brake.install.record import Record
 from brake.install.scope import Scope

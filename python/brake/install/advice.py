@@ -4,11 +4,11 @@ from brake.base.clock import now_ms
 from brake.base.money import dollars
 from brake.base.text import plural, printable
 from brake.budget.estimate import DEFAULT_MODEL, smallest_ceiling
+from brake.claude.settings import chosen_model
 from brake.config.keys import KEYS, LIMITS
 from brake.config.kinds import PERCENT, USD
 from brake.config.model import Config
 from brake.config.prices import load_prices
-from brake.install.sources import chosen_model
 from brake.state.periods import PERIODS
 
 _SHARES = ("fanout", "per_subagent")

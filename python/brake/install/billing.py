@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from brake.base.claude_files import read_claude_state
-from brake.install.sources import hook_environment, settings_sources
+from brake.claude.files import read_claude_state
+from brake.claude.settings import hook_environment, settings_sources
 from brake.state.plan import KEY_VARIABLES
 
 Billing = Literal["api", "subscription", "both"]

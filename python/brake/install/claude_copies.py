@@ -14,11 +14,11 @@ from datetime import datetime
 from pathlib import Path
 
 from brake._core import parse_json
-from brake.base import paths
-from brake.base.claude_files import transcript_tail
-from brake.base.claude_versions import Version, dotted, parse_version
 from brake.base.processes import child_environment
 from brake.base.text import printable
+from brake.claude.files import transcript_tail
+from brake.claude.folders import claude_path
+from brake.claude.versions import Version, dotted, parse_version
 from brake.config.roots import find_root
 
 TERMINAL = "cli"
@@ -97,7 +97,7 @@ def other_copies(on_path: Copy | None, root: str | None) -> list[Copy]:
 
 def _recent_sessions() -> Iterator[Copy]:
     since, changed = time.time() - _RECENT_SECONDS, {}
-    for path in Path(paths.claude("projects")).glob("*/*.jsonl"):
+    for path in Path(claude_path("projects")).glob("*/*.jsonl"):
         with suppress(OSError):
             if (at := path.stat().st_mtime) >= since and path.is_file():
                 changed[path] = at

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from brake.base.claude_versions import OLDEST_SUPPORTED, ON_FAILURE, UNKNOWN_EVENTS
 from brake.base.errors import BrakeError
+from brake.claude.versions import OLDEST_SUPPORTED, ON_FAILURE, UNKNOWN_EVENTS
 from brake.install.claude_copies import Copy, copies_in_use
 
 

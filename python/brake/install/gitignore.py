@@ -5,7 +5,7 @@ import os
 from brake.base import paths
 from brake.base.files import read_bytes, write_atomic
 from brake.base.repository import is_tracked, stray_link
-from brake.install.local_settings import repository_root
+from brake.claude.settings import repository_root
 
 _FOLDER = [b".brake/"]
 _ALL_BUT_CONFIG = [b".brake/*", b"!.brake/config.json"]

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from brake.claude.settings import SettingsSource, settings_sources
 from brake.install.edits import remove_hooks
 from brake.install.entries import command_of, hooks_in, is_our_hook
 from brake.install.locks import installing
 from brake.install.record import Record
 from brake.install.settings import Settings
-from brake.install.sources import Source, settings_sources
 
 _TOOLS = {
     "antelier-stop": r"antelier[-/]stop|\.antelier/",
@@ -22,7 +22,7 @@ _TOOLS = {
 @dataclass(frozen=True)
 class OtherTool:
     tool: str
-    source: Source
+    source: SettingsSource
 
 
 def find_other_tools(launch_dir: str) -> list[OtherTool]:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from brake.base import paths
-from brake.base.claude_folders import memories
 from brake.base.repository import is_tracked, stray_link
+from brake.claude.folders import memories
 from brake.install.folders import forget_folders, other_installs
 from brake.install.links import discard
 

@@ -7,6 +7,8 @@ import os
 from brake._core import digest
 from brake.base import paths
 from brake.base.repository import stray_link
+from brake.claude.folders import claude_path
+from brake.claude.settings import LOCAL_NAME, SHARED_NAME, Level, SettingsSource
 
 
 class Scope:
@@ -15,7 +17,7 @@ class Scope:
         """Claude Code's folder of settings and skills."""
         self.root = root
         """The project; None for the user."""
-        name = "settings.local.json" if root else "settings.json"
+        name = LOCAL_NAME if root else SHARED_NAME
         self.settings = os.path.join(self.folder, name)
         self.skills = os.path.join(self.folder, "skills")
         self.id = digest(ascii(os.path.join(os.path.realpath(folder), name)))
@@ -26,7 +28,15 @@ class Scope:
 
     @staticmethod
     def of_user() -> Scope:
-        return Scope(paths.claude(), None)
+        return Scope(claude_path(), None)
+
+    @staticmethod
+    def writing(source: SettingsSource) -> Scope | None:
+        """The install that would write this file. Shared and managed settings have none."""
+        folder = os.path.dirname(source.path)
+        if source.level is Level.LOCAL:
+            return Scope(folder, os.path.dirname(folder))
+        return Scope(folder, None) if source.level is Level.USER else None
 
     @property
     def config(self) -> str:

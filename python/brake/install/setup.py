@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from brake.base import paths
-from brake.base.claude_folders import remember_folder
 from brake.base.errors import BrakeError
 from brake.base.files import remove
+from brake.claude.folders import remember_folder
 from brake.config.checked import checked_config
 from brake.config.editing import current_document, files_written, update_config
 from brake.install import edits, registry, skills
@@ -23,6 +23,7 @@ from brake.install.gitignore import ignore_our_files
 from brake.install.launcher import launchers
 from brake.install.leftovers import sweep_beside, sweep_state
 from brake.install.locks import installing
+from brake.install.presence import own_plugins
 from brake.install.record import Record
 from brake.install.refresh import is_strict
 from brake.install.rollback import restored_on_failure
@@ -30,7 +31,6 @@ from brake.install.runtime import install_runtime, remove_runtimes, runtime_is_n
 from brake.install.scope import Scope
 from brake.install.self_test import check_runtime
 from brake.install.settings import Settings
-from brake.install.sources import own_plugins
 from brake.install.status_line.edits import restore_status_line
 
 

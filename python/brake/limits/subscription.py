@@ -84,8 +84,8 @@ class Subscription(Limit):
             call.ledger, plan.account_of(call.ledger, session_id), now_ms()
         ):
             return
+        from brake.claude.settings import settings_sources
         from brake.events.event import launch_dir
-        from brake.install.sources import settings_sources
 
         sources = settings_sources(launch_dir(call.event.text("cwd")))
         if any(source.read().get("apiKeyHelper") for source in sources):

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from brake._core import Ledger, Prices
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import DAY, local_time, now_ms
 from brake.base.money import DOLLAR, to_usd
 from brake.base.text import plural
 from brake.budget.gauge import Gauge, Tally
+from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.install.spelling import brake_command

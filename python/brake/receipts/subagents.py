@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from brake._core import parse_json, subagent_files
-from brake.base.claude_files import transcript_tail
 from brake.base.files import read_object
+from brake.claude.files import transcript_tail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

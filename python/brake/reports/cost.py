@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from brake import _core
-from brake.base.claude_folders import transcript_folders
 from brake.base.errors import BrakeError
 from brake.base.text import printable
+from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.reports.breakdown import Part, breakdown

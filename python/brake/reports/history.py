@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from brake._core import Ledger, Prices, Usage
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
+from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.reports.projects import matching_projects, see_projects

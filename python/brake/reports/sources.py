@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from brake._core import parse_json
-from brake.base.claude_folders import transcript_folders
 from brake.base.errors import BrakeError
 from brake.base.text import printable
+from brake.claude.folders import transcript_folders
 from brake.reports.projects import folders_of
 
 # Claude Code cuts a longer folder name here and adds a hash.

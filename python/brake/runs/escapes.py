@@ -8,9 +8,9 @@ import time
 from typing import TYPE_CHECKING, NamedTuple
 
 from brake._core import Ledger, Prices
-from brake.base.claude_versions import PLUGIN_DIRS, dotted, parse_version
 from brake.base.clock import now_ms
 from brake.base.processes import is_running
+from brake.claude.versions import PLUGIN_DIRS, dotted, parse_version
 from brake.runs.run import Run
 from brake.state.mod import protection
 from brake.state.spend import Spend

@@ -13,8 +13,8 @@ from brake.base.files import make_private_folder
 from brake.base.processes import child_environment
 from brake.config.load import load_config
 from brake.install.entries import hook_settings, needs_every_tool
-from brake.install.managed.policy import is_managed
 from brake.install.mod.folder import hook_files, manifest_file, write_files
+from brake.install.presence import is_managed
 from brake.install.runtime import ensure_runtime
 from brake.runs.obstacles import PLUGINS, obstacles
 from brake.runs.older_claude import Claudes

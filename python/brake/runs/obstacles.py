@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from brake.base.text import printable
-from brake.install.bypass_modes import BYPASS_MODES, modes_switched_on
-from brake.install.managed.policy import is_managed
-from brake.install.sources import settings_sources
+from brake.claude.bypass import BYPASS_MODES, modes_switched_on
+from brake.claude.settings import settings_sources
+from brake.install.presence import is_managed
 from brake.runs.run import VARIABLE
 
 PLUGINS = "CLAUDE_CODE_PLUGIN_DIRS"

@@ -5,9 +5,9 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 
-from brake.base.claude_versions import MOD_PROCESS_OPEN, PLUGIN_DIRS, dotted
 from brake.base.errors import BrakeError
 from brake.base.files import write_atomic
+from brake.claude.versions import MOD_PROCESS_OPEN, PLUGIN_DIRS, dotted
 from brake.install.claude_copies import TERMINAL, ask_program, other_copies, programs_on_path
 from brake.install.compatibility import gap_in
 from brake.runs.obstacles import claude_position

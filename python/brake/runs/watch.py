@@ -12,11 +12,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from brake.base import paths
-from brake.base.claude_files import process_record
 from brake.base.clock import now_ms
 from brake.base.process_info import arguments_of, environment_of, parent_of, process_ids
-from brake.install.bypass_modes import BYPASS_MODES
+from brake.claude.bypass import BYPASS_MODES
+from brake.claude.files import process_record
+from brake.claude.folders import claude_path
 from brake.runs.run import VARIABLE, Run
 
 # The CLI takes longer than this to start.
@@ -134,6 +134,6 @@ def watching(run: Run) -> Iterator[Watcher]:
 
 def _config_folder(env: Mapping[str, str]) -> str:
     if not env:
-        return paths.claude()
+        return claude_path()
     home = env.get("HOME") or os.path.expanduser("~")
     return os.path.abspath(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from brake._core import Prices
-from brake.base.claude_versions import parse_version
 from brake.base.money import CENT
+from brake.claude.versions import parse_version
 from brake.config.prices import built_in_table
 from brake.state.summary import TOKEN_KINDS
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from brake._core import digest
-from brake.base import paths
 from brake.base.clock import DAY, HOUR, MINUTE
+from brake.claude.folders import claude_path
 from brake.state.session import MACHINE, Note, SessionState
 
 TYPE_CHECKING = False
@@ -161,7 +161,7 @@ def _merged(known: Reading, new: Reading) -> Reading:
 
 
 def _folder() -> str:
-    return digest(os.path.realpath(paths.claude()))
+    return digest(os.path.realpath(claude_path()))
 
 
 def _has_key() -> bool:

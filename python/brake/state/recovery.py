@@ -10,10 +10,10 @@ import time
 
 from brake._core import Ledger, LedgerDamaged, LedgerError, Prices
 from brake.base import paths
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import local_time, now_ms
 from brake.base.files import open_private, remove
 from brake.base.locks import lock_within
+from brake.claude.folders import transcript_folders
 from brake.state.ledger import RECOVERED, backup_path, is_empty, ledger_path, open_ledger, take_news
 from brake.state.session import MACHINE, SessionState
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from brake.base.claude_folders import claude_folders, desktop_folders, desktop_sessions
 from brake.base.clock import MINUTE
+from brake.claude.folders import claude_folders, desktop_folders, desktop_sessions
 from brake.state.session import MACHINE, Note, SessionState
 
 TYPE_CHECKING = False

@@ -6,7 +6,7 @@ import os
 import time
 
 from brake._core import parse_json, subagent_files
-from brake.base.claude_files import transcript_tail
+from brake.claude.files import transcript_tail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,11 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TypedDict
 
-from brake.base import paths
-from brake.base.claude_files import read_claude_state
 from brake.base.files import read_object
-from brake.base.front_matter import front_matter, read_markdown
 from brake.base.text import printable
+from brake.claude.files import front_matter, read_claude_state, read_markdown
+from brake.claude.folders import claude_path
 from brake.config.roots import project_roots
 from brake.thermostat import archive
 from brake.thermostat.rows import field
@@ -72,7 +71,7 @@ def audit_text(found: Audit) -> str:
 
 def _items(folder: Path) -> Iterator[Item]:
     above = [*reversed(folder.parents), folder]
-    user = Path(paths.claude())
+    user = Path(claude_path())
     seen: set[str] = set()
 
     def unseen(files: Iterator[Path] | list[Path]) -> Iterator[tuple[Path, str]]:

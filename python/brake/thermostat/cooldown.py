@@ -7,9 +7,9 @@ from itertools import islice
 from typing import cast
 
 from brake._core import VERSION, Ledger, Prices
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import DAY, SECOND, now_ms
 from brake.base.money import to_usd
+from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.reports.read_only import state_is_read_only
 from brake.state.session import SessionState

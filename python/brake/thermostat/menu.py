@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from brake.base import paths
 from brake.base.files import read_object
-from brake.base.front_matter import front_matter, read_markdown
 from brake.base.money import dollars
+from brake.claude.files import front_matter, read_markdown
+from brake.claude.folders import claude_path
 from brake.thermostat.rows import field
 
 TYPE_CHECKING = False
@@ -65,7 +65,7 @@ def choices(reading: Reading, prices: Prices, root: str, window_size: int) -> li
 
 def rules_tip(root: str) -> str:
     """Empty unless a large rule loads in every session."""
-    for folder in (paths.claude("rules"), os.path.join(root, ".claude", "rules")):
+    for folder in (claude_path("rules"), os.path.join(root, ".claude", "rules")):
         files = (os.path.join(at, name) for at, _, names in os.walk(folder) for name in names)
         for path in (path for path in files if path.endswith(".md")):
             text = read_markdown(path)
@@ -95,7 +95,7 @@ def _compacts_early(root: str, model: str, window_size: int) -> bool:
         return True
     sizes: list[object] = [os.environ.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")]
     for path in (
-        paths.claude("settings.json"),
+        claude_path("settings.json"),
         os.path.join(root, ".claude", "settings.json"),
         os.path.join(root, ".claude", "settings.local.json"),
     ):

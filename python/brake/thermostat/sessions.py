@@ -3,11 +3,11 @@
 import os
 
 from brake._core import Ledger, Prices
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import SECOND
 from brake.base.errors import BrakeError
 from brake.base.processes import calling_session
 from brake.base.text import printable
+from brake.claude.folders import transcript_folders
 from brake.reports.sources import complete_id, project_transcripts, session_files
 from brake.thermostat import archive
 

@@ -6,9 +6,9 @@ from datetime import date, datetime, time, timedelta
 from typing import Literal, NotRequired, TypedDict
 
 from brake._core import Ledger, Prices
-from brake.base.claude_folders import transcript_folders
 from brake.base.clock import SECOND, now_ms
 from brake.base.money import to_usd
+from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.thermostat.archive import Record
 from brake.thermostat.cooldown import current_record

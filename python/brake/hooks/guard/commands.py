@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
+from brake.claude.bypass import BYPASS_MODES
 from brake.config.keys import KEYS
 from brake.hooks.guard.programs import is_another_brake
 from brake.hooks.guard.protected import Protected, Tampering
 from brake.hooks.guard.scripts import changed_by_script
 from brake.hooks.guard.shell import Allowance, Command, split_commands
 from brake.hooks.guard.writers import changed_by, found_by
-from brake.install.bypass_modes import BYPASS_MODES
 
 _FOR_PEOPLE = (
     *("raise", "off", "init", "set", "resume", "trust"),

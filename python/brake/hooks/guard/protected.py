@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from brake.base import paths
 from brake.base.text import printable
+from brake.claude.folders import claude_path
 from brake.hooks.guard.settings import SWITCHES, edited, enforcement_of, read_text
 
 TYPE_CHECKING = False
@@ -31,7 +32,7 @@ class Protected:
         self.user_config = _real(paths.user_config())
         self.project_config = _real(paths.project_config(root))
         launch_dir = os.environ.get("CLAUDE_PROJECT_DIR") or cwd
-        folders = {paths.claude(), *(os.path.join(f, ".claude") for f in (root, launch_dir))}
+        folders = {claude_path(), *(os.path.join(f, ".claude") for f in (root, launch_dir))}
         self.settings = {_real(os.path.join(f, name)) for f in folders for name in _SETTINGS}
 
     @staticmethod

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from brake.base.files import read_bytes
-from brake.install.bypass_modes import BYPASS_MODES
+from brake.claude.bypass import BYPASS_MODES
 from brake.install.entries import hooks_in, is_our_hook
 from brake.install.mod.entries import MARKETPLACE, PLUGIN
 

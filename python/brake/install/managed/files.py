@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from brake.base import paths
 from brake.base.files import read_object
+from brake.claude.folders import managed_settings
 from brake.config import layers, team
 from brake.config.editing import changed_document
 from brake.install.entries import hook_settings
@@ -44,7 +44,7 @@ def _settings(command: list[str], config: dict[str, Any]) -> dict[str, Any]:
         "extraKnownMarketplaces": {MANAGED_MARKETPLACE: source},
         "enabledPlugins": {MANAGED_PLUGIN: True},
     }
-    others = (path for path in paths.managed_settings()[1:] if path != settings_file())
+    others = (path for path in managed_settings()[1:] if path != settings_file())
     if not any("statusLine" in read_object(path) for path in others):
         line = {"type": "command", "command": StatusCommand([command], None).text()}
         settings["statusLine"] = line | {"refreshInterval": REFRESH_SECONDS}

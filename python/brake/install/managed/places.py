@@ -3,7 +3,7 @@
 import os
 import sys
 
-from brake.base import paths
+from brake.claude import folders
 from brake.config import layers
 
 MANAGED_INIT = "`brake init --managed` as an administrator"
@@ -21,8 +21,8 @@ def managed_link() -> str:
 
 def settings_file() -> str:
     """Claude Code merges this file into what else is there, so none of that is edited."""
-    return os.path.join(paths.managed_folder(), "managed-settings.d", "50-brake.json")
+    return os.path.join(folders.managed_folder(), "managed-settings.d", "50-brake.json")
 
 
 def skill_file(name: str) -> str:
-    return os.path.join(paths.managed_folder(), ".claude", "skills", name, "SKILL.md")
+    return os.path.join(folders.managed_folder(), ".claude", "skills", name, "SKILL.md")

@@ -3,8 +3,8 @@
 import os
 from contextlib import suppress
 
-from brake.base.claude_folders import claude_folders
 from brake.base.errors import BrakeError
+from brake.claude.folders import claude_folders
 from brake.install.mod.folder import NAME
 from brake.install.settings import Settings, Steps
 

@@ -6,16 +6,17 @@ import os
 
 from brake._core import parse_json
 from brake.base.process_info import claude_arguments
+from brake.claude.settings import settings_sources
 from brake.install.entries import our_hooks
 from brake.install.record import Record
-from brake.install.sources import settings_sources
+from brake.install.scope import Scope
 from brake.install.status_line.command import StatusCommand, UserLine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from brake.install.sources import Source
+    from brake.claude.settings import SettingsSource
 
 # Keys of `Record.replaced`, each for a `statusLine` as it was written.
 KEPT = "statusLine"
@@ -46,8 +47,8 @@ def user_lines(launch_dir: str, given: UserLine | None) -> Iterator[UserLine]:
             yield line
 
 
-def _replaced_lines(source: Source, entry: object) -> list[UserLine | None]:
-    record = Record.read(source.scope) if source.scope else Record()
+def _replaced_lines(source: SettingsSource, entry: object) -> list[UserLine | None]:
+    record = Record.read(scope) if (scope := Scope.writing(source)) else Record()
     # Where ours is not the entry, it runs inside the entry.
     ours = StatusCommand.of_entry(entry)
     carried = ours.carried if ours else recorded_line(record, CARRIED)
@@ -68,7 +69,7 @@ def _has_ours(values: dict[str, object]) -> bool:
     return by_hand or bool(StatusCommand.of_entry(entry) or our_hooks(values.get("hooks")))
 
 
-def _loaded_settings(launch_dir: str) -> list[tuple[Source, dict[str, object]]]:
+def _loaded_settings(launch_dir: str) -> list[tuple[SettingsSource, dict[str, object]]]:
     """Strongest first, without those that the launch flags leave out."""
     files = [(source, source.read()) for source in settings_sources(launch_dir)]
     managed = [values for source, values in files if source.level == "managed"]
@@ -83,9 +84,10 @@ def _loaded_settings(launch_dir: str) -> list[tuple[Source, dict[str, object]]]:
     return [(source, values) for source, values in files if source.level in {"managed", *levels}]
 
 
-def _was_installed_here(source: Source) -> bool:
+def _was_installed_here(source: SettingsSource) -> bool:
     """By the copy of the record in the state folder, which no repository can bring along."""
-    return bool(source.scope and source.scope.root and os.path.exists(source.scope.records[-1]))
+    scope = Scope.writing(source)
+    return bool(scope and scope.root and os.path.exists(scope.records[-1]))
 
 
 def _levels_chosen(arguments: list[str]) -> set[str]:
@@ -94,5 +96,5 @@ def _levels_chosen(arguments: list[str]) -> set[str]:
         flag, equals, value = word.partition("=")
         if flag == "--setting-sources":
             chosen = value if equals else following
-    levels = {name.strip().replace("project", "shared") for name in chosen.split(",")}
+    levels = {name.strip() for name in chosen.split(",")}
     return set() if "--restricted" in arguments else levels

@@ -7,10 +7,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from brake.claude.settings import settings_sources
 from brake.install.machines import joined
 from brake.install.record import Record
 from brake.install.settings import Settings
-from brake.install.sources import settings_sources
 from brake.install.spelling import shell_line
 from brake.install.status_line.choice import CARRIED, EARLIER, KEPT, recorded_line
 from brake.install.status_line.command import StatusCommand, UserLine

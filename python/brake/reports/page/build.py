@@ -9,9 +9,9 @@ import jinja2
 from markupsafe import Markup
 
 from brake._core import VERSION, Usage
-from brake.base.claude_folders import transcript_folders
 from brake.base.money import CENT, dollars, from_usd
 from brake.base.text import printable
+from brake.claude.folders import transcript_folders
 from brake.config.load import load_config
 from brake.reports.agents import subagents
 from brake.reports.breakdown import REST, breakdown

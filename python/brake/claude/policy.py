@@ -1,0 +1,61 @@
+"""Which managed settings are in force. Claude Code takes them from the first source with any."""
+
+import getpass
+import json
+import os
+import plistlib
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from brake.base.files import read_object
+from brake.claude.folders import managed_settings
+
+_BEHAVIOR = "managedSourcesBehavior"
+
+
+@dataclass(frozen=True)
+class ManagedPolicy:
+    where: str
+    values: dict[str, Any]
+
+
+def policies(env: Mapping[str, str] = os.environ) -> list[ManagedPolicy]:
+    """Strongest first."""
+    found: list[ManagedPolicy] = []
+    for source in _sources(env):
+        found += source
+        if found and found[0].values.get(_BEHAVIOR) != "merge":
+            break
+    return found
+
+
+def _sources(env: Mapping[str, str]) -> Iterator[list[ManagedPolicy]]:
+    """The server's, the device's, then the files, which count as one."""
+    server, *files = (ManagedPolicy(path, read_object(path)) for path in managed_settings(env))
+    for source in ([server], *([policy] for policy in _on_the_device()), files):
+        yield [policy for policy in source if policy.values.keys() - {"$schema"}]
+
+
+def _on_the_device() -> list[ManagedPolicy]:
+    found: list[ManagedPolicy] = []
+    if sys.platform == "darwin":
+        folder = Path("/Library/Managed Preferences")
+        for place in (folder / getpass.getuser(), folder):
+            path = place / "com.anthropic.claudecode.plist"
+            with suppress(OSError, ValueError, TypeError):
+                found.append(ManagedPolicy(str(path), dict(plistlib.loads(path.read_bytes()))))
+    elif sys.platform == "win32":
+        import winreg
+
+        name = r"SOFTWARE\Policies\ClaudeCode"
+        with (
+            suppress(OSError, ValueError, TypeError),
+            winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, name) as key,
+        ):
+            text, _ = winreg.QueryValueEx(key, "Settings")
+            found.append(ManagedPolicy(rf"HKLM\{name}", dict(json.loads(text))))
+    return found

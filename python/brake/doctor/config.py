@@ -1,0 +1,36 @@
+"""The config is valid and sets something to stop at."""
+
+from collections.abc import Iterator
+
+from brake.config.spelling import shown
+from brake.doctor.finding import Finding
+from brake.doctor.subject import Subject
+from brake.install.advice import limits_in_force
+from brake.state.controls import is_paused
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    config = subject.config
+    mistakes = [*config.problems, *subject.unknown_keys]
+    for mistake in mistakes:
+        yield Finding("fail", mistake, "Correct it. Until then hooks use the last good values.")
+    for warning in config.warnings:
+        if warning not in (*mistakes, *config.ignored):
+            yield Finding("warn", warning, "Correct or remove that setting.")
+    for name, (value, source) in subject.overrides.items():
+        if name in (config.displaced or ()) or source.level == "managed":
+            continue
+        message = f'{name} is {shown(value)} under "env" in {source.path}, and outranks the config.'
+        yield Finding("warn", message, "Remove it there, and use `brake set`.")
+    if is_paused():
+        yield Finding("warn", "Every session on this machine is paused.", "Run `brake resume`.")
+    limits = limits_in_force(config)
+    if config.mode == "warn":
+        message = "The mode is `warn`, so nothing is stopped."
+        yield Finding("warn", message, "Run `brake set mode enforce`.")
+    elif not limits and not config.team:
+        yield Finding(
+            "warn", "No limit is set, so nothing is stopped.", "Run `brake set session 25`."
+        )
+    elif not mistakes:
+        yield Finding("ok", f"Limits: {', '.join(limits) or 'those of the team'}.")

@@ -1,0 +1,64 @@
+"""The ledger is sound and can be written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from brake._core import LedgerDamaged, LedgerError, LedgerTooNew
+from brake.base.clock import now_ms
+from brake.doctor.finding import Finding
+from brake.doctor.subject import Subject
+from brake.reports.read_only import state_is_read_only
+from brake.state.ledger import RECOVERED, backup_path, ledger_path, open_ledger
+from brake.state.network import network_warning
+from brake.state.recovery import back_up, rebuild_ledger
+from brake.state.session import MACHINE, SessionState
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if warning := network_warning():
+        yield Finding("warn", *warning)
+    path = ledger_path()
+    room = "Make room on that disk, and let your user write to the file and its folder."
+    if not os.path.exists(path) and not os.path.exists(backup_path()):
+        if state_is_read_only():
+            yield Finding("fail", f"The ledger {path} cannot be made: it is read-only there.", room)
+        else:
+            yield Finding("ok", "There is no ledger yet; the first hook makes it.")
+        return
+    try:
+        damage = find_damage()
+    except LedgerTooNew:
+        yield Finding("warn", f"A newer brake keeps {path}.", "Run that one's `brake doctor`.")
+        return
+    except LedgerError as error:
+        yield Finding("fail", f"{path}: {error}.", room)
+        return
+    if damage:
+        message = f"{path}: {damage}."
+        yield Finding("fail", message, "Run `brake doctor --repair` to restore it.")
+    elif state_is_read_only():
+        yield Finding("fail", f"The ledger {path} is read-only.", room)
+    else:
+        if news := SessionState(open_ledger(), MACHINE).get(RECOVERED):
+            yield Finding("warn", news)
+        yield Finding("ok", f"{path} is sound.")
+
+
+def repair_ledger() -> str:
+    """Restore a ledger that is damaged or has lost history, and say so. Back up a sound one."""
+    if find_damage():
+        return rebuild_ledger()
+    with suppress(LedgerError, OSError):  # The check says what is wrong.
+        back_up(open_ledger(), now_ms())
+        if SessionState(open_ledger(), MACHINE).get(RECOVERED):
+            return rebuild_ledger()
+    return ""
+
+
+def find_damage() -> str | None:
+    try:
+        problems = open_ledger().problems() if os.path.exists(ledger_path()) else []
+    except LedgerDamaged as error:
+        return str(error)
+    return f"the ledger is damaged ({problems[0]})" if problems else None

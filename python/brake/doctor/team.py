@@ -1,0 +1,44 @@
+"""The team's server, if there is one, takes our key and has heard of all our spend."""
+
+from collections.abc import Iterator
+
+from brake.base.clock import DAY, now_ms
+from brake.claude.settings import adopt_network_variables
+from brake.doctor.finding import Finding
+from brake.doctor.subject import Subject
+
+# An older shortfall belongs to an earlier month's budget. `team status` still shows it.
+_RECENT_MS = 31 * DAY
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if not subject.config.team:
+        return
+    from brake.team.status import team_status
+    from brake.team.status_text import elsewhere_text, pending_text, shortfall_text
+
+    adopt_network_variables(subject.launch_dir)
+    status = team_status(subject.config, subject.env)
+    for problem in status["problems"]:
+        yield Finding("fail", problem, "`brake team status` tells more.")
+    if not status["problems"]:
+        yield Finding("ok", "The team server answers and knows the budget.")
+    if status["state"] != "active":
+        return
+    if status["refusal"]:
+        yield Finding("warn", f"The server refuses calls at present ({status['refusal']}).")
+    for warning in status["warnings"]:
+        yield Finding("warn", warning)
+    pending, shortfall, unit = status["pending"], status["shortfall"], status["unit"]
+    if pending["charges"] and pending["failure"]:
+        unsent = f"{pending_text(pending, unit)} could not be sent: {pending['failure']}"
+        yield Finding("warn", unsent, "Run `brake team sync` once that is mended.")
+    if pending["elsewhere"]:
+        yield Finding("warn", elsewhere_text(pending["elsewhere"]))
+    for path in pending["damaged"]:
+        yield Finding(
+            "warn", f"{path} is a record that cannot be sent.", "Read it, then delete it."
+        )
+    if shortfall["amount"] and now_ms() - shortfall["last_ms"] < _RECENT_MS:
+        fix = "Tell the budget's owner: the server's `spent` leaves it out."
+        yield Finding("warn", f"A shortfall: {shortfall_text(shortfall, unit)}.", fix)

@@ -1,0 +1,41 @@
+"""Whether a session would get brake's hooks, going by Claude Code's settings."""
+
+import os
+from collections.abc import Mapping
+
+from brake.claude.policy import policies
+from brake.claude.settings import Level, SettingsSource, enabled_plugins, settings_sources
+from brake.install.entries import our_hooks, runtimes_in
+from brake.install.machines import is_this_machines
+
+
+def has_hooks(launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:
+    own = (s for s in settings_sources(launch_dir, env) if s.level is not Level.MANAGED)
+    installed = any(_runs_here(source.read().get("hooks")) for source in own)
+    return installed or bool(own_plugins(launch_dir, env)) or is_managed(env)
+
+
+def is_managed(env: Mapping[str, str] = os.environ) -> bool:
+    """Whether the hooks are in the managed settings, where no flag or setting of a user reaches."""
+    return any(our_hooks(policy.values.get("hooks")) for policy in policies(env))
+
+
+def own_plugins(launch_dir: str, env: Mapping[str, str] = os.environ) -> list[str]:
+    return _own_plugins(settings_sources(launch_dir, env))
+
+
+def covers_every_project(sources: list[SettingsSource]) -> bool:
+    return any(
+        our_hooks(source.read().get("hooks")) or _own_plugins([source])
+        for source in sources
+        if not source.is_in_project
+    )
+
+
+def _own_plugins(sources: list[SettingsSource]) -> list[str]:
+    return [name for name in enabled_plugins(sources) if name.startswith("brake@")]
+
+
+def _runs_here(hooks: object) -> bool:
+    """Whether a `hooks` object names a runtime of this machine, and not a look-alike."""
+    return any(is_this_machines(c) for e in our_hooks(hooks).values() for c in runtimes_in(e))
