@@ -63,7 +63,7 @@ class Member:
         return self.machine.json("team", "status", env=self.env)
 
     def receipt(self):
-        return json.loads(max(self.machine.project.glob(".brake/receipts/*.json")).read_text())
+        return json.loads(max(self.machine.receipts()).read_text())
 
     def wait_past_renewal(self):
         """With a TTL of one second."""
