@@ -3,6 +3,8 @@ description: Hold the Claude Code sessions of a job's later steps to a dollar bu
 inputs:
   budget:
     description: Dollars for all of them together. Optional where a team, plan or other limit applies.
+  allow-unfinished:
+    description: With `true`, the job passes though an agent wrapped up near a limit with work left.
   version:
     description: The release to install. By default, the one that this action belongs to.
 runs:

@@ -28,6 +28,8 @@ function releaseUrl() {
 }
 
 if (process.platform === "win32") fail("This action needs Linux or macOS. Use `brake run` here.");
+const allowUnfinished = (env["INPUT_ALLOW-UNFINISHED"] || "false").trim().toLowerCase();
+if (!["true", "false"].includes(allowUnfinished)) fail("allow-unfinished must be true or false.");
 run("sh", [join(repository, "installers", "install.sh")], {
   BRAKE_DOWNLOAD_URL: env.BRAKE_DOWNLOAD_URL || releaseUrl(),
   BRAKE_INSTALL_PREFIX: prefix,
@@ -39,5 +41,5 @@ const budget = env.INPUT_BUDGET ? [`--budget=${env.INPUT_BUDGET}`] : [];
 const variables = run(brake, ["run", "--begin", ...budget]);
 appendFileSync(env.GITHUB_ENV, variables);
 appendFileSync(env.GITHUB_PATH, `${join(prefix, "bin")}\n`);
-appendFileSync(env.GITHUB_STATE, `program=${brake}\n${variables}`);
+appendFileSync(env.GITHUB_STATE, `program=${brake}\nallow_unfinished=${allowUnfinished}\n${variables}`);
 console.log(`${run(brake, ["--version"]).trim()} covers the rest of this job.`);

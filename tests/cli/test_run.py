@@ -38,6 +38,9 @@ def test_stdio_arguments_and_the_exit_code_pass_through(machine):
         ("--budget 5 -- no-such-program", 127, "Cannot run no-such-program"),
         ("--budget 5 --receipt . -- touch ran", 1, "Cannot write ."),
         ("--budget 5 -- touch ran ./claude --bare", 1, "runs no hooks"),
+        ("--budget 5 -- touch ran ./claude --bg", 1, "With --bg"),
+        ("--budget 5 -- touch ran ./claude --background", 1, "its background service"),
+        ("--budget 5 -- touch ran ./claude --cloud=work", 1, "With --cloud"),
     ],
 )
 def test_a_run_that_cannot_work_never_starts(machine, words, code, cause):

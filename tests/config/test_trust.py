@@ -17,7 +17,7 @@ from brake.config.approvals import approvals_path
 from brake.config.editing import update_config
 from brake.config.layers import file_layer
 from brake.config.load import load_config
-from brake.runs import obstacles
+from brake.runs import launch as run_launch
 from support.clones import commit, git
 from support.in_process import as_json, printed
 from support.places import REPOSITORY
@@ -377,8 +377,8 @@ def test_the_variables_of_the_launch_come_back(machine, hook):
 
 def test_where_they_cannot_come_back_a_run_refuses_to_start(machine, monkeypatch):
     commit(machine, {SHARED: {"env": {"BRAKE_RUN": ""}}})
-    monkeypatch.setattr(obstacles, "sys", SimpleNamespace(platform="darwin"))
-    [obstacle] = obstacles.obstacles(["claude"], {}, has_mod=True)
+    monkeypatch.setattr(run_launch, "sys", SimpleNamespace(platform="darwin"))
+    [obstacle] = run_launch.obstacles(["claude"], {}, has_mod=True)
     assert "BRAKE_RUN" in obstacle
 
 

@@ -157,6 +157,22 @@ def test_a_job_that_fits_is_green_whatever_else_runs_on_the_machine(rig, job):
     assert "of $5.00 in 1 session." in summary
 
 
+@pytest.mark.parametrize(("allowed", "code"), [("", 5), ("true", 0)])
+def test_unfinished_work_fails_the_job_unless_it_is_allowed(rig, job, allowed, code):
+    del job.env["BRAKE_LOOKAHEAD"]
+    job.begin(budget=1.5, **{"allow-unfinished": allowed})
+    rig.run("cooperative", lifelike=True, env=job.env)
+    ended, summary = job.end()
+    assert (ended, "unfinished" in summary) == (code, True)
+
+
+def test_a_bare_runaway_in_a_step_is_ended(rig, job):
+    job.begin(budget=1)
+    outcome = rig.run("runaway", lifelike=True, args=["--bare"], env=job.env)
+    assert (job.end()[0], outcome.hit_cap) == (4, False)
+    assert 1 <= outcome.billed < 2
+
+
 def test_a_bare_step_fails_the_job(rig, job):
     job.begin()
     outcome = rig.run(script(), args=["--bare"], env=job.env)

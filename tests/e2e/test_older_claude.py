@@ -2,8 +2,6 @@
 
 from decimal import Decimal
 
-import pytest
-
 from rig.harness import BRAKE
 from support.places import BINARY
 
@@ -18,15 +16,12 @@ def test_a_version_four_months_old_is_stopped(rig, older_claude):
     assert "2.1.247" in rig.brake("doctor").stdout
 
 
-@pytest.mark.parametrize("named", ["in a script", "by its path"])
-def test_a_run_holds_before_plugin_folders_came_from_the_environment(rig, older_claude, named):
-    program = older_claude("2.1.247")
-    if named == "in a script":
-        rig.use_claude(program)
-        start = ["sh", "-c", '"$@"', "sh"]
-    else:  # The newest is on PATH, and the rig's own word `claude` is dropped.
-        start = ["sh", "-c", 'first=$1; shift 2; exec "$0" "$first" "$@"', program]
-    wrap = [*BRAKE, "run", "--budget", "0.5", "--", *start]
+def test_before_plugin_folders_a_run_needs_the_hooks_of_init(rig, older_claude):
+    rig.use_claude(older_claude("2.1.247"))
+    wrap = [*BRAKE, "run", "--budget", "0.5", "--"]
+    refused = rig.run("runaway", wrap=wrap)
+    assert (refused.exit_code, refused.requests, "2.1.280" in refused.stderr) == (1, [], True)
+    rig.brake("init", "--user", "--session", 25)
     outcome = rig.run("runaway", lifelike=True, max_requests=40, wrap=wrap)
     assert outcome.exit_code == 3
     assert Decimal("0.1") < outcome.billed <= Decimal("0.5")

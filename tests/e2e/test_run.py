@@ -45,10 +45,16 @@ def test_work_that_fits_is_untouched(run):
     assert (receipt["stopped"], receipt["told_to_wrap_up"]) == (False, False)
 
 
-def test_a_soft_landing_is_no_stop(run):
+def test_work_that_was_wrapped_up_is_unfinished_though_not_stopped(run):
     outcome, receipt = run("cooperative", 1.5, lifelike=True)
-    assert (outcome.exit_code, receipt["told_to_wrap_up"]) == (0, True)
+    assert (outcome.exit_code, receipt["told_to_wrap_up"], receipt["stopped"]) == (5, True, False)
     assert "partial results" in outcome.final_text
+
+
+def test_so_is_work_wrapped_up_at_another_limit_but_not_in_the_run_that_finishes_it(run):
+    first, _ = run("cooperative", 50, lifelike=True, env={"BRAKE_SESSION": "1.5"})
+    second, _ = run(script(), 50, resume=first.session_id)
+    assert (first.exit_code, second.exit_code) == (5, 0)
 
 
 def test_one_budget_covers_a_shell_loop(run):

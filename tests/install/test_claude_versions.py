@@ -1,13 +1,12 @@
 """`init`, `doctor` and `run` know what each version of Claude Code can do."""
 
 import json
-import os
 import time
 
 import pytest
 
 from brake.claude.versions import parse_version
-from support.places import FROM_SOURCE, needs_root_settings, needs_shell
+from support.places import needs_root_settings, needs_shell
 
 DAY = 24 * 3600
 
@@ -113,7 +112,11 @@ def test_before_2_1_211_a_subfolder_has_no_hooks(brake, findings, machine, monke
 
 @pytest.mark.parametrize(
     ("version", "env", "needed"),
-    [("2.1.138", {}, "2.1.139"), ("2.1.294", {"BRAKE_STRICT": "true"}, "2.1.295")],
+    [
+        ("2.1.138", {}, "2.1.139"),
+        ("2.1.279", {}, "2.1.280"),
+        ("2.1.294", {"BRAKE_STRICT": "true"}, "2.1.295"),
+    ],
 )
 def test_a_run_refuses_with_the_version_needed(machine, version, env, needed):
     machine.pretend_claude(version)
@@ -126,22 +129,6 @@ def test_a_run_refuses_with_the_version_needed(machine, version, env, needed):
 def test_a_run_warns_of_an_sdks_own_copy(machine):
     session(machine, "2.1.279", "sdk-py")
     assert "2.1.280" in machine.run("run", "--budget", 5, "true").stderr
-
-
-@needs_shell
-def test_runs_within_runs_add_one_plugin_even_through_a_wrapper(machine):
-    real = machine.root / "real" / "claude"
-    real.parent.mkdir()
-    real.write_text('#!/bin/sh\necho "2.1.279 (Claude Code)" "$@"\n')
-    real.chmod(0o700)
-    (machine.bin / "claude").write_text(
-        f'#!/bin/sh\nPATH=$(echo "$PATH" | sed "s|{machine.bin}:||") exec claude "$@"\n'
-    )
-    env = {"PATH": f"{machine.bin}:{real.parent}:{os.defpath}"}
-    run = ["run", "--budget", 5, "--"]
-    done = machine.run(*run, *FROM_SOURCE, *run, "claude", "-p", env=env)
-    assert done.stdout.count("--plugin-dir=") == 1
-    assert done.stdout.endswith(" -p\n")
 
 
 def test_the_bare_command_answers_a_hook(machine):

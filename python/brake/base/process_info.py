@@ -18,7 +18,9 @@ def process_ids() -> list[int]:
         import psutil
 
         return list(psutil.pids())
-    names = os.listdir("/proc") if os.path.isdir("/proc") else []
+    # The /proc of another pid namespace gives numbers that mean other processes here.
+    is_ours = os.path.realpath("/proc/self") == f"/proc/{os.getpid()}"
+    names = os.listdir("/proc") if is_ours else []
     return [int(name) for name in names if name.isdecimal()]
 
 
@@ -31,8 +33,29 @@ def parent_of(pid: int) -> int:
             return int(psutil.Process(pid).ppid())
         except (psutil.Error, OSError):
             return 0
-    fields = "".join(_read(pid, "stat") or ()).rpartition(") ")[2].split()
+    fields = _status_fields(pid)
     return int(fields[1]) if fields else 0
+
+
+def start_of(pid: int) -> float | None:
+    """Tells a process from a later one with its number. None once it has ended."""
+    if sys.platform != "linux":
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            return (
+                None if process.status() == psutil.STATUS_ZOMBIE else float(process.create_time())
+            )
+        except (psutil.Error, OSError):
+            return None
+    fields = _status_fields(pid)
+    return float(fields[19]) if fields and fields[0] != "Z" else None
+
+
+def _status_fields(pid: int) -> list[str]:
+    """Those of `/proc/PID/stat` that follow the program's name."""
+    return "".join(_read(pid, "stat") or ()).rpartition(") ")[2].split()
 
 
 def arguments_of(pid: int) -> list[str] | None:

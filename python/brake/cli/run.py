@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from typing import Any, NoReturn
 
 import click
@@ -21,18 +22,18 @@ from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.overview.gauges import waiting_agents
-from brake.runs.child import run_child
+from brake.runs.child import Child
 from brake.runs.job import begin_job, end_job, watch_job
 from brake.runs.launch import Launch, start_run
 from brake.runs.receipt import describe_run, run_receipt, step_summary
 from brake.runs.run import Run, runs_in
-from brake.runs.watch import watching
+from brake.runs.supervise import POLL_SECONDS, Supervisor
+from brake.runs.watch import Watcher, watching
 from brake.state.ledger import open_ledger
 
 STOPPED = 3
 ESCAPED = 4
-# Claude Code exits 0 when its prompt is refused, so a `while true` loop would never end.
-_MOST_TURNED_AWAY = 20
+UNFINISHED = 5
 # A limit on subagents alone would let the main agent run for ever.
 _LIMITS_ON_ALL = ("session", "hour", "day", "week", "month", "plan_5h", "plan_7d")
 
@@ -55,8 +56,8 @@ def command(
     """Run a command under one budget, with no `init`.
 
     The budget covers every Claude Code session that the command starts. Leave it out to go by the
-    config's limits alone. The exit code is the command's, 3 if brake stopped the run, or 4 if a
-    session escaped the brake.
+    config's limits alone. The exit code is the command's, 3 if brake stopped the run, 4 if a
+    session escaped the brake, or 5 if an agent wrapped up near a limit with work left.
 
     \b
     Examples:
@@ -69,7 +70,7 @@ def command(
     if (begin and receipt_path) or (end and budget is not None):
         raise click.UsageError("--budget goes with --begin, and --receipt with --end.")
     if watched:
-        watch_job(runs_in(watched)[0])
+        watch_job(runs_in(watched)[0], _lenient_prices())
     elif begin:
         _begin(budget)
     elif end:
@@ -81,43 +82,69 @@ def command(
 def _wrap(budget: int | None, words: tuple[str, ...], receipt_path: str | None) -> None:
     config = checked_config()
     prices, started_ms = load_prices(config.trusted), now_ms()
-    run, launched, env, _ = _start(budget, words, config)
+    launch = _start(budget, words, config)
     if receipt_path:
         _write(receipt_path, b"", "wb")  # Before any money is spent.
+    with watching(launch.run) as watcher:
+        watcher.adopt_orphans()
+        try:
+            child = Child(words, launch.env)
+        except OSError as error:
+            warn(f"Cannot run {printable(words[0])}: {error.strerror}.")
+            sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+        watcher.add_command(child.process.pid)
+        supervisor = Supervisor(launch.run, watcher, prices, lambda text: warn(printable(text)))
+        code = _supervise(child, watcher, supervisor)
+    _finish(launch.run, started_ms, prices, code, receipt_path)
+
+
+def _supervise(child: Child, watcher: Watcher, supervisor: Supervisor) -> int:
+    """The command's exit code, or minus a signal that did not come from brake."""
     told: set[str] = set()
+    next_telling, is_ended = 0.0, False
 
-    def should_end() -> bool:
-        _tell_of_parking(watcher.running_sessions(), told)
-        return _is_looping(run)
+    def tend() -> None:
+        nonlocal next_telling
+        child.reap_orphans()
+        if time.monotonic() > next_telling:
+            next_telling = time.monotonic() + 1
+            _tell_of_parking({p["session_id"] for p in watcher.running_sessions()}, told)
 
-    try:
-        with watching(run) as watcher:
-            code = run_child(launched, env, should_end)
-    except OSError as error:
-        warn(f"Cannot run {printable(words[0])}: {error.strerror}.")
-        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
-    if _is_looping(run):
-        warn(f"The command was ended, as {_MOST_TURNED_AWAY} of its sessions had been refused.")
-        code = STOPPED
-    _finish(run, started_ms, prices, code, receipt_path)
+    while (code := child.wait(POLL_SECONDS)) is None:
+        tend()
+        supervisor.look()
+        if not is_ended and (is_ended := supervisor.is_looping()):
+            child.process.terminate()
+    was_interrupted = bool(child.interruption)
+    for _ in supervisor.stay(lambda: bool(child.interruption)):
+        tend()
+        time.sleep(POLL_SECONDS)
+    if child.interruption and not was_interrupted:
+        return -child.interruption
+    is_ended = is_ended or supervisor.has_ended(child.process.pid)
+    return STOPPED if is_ended and not was_interrupted else code
 
 
 def _begin(budget: int | None) -> None:
-    run, _, env, _ = _start(budget, (), checked_config())
+    launch = _start(budget, (), checked_config())
     before = child_environment()
-    lines = [f"{name}={value}" for name, value in env.items() if value != before.get(name)]
+    lines = [f"{name}={value}" for name, value in launch.env.items() if value != before.get(name)]
     if any(len(line.splitlines()) > 1 for line in lines):
-        raise BrakeError("A folder of brake's, or one on PATH, has a line break in its name.")
-    begin_job(run)
+        raise BrakeError("A folder of brake's has a line break in its name.")
+    begin_job(launch.run)
     click.echo("\n".join(lines))
 
 
 def _end(receipt_path: str | None) -> None:
-    run, started_ms, was_watched = end_job()
+    run, started_ms, was_watched = end_job(os.environ)
     if not was_watched:
         warn("warning: The process that watched the run was ended, so an escape could go unseen.")
-    # The job may have checked out a config with a mistake, which must not hide a stop.
-    _finish(run, started_ms, load_prices(load_config(os.getcwd()).trusted), 0, receipt_path)
+    _finish(run, started_ms, _lenient_prices(), 0, receipt_path)
+
+
+def _lenient_prices() -> Prices:
+    """A job may have checked out a config with a mistake, which must not hide a stop."""
+    return load_prices(load_config(os.getcwd()).trusted)
 
 
 def _start(budget: int | None, words: tuple[str, ...], config: Config) -> Launch:
@@ -164,14 +191,14 @@ def _finish(
         receipt = run_receipt(run, started_ms, Ledger(None), prices)
     if code < 0:
         code = 128 - code
-    elif receipt["escaped"] or receipt["stopped"]:
-        code = ESCAPED if receipt["escaped"] else STOPPED
+    elif receipt["escaped"]:
+        code = ESCAPED
+    elif receipt["stopped"]:
+        code = STOPPED
+    elif receipt["told_to_wrap_up"]:
+        code = UNFINISHED
     _report(receipt | {"exit_code": code}, receipt_path)
     sys.exit(code)
-
-
-def _is_looping(run: Run) -> bool:
-    return sum(stop["turned_away"] for stop in run.stops()) >= _MOST_TURNED_AWAY
 
 
 def _report(receipt: dict[str, Any], receipt_path: str | None) -> None:

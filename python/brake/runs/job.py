@@ -1,20 +1,23 @@
 """A run with no command to wrap: it begins in one step of a CI job and ends in a later one."""
 
-from __future__ import annotations
-
 import os
 import time
+from collections.abc import Mapping
+from typing import Any
 
-from brake.base.clock import now_ms
+from brake._core import Prices
+from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
-from brake.base.files import read_object, write_json
+from brake.base.files import write_json
 from brake.base.processes import is_running, own_command, start_detached
-from brake.runs.run import Run, current_runs
-from brake.runs.watch import Watcher
+from brake.base.records import usable_record
+from brake.runs.run import VARIABLE, Run, runs_in
+from brake.runs.supervise import POLL_SECONDS, Supervisor
+from brake.runs.watch import watching
 
 _START_SECONDS = 60
 # The longest that a job on GitHub may run.
-_LONGEST_MS = 5 * 24 * 3600 * 1000
+_LONGEST_MS = 5 * DAY
 
 
 def begin_job(run: Run) -> None:
@@ -26,24 +29,29 @@ def begin_job(run: Run) -> None:
         time.sleep(0.02)
 
 
-def watch_job(run: Run) -> None:
-    started_ms, watcher = now_ms(), Watcher(run)
-    job = {"version": 1, "started_ms": started_ms, "watcher": os.getpid()}
-    write_json(_path(run), job, durable=False)
-    watcher.watch_until(
-        lambda: not read_object(_path(run)).get("watcher") or now_ms() > started_ms + _LONGEST_MS
-    )
+def watch_job(run: Run, prices: Prices) -> None:
+    started_ms = now_ms()
+    with watching(run) as watcher:
+        supervisor = Supervisor(run, watcher, prices, tell=lambda _: None)
+        job = {"version": 1, "started_ms": started_ms, "watcher": os.getpid()}
+        write_json(_path(run), job, durable=False)
+        while (_read(run) or {}).get("watcher") and now_ms() < started_ms + _LONGEST_MS:
+            supervisor.look()
+            time.sleep(POLL_SECONDS)
 
 
-def end_job() -> tuple[Run, int, bool]:
+def end_job(env: Mapping[str, str]) -> tuple[Run, int, bool]:
     """The run, when it began, and whether it was watched until now. It can be ended again."""
-    for run in reversed(current_runs()):
-        job = read_object(_path(run))
-        if isinstance(job.get("started_ms"), int) and isinstance(job.get("watcher"), int):
+    for run in reversed(runs_in(env.get(VARIABLE, ""))):
+        if job := _read(run):
             was_watched = is_running(job["watcher"])
             write_json(_path(run), job | {"watcher": 0}, durable=False)
             return run, job["started_ms"], was_watched
     raise BrakeError("No run has begun. Set the variables that `brake run --begin` prints.")
+
+
+def _read(run: Run) -> dict[str, Any] | None:
+    return usable_record(_path(run), {"started_ms": int, "watcher": int})
 
 
 def _path(run: Run) -> str:

@@ -1,7 +1,5 @@
 """What a whole run spent, as JSON and as GitHub's step summary."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
@@ -11,7 +9,7 @@ from brake.base.money import to_usd, usd_text
 from brake.base.text import plural, printable
 from brake.receipts.build import timestamp
 from brake.runs.escapes import find_escapes
-from brake.runs.run import Run, spent_by
+from brake.runs.run import Member, Run, spent_by
 from brake.state.session import STOP_ANNOUNCED, WRAP_UP, SessionState
 from brake.state.summary import summarise
 
@@ -43,9 +41,6 @@ def run_receipt(run: Run, started_ms: int, ledger: Ledger, prices: Prices) -> di
         # The main agent may finish by itself after the budget has cut its subagents short.
         if SessionState(ledger, session_id).get(STOP_ANNOUNCED, key):
             reasons[session_id] = "The run budget stopped a subagent or refused to start one."
-    told = (
-        note for session in members for note in SessionState(ledger, session).all(WRAP_UP).values()
-    )
     summary = summarise(rows)
     return {
         "version": FORMAT,
@@ -64,7 +59,7 @@ def run_receipt(run: Run, started_ms: int, ledger: Ledger, prices: Prices) -> di
             }
             for session, escape in escapes.items()
         ],
-        "told_to_wrap_up": any(note[0] == key for note in told),
+        "told_to_wrap_up": any(_was_told_to_wrap_up(run, m, ledger) for m in members.values()),
         **summary,
         "total_cost_usd": to_usd(sum(costs.values())),
         "damage": run.damage() or None,
@@ -75,6 +70,13 @@ def run_receipt(run: Run, started_ms: int, ledger: Ledger, prices: Prices) -> di
             if session in members or session not in unknown
         ],
     }
+
+
+def _was_told_to_wrap_up(run: Run, member: Member, ledger: Ledger) -> bool:
+    """As with a stop: a main agent by any limit, or a subagent by the run's budget."""
+    told = SessionState(ledger, member["session_id"]).all(WRAP_UP)
+    is_new = "" in told and list(told[""]) != member.get("wrap_up_before")
+    return is_new or any(gauge_key == run.gauge_key for gauge_key, _ in told.values())
 
 
 def describe_run(receipt: dict[str, Any]) -> list[str]:
@@ -97,7 +99,7 @@ def describe_run(receipt: dict[str, Any]) -> list[str]:
     if receipt["stopped"]:
         lines += receipt["reason"].splitlines()
     elif receipt["told_to_wrap_up"]:
-        lines.append("An agent was told to wrap up near the budget, so work may remain.")
+        lines.append("An agent was told to wrap up near a limit, so its work is unfinished.")
     return [printable(line) for line in lines]
 
 
@@ -120,9 +122,14 @@ def _describe_escape(escape: dict[str, Any]) -> str:
 
 
 def step_summary(receipt: dict[str, Any]) -> str:
-    title = "### brake stopped this run" if receipt["stopped"] else "### brake run"
     if receipt["escaped"]:
         title = "### A session escaped the brake"
+    elif receipt["stopped"]:
+        title = "### brake stopped this run"
+    else:
+        title = (
+            "### This run's work is unfinished" if receipt["told_to_wrap_up"] else "### brake run"
+        )
     blocks = [title, *map(_as_text, describe_run(receipt))]
     if sessions := receipt["sessions"]:
         rows = [
