@@ -2,10 +2,13 @@
 
 
 def printable(text: str) -> str:
-    """One line with no terminal escapes or other control characters."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)
+    """One line with no terminal escapes or other control characters, and no command to a CI log."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)
+    # GitHub's runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
+    if text.lstrip().startswith("::"):
+        text = text.replace("::", ": :", 1)
+    return text.replace("##[", "## [")
 
 
 def printable_lines(text: str) -> str:

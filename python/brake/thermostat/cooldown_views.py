@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable
 
 from brake.base.money import usd_text
-from brake.base.text import plural, printable
+from brake.base.text import plural, printable, printable_lines
 from brake.thermostat.alert import SUBSCRIPTION_LABEL
 from brake.thermostat.cost_parts import PARTS
 from brake.thermostat.figures import short_count
@@ -81,7 +81,7 @@ def terminal(report: Report) -> str:
     def hanging(label: str, text: str) -> str:
         indent = " " * len(label)
         wrapper = TextWrapper(80, label, indent, break_long_words=False, break_on_hyphens=False)
-        return wrapper.fill(text)
+        return printable_lines(wrapper.fill(text))
 
     lines = [f"Cooldown report — {printable(report['session_id'])}", ""]
     if largest := report.get("largest_cost"):

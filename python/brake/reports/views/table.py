@@ -56,7 +56,7 @@ def paragraphs(texts: Iterable[str], indent: str = "") -> list[str]:
     """Notes to put under a table, after an empty line."""
     width = screen_width() - len(indent)
     lines = [
-        indent + line
+        indent + printable(line)
         for text in map(printable, texts)
         # Wide characters take two cells each.
         for line in _wrap(text, width if _length(text) <= len(text) else width // 2)
