@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import pytest
@@ -169,3 +170,14 @@ def test_the_active_block_ends_at_the_real_reset(machine, main):
     earlier, active = machine.json("blocks")["blocks"]
     assert (earlier["total_cost_usd"], earlier["end"]) == (3, active["start"])
     assert active["minutes_left"] == pytest.approx((NOW + 2400 - time.time()) / 60, abs=1.5)
+
+
+def test_a_week_behind_its_pace_shows_no_negative_figure(machine, main):
+    machine.configure(plan_pace=10)
+    line = report(machine, main, 40, 84 * 3600, "seven_day")
+    screens = [machine.run(*words).stdout for words in ([], ["show"], ["top"])]
+    page = machine.run("report", "--html", "-").stdout.partition("</style>")[2]
+    for screen in (line, *screens, page):
+        assert not re.search(r"-[\d.]+%", screen)
+    assert "0% of 10%" in screens[1]
+    assert "0% of 10%" in page

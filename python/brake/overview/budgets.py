@@ -85,7 +85,7 @@ def describe_overview(state: Mapping[str, Any]) -> list[str]:
         lines.append(f"  {name:{width}}  {amounts}{raised}{_reset_text(budget)}")
     for name, limit in state["limits"].items():
         unit = "%" if limit["unit"] == "percent" else ""
-        used = "no fresh reading" if limit["used"] is None else f"{limit['used']:g}{unit}"
+        used = "no fresh reading" if limit["used"] is None else f"{max(0, limit['used']):g}{unit}"
         lines.append(f"  {name:{width}}  {used} of {limit['limit']:g}{unit}{_reset_text(limit)}")
     if not width:
         lines.append("No limit is set. `brake init --session 25` sets one.")

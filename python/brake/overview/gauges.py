@@ -61,7 +61,7 @@ def unenforced(gauges: Sequence[Gauge]) -> list[str]:
 
 def fullness(gauge: Gauge) -> float:
     if gauge.ceiling:
-        return gauge.spent / gauge.ceiling
+        return max(0, gauge.spent) / gauge.ceiling
     return 0 if _is_dormant(gauge) or gauge.spent < 0 else 1
 
 

@@ -26,7 +26,8 @@ def figure(gauge: Gauge, amount: int) -> str:
     """An amount in the gauge's unit."""
     if not isinstance(gauge, Tally):
         return dollars(amount)
-    return f"{amount / 100:g}%" if gauge.unit == "percent" else f"{amount:,}"
+    # A week that is behind its pace has used none of the lead that `plan_pace` allows.
+    return f"{max(0, amount) / 100:g}%" if gauge.unit == "percent" else f"{amount:,}"
 
 
 def colour(gauge: Gauge, warn_at: float) -> str:

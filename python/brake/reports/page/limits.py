@@ -42,8 +42,9 @@ def meters(limits: Sequence[Limit], span: Span) -> list[Meter]:
 
 
 def _meter(limit: Limit, span: Span) -> Meter:
-    full = min(1, limit.spent / limit.ceiling) if limit.ceiling else 1
-    figures = (limit.spent, limit.ceiling)
+    spent = max(0, limit.spent)
+    full = min(1, spent / limit.ceiling) if limit.ceiling else float(limit.spent >= 0)
+    figures = (spent, limit.ceiling)
     return Meter(
         limit.name,
         " of ".join(f"{n / 100:g}%" if limit.in_percent else dollars(n) for n in figures),
