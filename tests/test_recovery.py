@@ -114,13 +114,37 @@ def test_a_running_session_is_still_stopped(machine, later, loss):
     assert "restored from its backup" in reply["systemMessage"]
 
 
-@pytest.mark.parametrize("backup", ["missing", "damaged"])
-def test_with_no_sound_backup_the_loss_is_told(machine, later, backup):
+@pytest.mark.parametrize(("backup", "usd"), [("missing", 3), ("damaged", 23)])
+def test_with_no_sound_backup_the_loss_is_told(machine, later, backup, usd):
     os.unlink(backup_path()) if backup == "missing" else spoil("requests", backup_path())
     os.truncate(ledger_path(), 0)
     assert "cannot be rebuilt" in machine.hook("UserPromptSubmit", later)["systemMessage"]
-    assert total() == 3
+    assert total() == usd
     assert machine.hook("SessionStart", machine.transcript()) == {}
+
+
+@pytest.mark.parametrize("first", ["hook", "monthly", "doctor"])
+def test_a_ledger_that_is_gone_with_its_backup_is_told_by_hooks_and_commands(machine, later, first):
+    for path in Path(paths.state()).glob("*.db*"):
+        path.unlink()
+    tellers = {
+        "hook": lambda: json.dumps(machine.hook("UserPromptSubmit", later)),
+        "doctor": lambda: machine.run("doctor").stdout,
+        "monthly": lambda: machine.run("monthly").stderr,
+    }
+    for name in dict.fromkeys([first, "hook", "monthly"]):
+        assert "The ledger was deleted. There is no backup" in tellers[name]()
+    assert not any("was deleted" in tell() for tell in tellers.values())
+
+
+def test_a_first_ledger_is_no_loss_and_init_backs_it_up(machine):
+    main = machine.transcript()
+    main.spend(450)
+    done = machine.run("init", "--month", "500")
+    assert (done.returncode, "ledger" in done.stderr) == (0, False), done.stderr
+    main.path.unlink()
+    delete()
+    assert total() == 450
 
 
 @pytest.mark.parametrize("table", ["requests", "keys", "session_totals", "period_totals"])

@@ -97,6 +97,7 @@ class Usage:
     session_id: str
     agent_id: str
     """Empty for the main agent."""
+    branch: str
     start_ms: int
     first_ms: int
     last_ms: int
@@ -224,12 +225,12 @@ def total(
 def breakdown(
     paths: Sequence[str],
     prices: Prices,
-    kinds: Sequence[str],
+    kind: str,
     session_id: str | None,
     since_ms: int,
     until_ms: int | None,
-) -> tuple[list[list[tuple[str, list[Usage], list[Usage], int]]], Scan]:
-    """Like `total`, in groups for each of `kinds`: `branch`, `skill`, `agent` or `tool`.
+) -> tuple[list[tuple[str, list[Usage], list[Usage], int]], Scan]:
+    """Like `total`, in groups by `kind`: `skill` or `tool`.
 
     A group is its name ("" for the rest), its rows by model and, for a tool, the rows for carrying
     its results and their number.
@@ -284,6 +285,11 @@ class Ledger:
     @staticmethod
     def restore(backup: str, target: str) -> int:
         """Fill an empty file from a backup, and return the backup's time."""
+    def salvage(self, damaged: str, backup: str) -> tuple[int | None, bool]:
+        """Fill this new ledger with every row that the two files still have, in agreement.
+
+        Returns the backup's time if there is one, and whether `damaged` had all its requests.
+        """
     @staticmethod
     def snapshot(path: str) -> Ledger:
         """A copy in memory of a ledger that can only be read."""
@@ -384,14 +390,25 @@ class Ledger:
     ) -> list[Usage]:
         """By quarter hour (`start_ms`), project and model, oldest first. Rolled up."""
     def usage_by_session(
-        self, prices: Prices, since_ms: int = 0, until_ms: int | None = None
+        self,
+        prices: Prices,
+        since_ms: int = 0,
+        until_ms: int | None = None,
+        *,
+        session_id: str | None = None,
+        by_branch: bool = False,
     ) -> list[Usage]:
-        """By session, agent, project and model. A request in several sessions counts in one."""
+        """By session, agent, project and model. A request in several sessions counts in one.
+
+        With `session_id`, it counts if that session paid for it.
+        """
     def requests(self, session_id: str, prices: Prices, last: int | None = None) -> list[Request]:
         """A session's own requests, all or the `last` few, oldest first."""
     def thread(self, session_id: str, agent_id: str, prices: Prices) -> Thread | None: ...
     def thread_files(self, session_id: str) -> dict[str, str]:
         """The transcript of each agent that has made a request."""
+    def survey(self, paths: Sequence[str]) -> Scan:
+        """The transcripts among or under `paths`, as far as they have been read."""
     def broken_lines(self, session_id: str) -> int: ...
 
     # What hooks have seen.
@@ -409,6 +426,8 @@ class Ledger:
     def see_agent(
         self, session_id: str, agent_id: str, kind: str, state: str, now_ms: int
     ) -> None: ...
+    def agent_kinds(self, session_id: str) -> dict[str, str]:
+        """The type of each subagent whose files gave one, also once they are gone."""
     def count_attempt(self, session_id: str, tool_use_id: str, tool: str) -> None:
         """Count a tool call once, however many hooks see it."""
     def attempts(self, session_id: str) -> dict[str, int]: ...

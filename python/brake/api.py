@@ -47,7 +47,7 @@ def cost(
     until: date | str | None = None,
     timezone: tzinfo | str | None = None,
 ) -> dict[str, Any]:
-    """Total transcripts, as `brake cost` does when run in the folder `project`."""
+    """What `brake cost` totals when run in the folder `project`."""
     if by is not None and by not in KINDS:
         raise BrakeError(f"Cannot group by {by!r}. Choose from {', '.join(KINDS)}.")
     span = parse_span(_text(since), _text(until), _text(timezone))

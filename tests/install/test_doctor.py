@@ -48,7 +48,7 @@ def test_a_sound_install_stops_and_the_ledger_is_untouched(brake, doctor, machin
     assert "stopped at UserPromptSubmit, PostToolBatch, PreToolUse" in said
     assert "from source" in said
     assert said.count("Fix") == (os.name == "nt")  # There, subfolders need `init --user`.
-    assert not os.path.exists(ledger_path())
+    assert open_ledger().sessions() == []
     assert not (machine.project / ".brake" / "receipts").exists()
 
 
@@ -242,6 +242,8 @@ def test_a_pause_warns(brake, doctor):
 
 def test_a_ledger_that_cannot_be_made_fails(doctor, monkeypatch):
     state, can = os.path.dirname(ledger_path()), os.access
+    for name in ("ledger.db", "ledger.db-queue", "backup.db", "recovery.lock"):
+        os.unlink(os.path.join(state, name))
     # Permissions do not bind root, which CI may run as.
     monkeypatch.setattr(os, "access", lambda path, mode: path != state and can(path, mode))
     assert "cannot be made" in doctor(1)["ledger"]

@@ -3,9 +3,11 @@ import shutil
 
 import pytest
 
+from brake import api
 from brake.base.errors import BrakeError
 from support.cases import CASES, EVERY_CASE, lay_out
 from support.in_process import as_json, printed
+from support.transcripts import Transcript
 
 
 @pytest.mark.parametrize("case", EVERY_CASE)
@@ -97,11 +99,79 @@ def test_a_file_that_is_no_longer_a_transcript_is_not_silently_free(machine, res
     assert "one JSON object on each line" in machine.run("cost", main.path, "--json").stderr
 
 
-def test_it_totals_the_files_as_they_are_now_and_not_the_ledger(machine):
-    machine.transcript().spend(1)
+@pytest.mark.parametrize("case", EVERY_CASE)
+def test_every_figure_outlives_the_transcripts(machine, case):
+    expected = lay_out(case, machine.projects)
+
+    def figures():
+        found = [
+            api.cost(machine.projects, session_id=session_id, by=by)
+            for session_id in (None, expected.get("session_id"))
+            for by in (None, "branch", "agent", "model")
+        ]
+        return [cost | {"files": 0, "broken_lines": 0} for cost in found]
+
+    before = figures()
+    monthly = as_json("monthly")["totals"]
+    shutil.rmtree(machine.projects)
+    machine.projects.mkdir()
+
+    assert figures() == before
+    assert {field: before[0][field] for field in monthly} == monthly
+
+
+@pytest.fixture
+def partly_deleted(machine):
+    """$7 of this project whose transcripts are gone, $8 that is left, and $16 elsewhere."""
+    gone = machine.transcript("gone")
+    gone.spend(1, gitBranch="main")
+    gone.subagent("a").spend(2, gitBranch="fix", attributionAgent="Explore")
+    described = gone.subagent("b")
+    described.spend(4, gitBranch="fix")
+    described.path.with_suffix(".meta.json").write_text('{"agentType": "Plan"}')
+    machine.transcript(project=machine.home / "other").spend(16, gitBranch="main")
     printed("daily")
     shutil.rmtree(machine.projects)
+    machine.transcript().spend(8, gitBranch="main", attributionSkill="review")
+    return gone
 
+
+@pytest.mark.parametrize(
+    ("by", "groups"),
+    [
+        ("branch", {"main": 9, "fix": 6}),
+        ("agent", {"main agent": 9, "Plan": 4, "Explore": 2}),
+        ("model", {"claude-sonnet-5": 15}),
+        ("skill", {"review": 8}),
+        ("tool", {"(the rest)": 8}),
+    ],
+)
+def test_a_project_costs_what_monthly_says_and_a_split_says_what_it_covers(
+    partly_deleted, by, groups
+):
+    cost, text = as_json("cost", "--by", by), " ".join(printed("cost", "--by", by).split())
+
+    assert cost == api.cost(by=by)
+    assert cost["total_cost_usd"] == as_json("monthly", "-p", ".")["totals"]["total_cost_usd"] == 15
+    assert {group["name"]: group["total_cost_usd"] for group in cost["groups"]} == groups
+    assert cost["covered_cost_usd"] == sum(groups.values())
+    assert ("cover $8.00 of $15.00" in text) == (by in ("skill", "tool"))
+
+
+def test_a_deleted_session_file_or_folder_can_still_be_named(machine, partly_deleted):
+    def total(*arguments):
+        return as_json("cost", *arguments)["total_cost_usd"]
+
+    assert total("--session-id", "go") == total(partly_deleted.path) == 7
+    assert (total(), total(partly_deleted.path.parent), total(machine.projects)) == (15, 15, 31)
+    branches = as_json("cost", machine.projects, "--by", "branch")["groups"]
+    assert [group["name"] for group in branches] == ["main (other)", "main (project)", "fix"]
+
+
+def test_transcripts_from_elsewhere_never_enter_the_history(machine):
+    Transcript(machine.home / "sent" / "s.jsonl", "s", machine.project).spend(1)
+
+    assert as_json("cost", machine.home / "sent", "--by", "agent")["total_cost_usd"] == 1
     assert as_json("cost")["total_cost_usd"] == 0
 
 

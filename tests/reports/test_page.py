@@ -71,6 +71,17 @@ def test_the_page_has_branches_and_tools_of_the_chosen_project(machine):
     assert "By branch redesign $2.00 By tool No transcript" in Page("--project", "site").text
     other.path.unlink()
     assert "Without $2.00 that no remaining transcript shows" in Page().text
+    assert "By branch fix/login $3.00 redesign $2.00" in Page().text
+
+
+def test_each_repository_has_its_own_main(machine):
+    (machine.project / "api").mkdir()
+    machine.transcript().spend(1, gitBranch="main")
+    machine.transcript(project=machine.project / "api").spend(2, gitBranch="main")
+    machine.transcript(project=machine.project / "removed").spend(4, gitBranch="main")
+    machine.transcript(project=machine.home / "site").spend(8, gitBranch="main")
+
+    assert "By branch main (site) $8.00 main (project) $7.00 By tool" in Page().text
 
 
 def test_the_page_has_progress_against_the_limits_the_fullest_first(machine):

@@ -7,6 +7,7 @@ import click
 from brake.base.text import printable
 from brake.cli.date_options import date_options, span_of
 from brake.cli.output import json_option, print_json, warn
+from brake.cli.progress import Progress
 from brake.config.checked import checked_config
 from brake.reports.breakdown import KINDS
 from brake.reports.cost import total_cost
@@ -21,7 +22,7 @@ from brake.reports.cost import total_cost
 def command(
     places: tuple[str, ...], session_id: str | None, by: str | None, as_json: bool, **dates: Any
 ) -> None:
-    """Total transcripts, by default this project's.
+    """Total what this project, a session or some transcripts cost.
 
     A PATH is a transcript, which brings its subagents, or a folder of transcripts.
 
@@ -33,8 +34,9 @@ def command(
       brake cost ~/.claude/projects
     """
     config = checked_config()
-    cost = total_cost(config, places, session_id, span_of(dates), by)
-    for message in cost.scan.unreadable:
+    with Progress() as progress:
+        cost = total_cost(config, places, session_id, span_of(dates), by, progress.reading)
+    for message in cost.unreadable:
         warn(f"Left out: {printable(message)}")
     if places and cost.scan.files and not (cost.rows or cost.span.since or cost.span.until):
         warn("Found no request there. A transcript is UTF-8, with one JSON object on each line.")
@@ -45,7 +47,7 @@ def command(
     from brake.cli.report_output import print_lines
     from brake.reports.views.cost import cost_table
 
-    if cost.scan.files:
+    if cost.scan.files or cost.rows:
         print_lines(cost_table(cost))
     else:
         where = ", ".join(places or [config.root])

@@ -41,9 +41,10 @@ from brake.install.scope import Scope
 from brake.install.settings import Settings
 from brake.install.setup import check_settings, install
 from brake.install.spelling import brake_command, shell_line
+from brake.reports.read_only import ledger_for_report, state_is_read_only
 from brake.reports.views.table import paragraphs
-from brake.state.ledger import open_ledger
 from brake.state.periods import PERIODS
+from brake.state.recovery import back_up
 
 
 @click.command()
@@ -190,12 +191,13 @@ def _offer_to_remove_other_tools(launch_dir: str, *, without_asking: bool) -> No
 
 def _read_history(config: Config) -> None:
     """Spend from before `init` counts, and a hook has little time to find it."""
-    if all(getattr(c, name) is None for c in (config, config.machine) for name in PERIODS):
-        return
     try:
-        ledger = open_ledger()
-        ledger.read_paths(transcript_folders(), since_ms=now_ms() - 32 * DAY)
+        ledger = ledger_for_report()
+        if any(getattr(c, name) is not None for c in (config, config.machine) for name in PERIODS):
+            ledger.read_paths(transcript_folders(), since_ms=now_ms() - 32 * DAY)
         ledger.finish()
+        if not state_is_read_only():
+            back_up(ledger, now_ms())
     except (LedgerError, OSError) as error:
         warn(f"past spend could not be read ({error}). Run `brake doctor`.")
 

@@ -9,7 +9,7 @@ from brake.base.clock import now_ms
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
 from brake.reports.read_only import state_is_read_only
-from brake.state.ledger import RECOVERED, backup_path, ledger_path, open_ledger
+from brake.state.ledger import RECOVERED_FOR_COMMANDS, has_had_ledger, ledger_path, open_ledger
 from brake.state.network import network_warning
 from brake.state.recovery import back_up, rebuild_ledger
 from brake.state.session import MACHINE, SessionState
@@ -20,7 +20,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding("warn", *warning)
     path = ledger_path()
     room = "Make room on that disk, and let your user write to the file and its folder."
-    if not os.path.exists(path) and not os.path.exists(backup_path()):
+    if not has_had_ledger():
         if state_is_read_only():
             yield Finding("fail", f"The ledger {path} cannot be made: it is read-only there.", room)
         else:
@@ -40,7 +40,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     elif state_is_read_only():
         yield Finding("fail", f"The ledger {path} is read-only.", room)
     else:
-        if news := SessionState(open_ledger(), MACHINE).get(RECOVERED):
+        if news := SessionState(open_ledger(), MACHINE).get(RECOVERED_FOR_COMMANDS):
             yield Finding("warn", news)
         yield Finding("ok", f"{path} is sound.")
 
@@ -51,7 +51,7 @@ def repair_ledger() -> str:
         return rebuild_ledger()
     with suppress(LedgerError, OSError):  # The check says what is wrong.
         back_up(open_ledger(), now_ms())
-        if SessionState(open_ledger(), MACHINE).get(RECOVERED):
+        if SessionState(open_ledger(), MACHINE).get(RECOVERED_FOR_COMMANDS):
             return rebuild_ledger()
     return ""
 

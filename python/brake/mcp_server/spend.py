@@ -9,7 +9,7 @@ from brake.events.event import launch_dir
 from brake.mcp_server.arguments import Spend
 from brake.mcp_server.results import Answer, Failure
 from brake.overview.budgets import overview
-from brake.state.ledger import open_ledger
+from brake.state.ledger import RECOVERED_FOR_COMMANDS, open_ledger, take_news
 
 _READING_MS = 3000
 
@@ -22,8 +22,9 @@ def local_spend(asked: Spend) -> Answer:
     if session and session.root not in ("", config.root):
         config = load_config(session.root)
     state = overview(ledger, load_prices(config), config, session.id if session else None)
+    news = take_news(ledger, RECOVERED_FOR_COMMANDS)
     ledger.finish()
-    return Answer(state, list(config.problems))
+    return Answer(state, [*config.problems, *filter(None, [news])])
 
 
 def _chosen_session(ledger: Ledger, root: str, named: str | None) -> Session | None:

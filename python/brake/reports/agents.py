@@ -27,7 +27,7 @@ class Subagent(NamedTuple):
 
 def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict[str, Subagent]:
     """Those with these ids, and any other that a hook has seen."""
-    files = ledger.thread_files(session_id)
+    files, kinds = ledger.thread_files(session_id), ledger.agent_kinds(session_id)
     threads = ledger.agent_threads(session_id)
     seen = {
         threads[agent.id][0] if threads[agent.id][1] == "exact" else agent.id: agent
@@ -39,7 +39,7 @@ def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict
         agent = seen.get(agent_id)
         found[agent_id] = Subagent(
             agent_id,
-            (agent and agent.kind) or _text(about, "agentType"),
+            (agent and agent.kind) or kinds.get(agent_id) or _text(about, "agentType"),
             _text(about, "description"),
             _text(about, "parentAgentId"),
             agent.state if agent else "finished" if about.get("finished") is True else "",

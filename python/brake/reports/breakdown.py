@@ -1,16 +1,21 @@
-"""Transcripts' spend by branch, tool, skill, agent or model. The groups add up to the total."""
+"""Spend by branch, agent or model from the ledger, and by tool or skill from transcripts."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from brake import _core
-from brake._core import Prices, Scan, Usage
+from brake._core import Ledger, Prices, Usage
 from brake.base.money import to_usd
-from brake.reports.model import by_model, cost_of
+from brake.reports.agents import subagents
+from brake.reports.model import cost_of, dearest_first, grouped
+from brake.reports.projects import repositories, short_names
 from brake.reports.span import Span
-from brake.state.summary import summarise
+from brake.state.summary import has_usage, summarise
 
 KINDS = ("branch", "tool", "skill", "agent", "model")
+FROM_TRANSCRIPTS = ("tool", "skill")
 REST = {"branch": "(no branch)", "tool": "(the rest)", "skill": "(no skill)", "agent": "main agent"}
 """The group that has what belongs to no other."""
 
@@ -36,23 +41,51 @@ class Part(NamedTuple):
         return fields
 
 
-def breakdown(
-    places: Sequence[str],
-    prices: Prices,
-    kinds: Sequence[str],
-    span: Span,
-    session_id: str | None = None,
-) -> tuple[list[list[Part]], Scan]:
-    """The parts for each of `kinds`, the dearest first, from one read of the files."""
-    # Rows are by model in any grouping.
-    asked = ["agent" if kind == "model" else kind for kind in kinds]
-    found, scan = _core.breakdown(places, prices, asked, session_id, span.since_ms, span.until_ms)
-    return list(map(_parts, kinds, found)), scan
+def ledger_parts(ledger: Ledger, rows: Sequence[Usage], kind: str) -> list[Part]:
+    """By branch, agent or model, the dearest first. `rows` are by session, and by branch too."""
+    rows = list(filter(has_usage, rows))
+    if kind == "branch":
+        name = _branch_names(ledger, rows)
+    elif kind == "agent":
+        name = _agent_kinds(ledger, rows)
+    else:
+        name = attrgetter("model")
+    return [Part(group, own) for group, own in dearest_first(rows, name).items()]
 
 
-def _parts(kind: str, groups: Iterable[tuple[str, list[Usage], list[Usage], int]]) -> list[Part]:
-    if kind == "model":
-        models = by_model(row for _, rows, _, _ in groups for row in rows)
-        return [Part(model, rows) for model, rows in models.items()]
+def transcript_parts(
+    places: Sequence[str], prices: Prices, kind: str, span: Span, session_id: str | None = None
+) -> list[Part]:
+    """By tool or skill, the dearest first."""
+    groups, _ = _core.breakdown(places, prices, kind, session_id, span.since_ms, span.until_ms)
     parts = [Part(name or REST[kind], own, carried, n) for name, own, carried, n in groups]
     return sorted(parts, key=lambda part: (-cost_of(part.rows), part.name))
+
+
+def _branch_names(ledger: Ledger, rows: Sequence[Usage]) -> Callable[[Usage], str]:
+    """A name that several repositories have is given with its repository's."""
+    roots = repositories(ledger, {row.project for row in rows})
+    labels = short_names(set(roots.values()))
+    uses = Counter(branch for _, branch in {(roots[row.project], row.branch) for row in rows})
+
+    def name(row: Usage) -> str:
+        if row.branch and uses[row.branch] > 1:
+            return f"{row.branch} ({labels[roots[row.project]]})"
+        return row.branch or REST["branch"]
+
+    return name
+
+
+def _agent_kinds(ledger: Ledger, rows: Sequence[Usage]) -> Callable[[Usage], str]:
+    delegated = grouped((row for row in rows if row.agent_id), lambda row: row.session_id)
+    known = {
+        session_id: subagents(ledger, session_id, (row.agent_id for row in own))
+        for session_id, own in delegated.items()
+    }
+
+    def kind(row: Usage) -> str:
+        if not row.agent_id:
+            return REST["agent"]
+        return known[row.session_id][row.agent_id].kind or "other subagents"
+
+    return kind

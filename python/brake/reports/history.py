@@ -27,9 +27,9 @@ class History(NamedTuple):
         span = self.span
         return self.chosen(self.ledger.usage_by_period(self.prices, span.since_ms, span.until_ms))
 
-    def by_agent(self) -> list[Usage]:
-        span = self.span
-        return self.chosen(self.ledger.usage_by_session(self.prices, span.since_ms, span.until_ms))
+    def by_agent(self, *, by_branch: bool = False) -> list[Usage]:
+        times = (self.span.since_ms, self.span.until_ms)
+        return self.chosen(self.ledger.usage_by_session(self.prices, *times, by_branch=by_branch))
 
     def chosen(self, rows: list[Usage]) -> list[Usage]:
         """The rows of the wanted project."""

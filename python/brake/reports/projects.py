@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from brake._core import Ledger, LedgerError
@@ -10,7 +10,7 @@ from brake.base.errors import BrakeError
 from brake.base.git import worktrees
 from brake.config.roots import find_root, project_roots
 from brake.reports.read_only import ledger_for_report
-from brake.state.ledger import ledger_path
+from brake.state.ledger import has_had_ledger
 
 
 def see_projects(ledger: Ledger) -> None:
@@ -31,7 +31,7 @@ def see_projects(ledger: Ledger) -> None:
 def folders_of(root: str) -> list[str]:
     """A project's root and worktrees, and those that it has had."""
     folders = project_roots(root)
-    if os.path.exists(ledger_path()):
+    if has_had_ledger():
         with suppress(LedgerError, BrakeError, OSError):
             ledger = ledger_for_report()
             ledger.see_project(root, worktrees(root))
@@ -53,6 +53,17 @@ def matching_projects(wanted: str, projects: Iterable[str]) -> set[str]:
         or (wanted.isascii() and not is_path and folder_key(project) == folder_key(wanted))
         or project == wanted
         or (roots and "\0" not in project and is_under(project, roots))
+    }
+
+
+def repositories(ledger: Ledger, projects: Collection[str]) -> dict[str, str]:
+    """The root of each launch folder. For one that is gone, the nearest known root above it."""
+    roots = {p: find_root(p) for p in projects if os.path.isabs(p) and os.path.isdir(p)}
+    known = {*roots.values(), *(root for _, root in ledger.launch_folders() if root)}
+    return {
+        project: roots.get(project)
+        or max((root for root in known if _is_inside(project, root)), key=len, default=project)
+        for project in projects
     }
 
 

@@ -6,7 +6,7 @@ import sys
 from brake._core import Ledger, LedgerDamaged
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.state.ledger import is_empty, ledger_path, open_ledger, take_news
+from brake.state.ledger import RECOVERED_FOR_COMMANDS, is_empty, ledger_path, open_ledger, take_news
 from brake.state.recovery import ledger_in_memory
 
 
@@ -22,7 +22,7 @@ def ledger_for_report() -> Ledger:
     """The user's ledger, or a copy for this run: a report must first add what is new to it."""
     if not state_is_read_only():
         ledger = open_ledger()
-        if news := take_news(ledger):
+        if news := take_news(ledger, RECOVERED_FOR_COMMANDS):
             print(f"brake: {printable(news)}", file=sys.stderr)
         return ledger
     if is_empty(ledger_path()):

@@ -9,7 +9,9 @@ from brake.base import paths
 from brake.state.session import MACHINE, Note, SessionState
 
 RECOVERED: Note[str] = Note("recovered")
-"""What the user has not yet been told about a ledger that was lost."""
+"""What no hook has yet told the user about a ledger that was lost."""
+RECOVERED_FOR_COMMANDS: Note[str] = Note("recovered-for-commands")
+"""The same for commands, since nobody may see what a hook says in a headless run."""
 _BACKED_UP: Note[int] = Note("backed-up")
 
 
@@ -29,13 +31,26 @@ def open_ledger(wait_ms: int = 30_000) -> Ledger:
 
         create_ledger(wait_ms)
     ledger = Ledger(path, wait_ms)
-    # An older brake knows of no backup, and starts a lost ledger anew.
+    # One that was put in the place of a lost ledger knows nothing of the backup beside it.
     if not SessionState(ledger, MACHINE).get(_BACKED_UP) and os.path.isfile(backup_path()):
         from brake.state.recovery import back_up
 
         if not back_up(ledger, 0):
             return Ledger(path, wait_ms)
     return ledger
+
+
+def lock_path() -> str:
+    """Held while the ledger is made, backed up or replaced. Not empty once there has been one."""
+    return paths.state("recovery.lock")
+
+
+def has_had_ledger() -> bool:
+    # The writers' queue is first made once a ledger has content.
+    traces = (backup_path(), ledger_path() + "-queue")
+    return (
+        not is_empty(ledger_path()) or not is_empty(lock_path()) or any(map(os.path.exists, traces))
+    )
 
 
 def is_empty(path: str) -> bool:
@@ -45,9 +60,9 @@ def is_empty(path: str) -> bool:
         return True
 
 
-def take_news(ledger: Ledger) -> str | None:
-    """How the ledger was recovered, for whoever tells the user first."""
+def take_news(ledger: Ledger, note: Note[str] = RECOVERED) -> str | None:
+    """How the ledger was recovered, for the first hook or the first command that asks."""
     machine = SessionState(ledger, MACHINE)
-    if news := machine.get(RECOVERED):
-        machine.set(RECOVERED, None)
+    if news := machine.get(note):
+        machine.set(note, None)
     return news

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from brake._core import Ledger, LedgerDamaged, LedgerError, Prices
 from brake.base import paths
@@ -14,7 +15,17 @@ from brake.base.clock import local_time, now_ms
 from brake.base.files import open_private, remove
 from brake.base.locks import lock_within
 from brake.claude.folders import transcript_folders
-from brake.state.ledger import RECOVERED, backup_path, is_empty, ledger_path, open_ledger, take_news
+from brake.state.ledger import (
+    RECOVERED,
+    RECOVERED_FOR_COMMANDS,
+    backup_path,
+    has_had_ledger,
+    is_empty,
+    ledger_path,
+    lock_path,
+    open_ledger,
+    take_news,
+)
 from brake.state.session import MACHINE, SessionState
 
 _MOST_WAIT_MS = 1500
@@ -30,6 +41,7 @@ def back_up(ledger: Ledger, fresh_ms: int, within_ms: int = _MOST_WAIT_MS) -> bo
     if (lock := _lock(within_ms)) is None:
         return True
     try:
+        _leave_trace(lock)
         if ledger.back_up(backup_path(), fresh_ms, now_ms()):
             return True
         ledger.close()
@@ -47,12 +59,12 @@ def create_ledger(wait_ms: int) -> None:
             return
         if lock is None:
             raise LedgerError("the ledger is being restored")
-        # The writers' queue is first made once a ledger has content.
-        if os.path.exists(backup_path()) or os.path.exists(path + "-queue"):
+        if has_had_ledger():
             _replace_ledger("was emptied" if os.path.exists(path) else "was deleted")
         else:
             os.close(open_private(path, os.O_CREAT | os.O_WRONLY))
             Ledger(path, wait_ms).close()
+        _leave_trace(lock)
     finally:
         if lock is not None:
             os.close(lock)
@@ -63,7 +75,7 @@ def replace_damaged() -> None:
     if (lock := _lock(_MOST_WAIT_MS)) is not None:
         try:
             if _is_damaged():
-                _replace_ledger("was damaged")
+                _replace_ledger("was damaged", is_salvaged=True)
         finally:
             os.close(lock)
 
@@ -73,7 +85,7 @@ def rebuild_ledger() -> str:
     replace_damaged()
     ledger = open_ledger()
     ledger.read_paths(transcript_folders())
-    news = take_news(ledger) or ""
+    news = take_news(ledger, RECOVERED_FOR_COMMANDS) or ""
     ledger.finish()
     if rows := ledger.usage_by_period(Prices()):
         return f"{news} Its history begins on {local_time(rows[0].first_ms, '%Y-%m-%d')}.".strip()
@@ -83,24 +95,29 @@ def rebuild_ledger() -> str:
 def ledger_in_memory() -> Ledger:
     """For when the ledger cannot be written: as much of its history as can be read."""
     for path in (ledger_path(), backup_path()):
-        try:
-            if not is_empty(path):
-                return Ledger.snapshot(path)
-        except (LedgerError, OSError):
-            pass
+        with suppress(LedgerError, OSError):
+            try:
+                if not is_empty(path):
+                    return Ledger.snapshot(path)
+            except LedgerDamaged:
+                ledger = Ledger(None)
+                ledger.salvage(path, backup_path())
+                return ledger
     return Ledger(None)
 
 
-def _replace_ledger(cause: str) -> None:
+def _replace_ledger(cause: str, *, is_salvaged: bool = False) -> None:
     """Only under the lock. The new ledger is whole before anything is moved."""
     path = ledger_path()
     fresh = paths.state(f".ledger.{os.getpid()}.brake-tmp")
     aside = "" if is_empty(path) else _aside(path)
     try:
-        outcome = _fill(fresh)
+        os.close(open_private(fresh, os.O_CREAT | os.O_WRONLY | os.O_TRUNC))
+        outcome = _salvage(fresh) if is_salvaged else _restore(fresh)
         ledger = Ledger(fresh)
         kept = f" and is set aside as {aside}" if aside else ""
-        SessionState(ledger, MACHINE).set(RECOVERED, f"The ledger {cause}{kept}. {outcome}")
+        for note in (RECOVERED, RECOVERED_FOR_COMMANDS):
+            SessionState(ledger, MACHINE).set(note, f"The ledger {cause}{kept}. {outcome}")
         ledger.close()
         # The log goes first, or it would be replayed into the new ledger.
         for suffix in (*_LOGS, ""):
@@ -114,32 +131,68 @@ def _replace_ledger(cause: str) -> None:
             remove(fresh + suffix)
 
 
-def _fill(path: str) -> str:
-    """Make a ledger, from the backup if there is a sound one, and say what is lost."""
-    os.close(open_private(path, os.O_CREAT | os.O_WRONLY | os.O_TRUNC))
+def _salvage(path: str) -> str:
+    """Make a ledger from what the damaged one and its backup still have, and say what is lost."""
+    backup_ms, has_every_request = _salvage_from(ledger_path(), path)
+    kept = "Every row that could still be read is kept"
+    if backup_ms is not None:
+        kept += f", and the rest is restored from its backup of {_minute(backup_ms)}"
+    if has_every_request:
+        return f"{kept}. No request is lost."
+    return (
+        f"{kept}. Other requests are read again from the transcripts that are left, or else made "
+        "up from the ledger's totals. Spend that none of these shows cannot be rebuilt."
+    )
+
+
+def _restore(path: str) -> str:
+    """Make a ledger from the backup, and say what is lost."""
     try:
-        copied = local_time(Ledger.restore(backup_path(), path), "%Y-%m-%d %H:%M")
+        return (
+            f"It is restored from its backup of {_minute(Ledger.restore(backup_path(), path))}, "
+            "so nothing earlier is lost. Later spend is read again from the transcripts that are "
+            "left; later status-line totals and tool counts are lost."
+        )
     except LedgerDamaged:
         os.truncate(path, 0)
-        if os.path.exists(backup_path()):
-            os.replace(backup_path(), _aside(backup_path()))
+    if is_empty(backup_path()):
         return (
-            "There is no sound backup, so it is rebuilt from transcripts. Spend whose transcripts "
-            "Claude Code has deleted cannot be rebuilt, nor can status-line totals and tool counts."
+            "There is no backup, so it is rebuilt from transcripts. Spend whose transcripts Claude "
+            "Code has deleted cannot be rebuilt, and no longer counts toward any limit."
         )
+    _salvage_from(backup_path(), path)
+    os.replace(backup_path(), _aside(backup_path()))
     return (
-        f"It is restored from its backup of {copied}, so nothing earlier is lost. Later spend is "
-        "read again from the transcripts that are left; later status-line totals and tool counts "
-        "are lost."
+        "Its backup is damaged, so it is rebuilt from what that still has and from transcripts. "
+        "Spend that neither shows cannot be rebuilt."
     )
+
+
+def _salvage_from(damaged: str, path: str) -> tuple[int | None, bool]:
+    ledger = Ledger(path)
+    try:
+        return ledger.salvage(damaged, backup_path())
+    finally:
+        ledger.close()
+
+
+def _minute(at_ms: int) -> str:
+    return local_time(at_ms, "%Y-%m-%d %H:%M")
 
 
 def _aside(path: str) -> str:
     return f"{path}.damaged-{time.strftime('%Y%m%dT%H%M%S')}"
 
 
+def _leave_trace(lock: int) -> None:
+    """Without it, a ledger that was deleted along with its backup would pass for a first one."""
+    with suppress(OSError):
+        if not os.fstat(lock).st_size:
+            os.write(lock, b"\n")
+
+
 def _lock(within_ms: int) -> int | None:
-    return lock_within(paths.state("recovery.lock"), within_ms)
+    return lock_within(lock_path(), within_ms)
 
 
 def _is_damaged() -> bool:

@@ -14,7 +14,7 @@ use rusqlite::{Connection, OpenFlags, ffi};
 use super::sweep::WALK;
 use super::{Error, Ledger, Result, temporary_beside, with_suffix};
 
-const BACKED_UP: &str = "backed-up";
+pub const BACKED_UP: &str = "backed-up";
 
 impl Ledger {
     /// Bring the backup up to date, unless that was done at or after `fresh_ms`. Returns false,

@@ -62,6 +62,23 @@ impl Ledger {
         self.catch_up(found, since_ms, limits)
     }
 
+    /// The transcripts among or under `paths`, as far as they have been read. None is opened.
+    pub fn survey(&self, paths: &[PathBuf]) -> Result<Report> {
+        let mut found = Found::default();
+        paths.iter().for_each(|path| found.path(path));
+        found.sort();
+        let (files, unreadable) = (found.files.len(), found.unreadable);
+        let mut report = Report { files, complete: true, unreadable, ..Report::default() };
+        self.read(|| {
+            for (source, _) in &found.files {
+                let cursor = self.cursor(&source.path)?.unwrap_or_default();
+                report.bytes += cursor.offset as u64;
+                report.broken_lines += cursor.broken_lines;
+            }
+            Ok(report)
+        })
+    }
+
     pub fn broken_lines(&self, session: &str) -> Result<i64> {
         let sql = "SELECT total(broken_lines) FROM files WHERE path IN
             (SELECT t.path FROM threads t JOIN sessions s ON s.id = t.session WHERE s.name = ?1

@@ -36,6 +36,8 @@ pub struct Batch {
     /// That of each session's latest request by its main agent.
     branches: FxHashMap<Name, Name>,
     origins: FxHashMap<Name, Origin>,
+    /// By session and subagent.
+    agent_kinds: FxHashMap<(Name, Name), Name>,
     recorded: FxHashMap<Name, Recorded>,
     files: Files,
 }
@@ -57,10 +59,17 @@ impl Batch {
             }
             self.origins.entry(session).or_insert(origin);
         }
+        self.agent_kinds.extend(chunk.agent_kinds);
         self.recorded.extend(chunk.recorded);
         self.titles.extend(chunk.titles);
         if let Some(last) = chunk.records.iter().rfind(|record| !record.request.aside) {
             let thread = (last.request.home.session.clone(), source.agent.clone());
+            if !source.agent.is_empty()
+                && !self.agent_kinds.contains_key(&thread)
+                && let Some(kind) = source.agent_kind()
+            {
+                self.agent_kinds.insert(thread.clone(), kind);
+            }
             let (path, tools) = self.files.entry(thread).or_default();
             path.clone_from(&source.path);
             tools.extend(chunk.recent_tools);
@@ -103,7 +112,7 @@ impl<'a> Directory<'a> {
 
 impl Ledger {
     pub(super) fn take_in(&self, batch: Batch) -> Result<()> {
-        let Batch { tally, origins, titles, branches, recorded, files, .. } = batch;
+        let Batch { tally, origins, titles, branches, agent_kinds, recorded, files, .. } = batch;
         let mut directory = Directory::new(self);
         for (session, origin) in origins {
             let ids = self.locate_session(&session, &origin)?;
@@ -115,6 +124,9 @@ impl Ledger {
         }
         for (session, branch) in branches {
             self.label_session(directory.ids(&session)?, "branch", &branch)?;
+        }
+        for ((session, agent), kind) in agent_kinds {
+            self.note_agent_kind(&session, &agent, &kind)?;
         }
         if !tally.is_empty() {
             self.merge_requests(tally, &files, &mut directory)?;
@@ -148,8 +160,12 @@ impl Ledger {
         let mut absorbed = FxHashMap::default();
         let mut unsaved = Vec::new();
         let mut noted_branches = FxHashMap::default();
+        let has_keyless = self.has_keyless()?;
         for (slot, fresh) in tally.into_requests() {
             let mut same = stored_ids.get(&slot).cloned().unwrap_or_default();
+            if same.is_empty() && has_keyless {
+                same.extend(self.take_keyless(&fresh)?);
+            }
             same.sort_unstable();
             let mut stored = Vec::new();
             for &id in &same {

@@ -88,15 +88,17 @@ impl Ledger {
 }
 
 fn run_from(row: &rusqlite::Row) -> rusqlite::Result<Run> {
+    Ok(Run { last: row.get(0)?, entries: entries_in(&row.get::<_, Vec<u8>>(1)?).collect() })
+}
+
+pub fn entries_in(run: &[u8]) -> impl Iterator<Item = Entry> {
     let number = |bytes: &[u8]| {
         let mut whole = [0; 8];
         whole[..bytes.len()].copy_from_slice(bytes);
         i64::from_le_bytes(whole)
     };
-    let bytes: Vec<u8> = row.get(1)?;
-    let entries = bytes.as_chunks::<ENTRY_BYTES>().0.iter();
-    let entries = entries.map(|entry| (number(&entry[..8]), number(&entry[8..]))).collect();
-    Ok(Run { last: row.get(0)?, entries })
+    let entries = run.as_chunks::<ENTRY_BYTES>().0.iter();
+    entries.map(move |entry| (number(&entry[..8]), number(&entry[8..])))
 }
 
 #[cfg(test)]

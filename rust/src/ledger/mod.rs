@@ -8,12 +8,14 @@ mod identity;
 mod intake;
 mod keys;
 mod notes;
+mod pages;
 mod projects;
 mod provisional;
 mod prune;
 mod queue;
 mod requests;
 mod rollup;
+mod salvage;
 mod sessions;
 mod side;
 mod spend;
@@ -36,6 +38,7 @@ pub use sessions::{Agent, Session};
 pub use threads::Thread;
 
 const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const PAGE_SIZE: usize = 2048;
 /// Each new process reads the whole log, while emptying it costs a sync to disk.
 const LONGEST_LOG: u64 = 256 << 10;
 
@@ -264,9 +267,8 @@ impl Ledger {
         }
         // Changing the journal mode does not wait for locks by itself.
         let since = Instant::now();
-        while let Err(error) =
-            self.db.execute_batch("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL")
-        {
+        let format = format!("PRAGMA page_size = {PAGE_SIZE}; PRAGMA journal_mode = WAL");
+        while let Err(error) = self.db.execute_batch(&format) {
             if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || since.elapsed() > wait
             {
                 return Err(error.into());

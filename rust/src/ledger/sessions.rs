@@ -34,6 +34,7 @@ pub struct Agent {
 const SESSION: &str = "SELECT name, coalesce(p.path, s.root), s.root, transcript, seen_ms, ended,
     reported, recorded, inherited, branch, iif(own_title = '', title, own_title)
     FROM sessions s LEFT JOIN projects p ON p.id = s.project";
+const AGENT_KIND: &str = "agent-kind:";
 const AGENT: &str = "SELECT id, kind, state, started_ms, seen_ms FROM agents WHERE session = ?1";
 
 fn session_from(row: &Row) -> rusqlite::Result<Session> {
@@ -138,6 +139,20 @@ impl Ledger {
         self.write(|| {
             if self.run(update, values)? == 0 { self.run(insert, values).map(drop) } else { Ok(()) }
         })
+    }
+
+    /// The type of each subagent, as its files gave it. It outlasts them and the session's notes.
+    pub fn agent_kinds(&self, session: &str) -> Result<Vec<(String, String)>> {
+        let prefix = format!("{AGENT_KIND}{session}/");
+        let kind = |(key, json): (String, Vec<u8>)| {
+            Some((key[prefix.len()..].to_owned(), serde_json::from_slice(&json).ok()?))
+        };
+        Ok(self.notes("", &prefix)?.into_iter().filter_map(kind).collect())
+    }
+
+    pub(super) fn note_agent_kind(&self, session: &str, agent: &str, kind: &str) -> Result<()> {
+        let key = format!("{AGENT_KIND}{session}/{agent}");
+        if self.note("", &key)?.is_some() { Ok(()) } else { self.set_typed_note("", &key, &kind) }
     }
 
     pub fn count_attempt(&self, session: &str, tool_use_id: &str, tool: &str) -> Result<()> {

@@ -7,7 +7,7 @@ use super::requests::{REQUEST, REQUEST_COLUMNS, request_from};
 use super::rollup::{DAY_MS, QUARTER_MS, TOTAL, TOTAL_COLUMNS, total_from};
 use super::{Ledger, Result};
 use crate::pricing::{Group, Prices, Summary, Usage};
-use crate::usage::Sum;
+use crate::usage::{Name, Sum};
 
 /// Beyond any correction of a clock that was about right.
 const FUTURE_MS: i64 = 600_000;
@@ -122,26 +122,53 @@ impl Ledger {
         Ok(summary.rows())
     }
 
+    /// Each request in its home, or with `session` those that it paid for, wherever their home is.
     pub fn usage_by_session(
         &self,
         prices: &Prices,
-        since_ms: i64,
-        until_ms: i64,
+        [since_ms, until_ms]: [i64; 2],
+        session: Option<&str>,
+        by_branch: bool,
     ) -> Result<Vec<Usage>> {
-        let sql = format!(
+        let in_span = "r.at_ms >= ?1 AND r.at_ms < ?2";
+        let at_home = format!(
             "SELECT {REQUEST}, s.project FROM requests r JOIN sessions s ON s.id = r.session
-            WHERE r.at_ms >= ? AND r.at_ms < ?"
+            WHERE {in_span}"
         );
         let mut summary = Summary::new(prices);
         self.read(|| {
             let names = self.project_names()?;
-            self.add_requests(&mut summary, &sql, [since_ms, until_ms], 1, |row| {
-                let project = names.get(&row.get(REQUEST_COLUMNS)?).cloned().unwrap_or_default();
-                Ok(Some(Group { start_ms: 0, project, session: row.get(1)?, agent: row.get(2)? }))
-            })?;
-            self.add_side_spend(&mut summary, [since_ms, until_ms], |_, project, session| {
+            let group = |row: &Row| {
+                Ok(Some(Group {
+                    project: names.get(&row.get(REQUEST_COLUMNS)?).cloned().unwrap_or_default(),
+                    session: row.get(1)?,
+                    agent: row.get(2)?,
+                    branch: if by_branch { row.get(REQUEST_COLUMNS - 1)? } else { Name::default() },
+                    ..Group::default()
+                }))
+            };
+            if let Some(session) = session {
+                let copied = REQUEST.replace("r.agent, r.parent", "c.agent, c.parent");
+                let sql = format!(
+                    "{at_home} AND s.name = ?3 AND r.parent = '' UNION ALL
+                    SELECT {copied}, s.project FROM sessions s
+                    JOIN copies c ON c.session = s.id AND c.parent = ''
+                    JOIN requests r ON r.id = c.request WHERE {in_span} AND s.name = ?3"
+                );
+                self.add_requests(
+                    &mut summary,
+                    &sql,
+                    params![since_ms, until_ms, session],
+                    1,
+                    group,
+                )?;
+            } else {
+                self.add_requests(&mut summary, &at_home, [since_ms, until_ms], 1, group)?;
+            }
+            self.add_side_spend(&mut summary, [since_ms, until_ms], |_, project, spender| {
                 let project = names.get(&project).cloned().unwrap_or_default();
-                Some(Group { project, session, ..Group::default() })
+                let is_wanted = session.is_none_or(|wanted| *spender == *wanted);
+                is_wanted.then(|| Group { project, session: spender, ..Group::default() })
             })
         })?;
         Ok(summary.rows())

@@ -14,6 +14,7 @@ pub struct Group {
     pub project: Name,
     pub session: Name,
     pub agent: Name,
+    pub branch: Name,
 }
 
 pub struct Usage {

@@ -141,6 +141,11 @@ impl Ledger {
         detached(|| ledger::Ledger::restore(&backup, &target))
     }
 
+    fn salvage(&self, damaged: PathBuf, backup: PathBuf) -> PyResult<(Option<i64>, bool)> {
+        let salvaged = self.with(|ledger| ledger.salvage(&damaged, &backup))?;
+        Ok((salvaged.backup_ms, salvaged.has_every_request))
+    }
+
     #[staticmethod]
     fn snapshot(path: PathBuf) -> PyResult<Self> {
         Ok(Self(Mutex::new(detached(|| ledger::Ledger::snapshot(&path))?)))
@@ -337,16 +342,19 @@ impl Ledger {
         })?))
     }
 
-    #[pyo3(signature = (prices, since_ms=0, until_ms=None))]
+    #[pyo3(signature = (prices, since_ms=0, until_ms=None, *, session_id=None, by_branch=false))]
     fn usage_by_session(
         &self,
         prices: &Prices,
         since_ms: i64,
         until_ms: Option<i64>,
+        session_id: Option<&str>,
+        by_branch: bool,
     ) -> PyResult<Vec<Usage>> {
-        Ok(converted(self.with(|ledger| {
-            ledger.usage_by_session(&prices.0, since_ms, until_ms.unwrap_or(i64::MAX))
-        })?))
+        let span = [since_ms, until_ms.unwrap_or(i64::MAX)];
+        Ok(converted(
+            self.with(|ledger| ledger.usage_by_session(&prices.0, span, session_id, by_branch))?,
+        ))
     }
 
     #[pyo3(signature = (session_id, prices, last=None))]
@@ -378,6 +386,10 @@ impl Ledger {
 
     fn thread_files<'py>(&self, py: Python<'py>, session_id: &str) -> PyResult<Bound<'py, PyDict>> {
         self.with(|ledger| ledger.thread_files(session_id))?.into_py_dict(py)
+    }
+
+    fn survey(&self, paths: Vec<PathBuf>) -> PyResult<Scan> {
+        Ok(self.with(|ledger| ledger.survey(&paths))?.into())
     }
 
     fn broken_lines(&self, session_id: &str) -> PyResult<i64> {
@@ -428,6 +440,10 @@ impl Ledger {
         now_ms: i64,
     ) -> PyResult<()> {
         self.with(|ledger| ledger.see_agent(session_id, agent_id, kind, state, now_ms))
+    }
+
+    fn agent_kinds<'py>(&self, py: Python<'py>, session_id: &str) -> PyResult<Bound<'py, PyDict>> {
+        self.with(|ledger| ledger.agent_kinds(session_id))?.into_py_dict(py)
     }
 
     fn count_attempt(&self, session_id: &str, tool_use_id: &str, tool: &str) -> PyResult<()> {

@@ -59,6 +59,7 @@ row!(Usage from usage: pricing::Usage {
     project: String = usage.group.project.to_string(),
     session_id: String = usage.group.session.to_string(),
     agent_id: String = usage.group.agent.to_string(),
+    branch: String = usage.group.branch.to_string(),
     start_ms: i64 = usage.group.start_ms,
     first_ms: i64 = usage.sum.first_ms,
     last_ms: i64 = usage.sum.last_ms,

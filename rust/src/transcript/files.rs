@@ -11,6 +11,7 @@ use crate::json::Reader;
 use crate::usage::Name;
 
 const SIDE_CALLS: &str = "calls.jsonl.record";
+const MOST_META_BYTES: u64 = 1 << 20;
 
 /// A transcript, and whose it is when its lines do not say.
 #[derive(Clone)]
@@ -43,6 +44,16 @@ impl Source {
             folder: owner.unwrap_or(&path).parent().map(name).unwrap_or_default().into(),
             path,
         }
+    }
+
+    /// A subagent's type, from the `.meta.json` beside its transcript.
+    pub fn agent_kind(&self) -> Option<Name> {
+        let path = Some(self.path.with_extension("meta.json")).filter(|path| path.is_file())?;
+        let mut bytes = Vec::new();
+        File::open(path).ok()?.take(MOST_META_BYTES).read_to_end(&mut bytes).ok()?;
+        let mut meta = Line::default();
+        meta.parse(Reader::new(&bytes)).ok()?;
+        Some(meta.agent_kind?.decode().into())
     }
 }
 

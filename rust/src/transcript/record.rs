@@ -40,6 +40,8 @@ pub struct Chunk {
     pub recorded: Option<(Name, Recorded)>,
     /// The latest for each session, and for whether the user gave it.
     pub titles: FxHashMap<(Name, bool), String>,
+    /// The type of each subagent, by session and agent.
+    pub agent_kinds: FxHashMap<(Name, Name), Name>,
     pub recent_tools: VecDeque<Key>,
     /// A side call's answer names no model, and its question lies before this stretch.
     pub lacks_context: bool,
@@ -231,6 +233,10 @@ impl<'a> Recorder<'a> {
         if !self.chunk.directories.contains_key(&session) {
             let directory = self.name(outer.cwd);
             self.chunk.directories.insert(session.clone(), directory);
+        }
+        if outer.agent_kind.is_some() && !agent.is_empty() {
+            let kind = self.name(outer.agent_kind);
+            self.chunk.agent_kinds.insert((session.clone(), agent.clone()), kind);
         }
         Place { session, agent, parent: self.name(parent) }
     }

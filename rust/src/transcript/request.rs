@@ -3,7 +3,7 @@
 use crate::usage::{Charge, Name, Sum};
 
 /// A session that a request appears in.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub session: Name,
     /// Empty for the main agent.

@@ -14,7 +14,7 @@ from brake.base.text import printable
 from brake.claude.folders import transcript_folders
 from brake.config.load import load_config
 from brake.reports.agents import subagents
-from brake.reports.breakdown import REST, breakdown
+from brake.reports.breakdown import REST, Part, ledger_parts, transcript_parts
 from brake.reports.figures import compact, marked_dollars, price_notes, short_model
 from brake.reports.history import History
 from brake.reports.model import by_model, cost_of, counts_of, dearest_first, grouped
@@ -38,7 +38,7 @@ def report_page(
     history: History, now_ms: int, session_id: str | None, advise: Adviser, limits: Sequence[Limit]
 ) -> str:
     """The curve and the advice are for `session_id`, or else for the dearest sessions."""
-    rows, by_agent, span = history.by_quarter_hour(), history.by_agent(), history.span
+    rows, by_agent, span = history.by_quarter_hour(), history.by_agent(by_branch=True), history.span
     sessions = dearest_first(by_agent, lambda row: row.session_id)
     advised = [*sessions][:_MOST_ADVISED]
     if session_id is not None:
@@ -57,9 +57,8 @@ def report_page(
     models = list(by_model(rows))
     colours = {model: min(index, charts.MOST_COLOURS) for index, model in enumerate(models)}
     counts = counts_of(rows)
-    work, _ = breakdown(_transcripts(history), history.prices, ["branch", "tool"], span)
-    branches, tools = ({part.name: part.rows for part in parts} for parts in work)
-    gone = cost_of(rows) - sum(map(cost_of, branches.values()))
+    tools = _by_name(transcript_parts(_transcripts(history), history.prices, "tool", span))
+    gone = cost_of(rows) - sum(map(cost_of, tools.values()))
     tools.pop(REST["tool"], None)
     stopped = stops(history, sessions)
     return _render(
@@ -81,9 +80,13 @@ def report_page(
             "shares": {
                 "By project": charts.shares(grouped(rows, lambda row: projects[row.project])),
                 "By model": charts.shares(grouped(rows, lambda row: short_model(row.model))),
-                "By agent": charts.shares(_by_agent_kind(history, sessions)),
+                "By agent": charts.shares(
+                    _by_name(ledger_parts(history.ledger, by_agent, "agent"))
+                ),
+                "By branch": charts.shares(
+                    _by_name(ledger_parts(history.ledger, by_agent, "branch"))
+                ),
             },
-            "branches": charts.shares(branches),
             "tools": charts.shares(tools),
             "gone": dollars(gone) if gone >= CENT else None,
             "stop_count": len(stopped),
@@ -98,6 +101,10 @@ def report_page(
     )
 
 
+def _by_name(parts: Sequence[Part]) -> dict[str, list[Usage]]:
+    return {part.name: part.rows for part in parts}
+
+
 def _transcripts(history: History) -> list[str]:
     """The wanted project's folders, or its files in a folder that it shares with another."""
     if history.project is None:
@@ -107,16 +114,6 @@ def _transcripts(history: History) -> list[str]:
     others = {os.path.dirname(s.transcript) for s in sessions if s.project not in wanted}
     files = (session.transcript for session in sessions if session.project in wanted)
     return sorted({f if os.path.dirname(f) in others else os.path.dirname(f) for f in files})
-
-
-def _by_agent_kind(history: History, sessions: dict[str, list[Usage]]) -> dict[str, list[Usage]]:
-    kinds: dict[str, list[Usage]] = {}
-    for session_id, rows in sessions.items():
-        known = subagents(history.ledger, session_id, (row.agent_id for row in rows))
-        for row in rows:
-            kind = (known[row.agent_id].kind or "other subagents") if row.agent_id else "main agent"
-            kinds.setdefault(kind, []).append(row)
-    return kinds
 
 
 def _session(history: History, session_id: str, project: str) -> dict[str, Any] | None:

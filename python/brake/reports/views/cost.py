@@ -1,5 +1,6 @@
 """`brake cost` as a table."""
 
+from brake.base.money import dollars
 from brake.base.text import plural
 from brake.reports.breakdown import REST, Part
 from brake.reports.cost import Cost
@@ -7,7 +8,7 @@ from brake.reports.figures import marked_dollars, price_notes
 from brake.reports.model import Group, Report, by_model, cost_of
 from brake.reports.span import Span
 from brake.reports.views.spend_table import spend_table
-from brake.reports.views.table import BOLD, Column, Row, draw, paragraphs
+from brake.reports.views.table import BOLD, DIM, Column, Row, draw, paragraphs
 
 _TOOLS_NOTE = (
     "A result is written once, then carried by every later request until a compaction. "
@@ -17,7 +18,8 @@ _TOOLS_NOTE = (
 
 def cost_table(cost: Cost) -> list[str]:
     requests = plural(sum(row.requests for row in cost.rows), "request")
-    notes = [f"{requests} in {plural(cost.scan.files, 'file')}, at prices of {cost.prices.as_of}."]
+    files = plural(cost.scan.files, "transcript")
+    notes = [f"{requests}, at prices of {cost.prices.as_of}. {files} on disk."]
     if cost.scan.broken_lines:
         notes.append(f"Skipped {plural(cost.scan.broken_lines, 'broken line')}.")
     if cost.by not in (None, "model"):
@@ -42,6 +44,15 @@ def _parts_table(cost: Cost, kind: str, notes: list[str]) -> list[str]:
     counts = ("Results", "To write", "To carry") if kind == "tool" else ("Requests",)
     columns = [Column(kind.capitalize(), narrowest=16)]
     columns += [Column(heading, right=True) for heading in (*counts, "Cost", "Share")]
-    rows = [*(Row(row(part)) for part in cost.parts), Row(row(whole), BOLD, ruled=True)]
+    rows = [Row(row(part)) for part in cost.parts]
+    if (unknown := cost_of(cost.rows) - cost.covered) > 0:
+        amounts = [dollars(unknown), f"{unknown / total:.0%}"]
+        rows.append(Row(["(no transcript)", *[""] * len(counts), *amounts], DIM))
+        notes = [
+            f"Only transcripts tell the {kind}, and those that are left cover "
+            f"{dollars(cost.covered)} of {dollars(total)}.",
+            *notes,
+        ]
+    rows.append(Row(row(whole), BOLD, ruled=True))
     notes = [_TOOLS_NOTE, *notes] if kind == "tool" else notes
     return draw(columns, rows) + paragraphs([*notes, *price_notes(cost.rows)])

@@ -1,5 +1,5 @@
-//! Spend by branch, skill, agent or tool. Requests are told apart as in a plain total, and every
-//! token goes to one group, so the groups add up to it.
+//! Spend by skill or tool, which only transcripts tell. Requests are told apart as in a plain total,
+//! and every token goes to one group, so the groups add up to it.
 
 mod carrying;
 mod outline;
@@ -12,19 +12,17 @@ use std::path::PathBuf;
 use rustc_hash::FxHashSet;
 
 use super::files::Found;
-use super::request::{Place, Request};
+use super::request::Request;
 use super::scan::Report;
 use super::tally::Tally;
 use crate::pricing::{Group, Prices, Summary, Usage};
 use crate::usage::{Name, Sum, Tokens};
 use carrying::Context;
-use steps::{Labels, Step};
+use steps::Step;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum By {
-    Branch,
     Skill,
-    Agent,
     Tool,
 }
 
@@ -43,13 +41,12 @@ pub struct Share {
     pub results: i64,
 }
 
-/// The groups for each of `kinds`, from one read of the files.
 pub fn breakdown(
     paths: &[PathBuf],
     prices: &Prices,
-    kinds: &[By],
+    by: By,
     scope: &Scope,
-) -> (Vec<Vec<Share>>, Report) {
+) -> (Vec<Share>, Report) {
     let mut found = Found::default();
     paths.iter().for_each(|path| found.path(path));
     found.sort();
@@ -62,57 +59,40 @@ pub fn breakdown(
     }
     // A subagent's own file knows more of a request than a main transcript's note of it.
     threads.sort_by_key(|thread| !thread.is_conversation);
-    let shares = |&by| {
-        let mut books = Books { prices, accounts: BTreeMap::new() };
-        let mut billed = FxHashSet::default();
-        for thread in &threads {
-            let (mut context, mut seen) = (Context::default(), FxHashSet::default());
-            for step in &thread.steps {
-                let (slot, labels) = match step {
-                    Step::Request(slot, labels) => (tally.find(*slot), labels),
-                    Step::Result(tool, size) => {
-                        context.receive(tool, *size);
-                        continue;
-                    }
-                    Step::Compaction => {
-                        context = Context::default();
-                        continue;
-                    }
-                };
-                let Some(request) = tally.request(slot).filter(|_| seen.insert(slot)) else {
+    let mut books = Books { prices, accounts: BTreeMap::new() };
+    let mut billed = FxHashSet::default();
+    for thread in &threads {
+        let (mut context, mut seen) = (Context::default(), FxHashSet::default());
+        for step in &thread.steps {
+            let (slot, skill) = match step {
+                Step::Request(slot, skill) => (tally.find(*slot), skill),
+                Step::Result(tool, size) => {
+                    context.receive(tool, *size);
                     continue;
-                };
-                if by == By::Tool && thread.is_conversation {
-                    context.send(&request.charge.tokens);
                 }
-                if let Some(place) = scope.place_of(request).filter(|_| billed.insert(slot)) {
-                    books.bill(request, name(by, labels, place), &context);
+                Step::Compaction => {
+                    context = Context::default();
+                    continue;
                 }
+            };
+            let Some(request) = tally.request(slot).filter(|_| seen.insert(slot)) else {
+                continue;
+            };
+            if by == By::Tool && thread.is_conversation {
+                context.send(&request.charge.tokens);
+            }
+            if scope.holds(request) && billed.insert(slot) {
+                books.bill(request, if by == By::Skill { skill } else { "" }, &context);
             }
         }
-        books.close()
-    };
-    (kinds.iter().map(shares).collect(), report)
+    }
+    (books.close(), report)
 }
 
 impl Scope<'_> {
-    fn place_of<'r>(&self, request: &'r Request) -> Option<&'r Place> {
-        let place = match self.session {
-            None => Some(&request.home),
-            Some(id) => request.places().find(|at| &*at.session == id && at.parent.is_empty()),
-        };
-        place.filter(|_| self.time_ms.contains(&request.at_ms))
-    }
-}
-
-fn name<'a>(by: By, labels: &'a Labels, place: &Place) -> &'a str {
-    match by {
-        By::Branch => &labels.branch,
-        By::Skill => &labels.skill,
-        By::Agent if place.agent.is_empty() => "",
-        By::Agent if labels.agent.is_empty() => "other subagents",
-        By::Agent => &labels.agent,
-        By::Tool => "",
+    fn holds(&self, request: &Request) -> bool {
+        let paid = |id| request.places().any(|at| &*at.session == id && at.parent.is_empty());
+        self.session.is_none_or(paid) && self.time_ms.contains(&request.at_ms)
     }
 }
 

@@ -17,9 +17,7 @@ pub struct Outline<'a> {
     pub uuid: Field<'a>,
     pub sidechain: bool,
     pub agent: Field<'a>,
-    pub branch: Field<'a>,
     pub skill: Field<'a>,
-    pub agent_type: Field<'a>,
     /// The tool call that brought this line's text in, as `Skill` does.
     pub source_call: Field<'a>,
     pub blocks: Vec<Block<'a>>,
@@ -45,9 +43,7 @@ impl<'a> Outline<'a> {
                 b"uuid" => line.uuid = reader.text()?,
                 b"isSidechain" => line.sidechain = reader.flag()?,
                 b"agentId" => line.agent = reader.text()?,
-                b"gitBranch" => line.branch = reader.text()?.or(Some(Text(b""))),
                 b"attributionSkill" => line.skill = reader.text()?,
-                b"attributionAgent" | b"agentType" => line.agent_type = reader.text()?,
                 b"sourceToolUseID" => line.source_call = reader.text()?,
                 b"message" => reader.object(|reader, key| match key {
                     b"content" => blocks(reader, &mut line.blocks),

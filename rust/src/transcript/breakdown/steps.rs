@@ -15,21 +15,12 @@ use crate::transcript::scan::{Job, MAX_LINE, Report};
 use crate::transcript::tally::Tally;
 use crate::usage::Name;
 
-const MOST_META_BYTES: u64 = 1 << 20;
-
 pub enum Step {
-    /// With its slot in the tally.
-    Request(u32, Labels),
+    /// Its slot in the tally, and the skill that was running or "".
+    Request(u32, Name),
     /// The tool, and the result's size in bytes.
     Result(Name, i64),
     Compaction,
-}
-
-/// Each is empty when the transcript does not say.
-pub struct Labels {
-    pub branch: Name,
-    pub skill: Name,
-    pub agent: Name,
 }
 
 pub struct Thread {
@@ -46,7 +37,7 @@ pub fn read(
     report: &mut Report,
 ) -> Vec<Thread> {
     let job = Job { source: source.clone(), stamp: Stamp::of(file), from: 0 };
-    let mut steps = Steps { agent_type: agent_type(source), ..Steps::default() };
+    let mut steps = Steps::default();
     if let Err(error) = steps.read(&job, tally, report) {
         report.failed(&job, &error);
     }
@@ -58,8 +49,6 @@ pub fn read(
 struct Steps {
     /// By agent, since older versions keep subagents in the main transcript.
     threads: BTreeMap<Option<Name>, Vec<Step>>,
-    agent_type: Name,
-    branch: Name,
     calls: FxHashMap<Key, Name>,
     lines: FxHashSet<Key>,
     names: FxHashMap<Vec<u8>, Name>,
@@ -97,22 +86,11 @@ impl Steps {
     }
 
     fn line(&mut self, line: &Outline, slot: Option<u32>) {
-        match line.branch {
-            // Git's answer outside a branch.
-            Some(Text(b"HEAD")) => self.branch = self.name(None),
-            Some(_) => self.branch = self.name(line.branch),
-            None => {}
-        }
         let is_own = matches!(line.kind, Some(Text(b"assistant" | b"user" | b"system")));
         let unnamed = Some(Text(b"sidechain"));
         let agent = self.name(line.agent.or(unnamed).filter(|_| line.sidechain));
         let mut steps = Vec::new();
-        if let Some(slot) = slot {
-            let (branch, skill) = (self.branch.clone(), self.name(line.skill));
-            let named = line.agent_type.map(|_| self.name(line.agent_type));
-            let agent = named.unwrap_or_else(|| self.agent_type.clone());
-            steps.push(Step::Request(slot, Labels { branch, skill, agent }));
-        }
+        steps.extend(slot.map(|slot| Step::Request(slot, self.name(line.skill))));
         // Resuming can append earlier lines again.
         if line.uuid.is_none_or(|uuid| self.lines.insert(tool_key(uuid.0))) {
             if line.subtype == Some(Text(b"compact_boundary")) {
@@ -150,16 +128,4 @@ fn tool_group(name: Text) -> Text {
         None if name.0 == b"Task" => Text(b"Agent"),
         None => name,
     }
-}
-
-/// From the `.meta.json` beside a subagent's transcript.
-fn agent_type(source: &Source) -> Name {
-    let mut bytes = Vec::new();
-    let path = source.path.with_extension("meta.json");
-    if !source.agent.is_empty() && path.is_file() {
-        let _ =
-            File::open(path).and_then(|file| file.take(MOST_META_BYTES).read_to_end(&mut bytes));
-    }
-    let found = Outline::parse(Reader::new(&bytes)).ok().and_then(|meta| meta.agent_type);
-    found.map_or_else(Name::default, |text| text.decode().into())
 }
