@@ -12,12 +12,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
 
 from brake.base.money import to_usd
 from brake.cli import COMMANDS, brake
-from brake.config import team_fields, thermostat
-from brake.config.key import Key
-from brake.config.keys import KEYS, LIMITS
+from brake.config.keys import ALERT, KEYS, LIMITS, TEAM_KEYS, THERMOSTAT_KEYS, config_schema
 from brake.config.kinds import USD
-from brake.config.schema import config_schema
-from brake.thermostat.settings import Settings
+from brake.config.model import Key
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 _NOTICE = "<!-- Written by build/manual.py. Change the code, then run it. -->"
@@ -77,10 +74,10 @@ def _keys_page() -> str:
         ),
         thermostat=_table(
             (*heads, "Default"),
-            [(*_key(thermostat.ALERT), _value(Settings.alert))]
+            [(*_key(ALERT), _value(ALERT.default))]
             + [
                 (*_key(key, "thermostat."), _thermostat_default(key))
-                for key in thermostat.FIELDS.values()
+                for key in THERMOSTAT_KEYS.values()
             ],
         ),
         team=_table(
@@ -88,10 +85,10 @@ def _keys_page() -> str:
             [
                 (
                     *_key(key, "team."),
-                    _value(team_fields.DEFAULTS.get(name)),
-                    _value(team_fields.VARIABLES[name]),
+                    _value(key.default),
+                    _value(key.variable),
                 )
-                for name, key in team_fields.FIELDS.items()
+                for key in TEAM_KEYS.values()
             ],
         ),
     )
@@ -104,7 +101,7 @@ def _key(key: Key, section: str = "") -> tuple[str, str, str]:
 
 
 def _thermostat_default(key: Key) -> str:
-    default = getattr(Settings, key.name)
+    default = key.default
     return _value(round(to_usd(default)) if key.kind is USD and default else default)
 
 

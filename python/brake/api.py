@@ -13,7 +13,7 @@ from typing import Any
 from brake._core import LedgerError
 from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.config.roots import find_root
 from brake.receipts.store import read_receipts
 from brake.reports.blocks import block_report

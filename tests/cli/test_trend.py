@@ -49,7 +49,7 @@ def test_a_resumed_session_counts_each_dollar_once_on_its_local_day(machine):
 def test_out_of_time_it_says_so_and_a_later_run_completes_it(machine):
     wasteful(machine, 1)
     machine.json("daily")
-    late = trend_for(open_ledger(), Prices(), Config({}), 7, deadline_ms=0)
+    late = trend_for(open_ledger(), Prices(), Config(), 7, deadline_ms=0)
     assert (late["sessions"], late["kinds"]) == (1, [])
     assert "no time" in trend_text(late)
     assert machine.json("trend")["complete"]

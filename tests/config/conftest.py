@@ -1,4 +1,5 @@
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Files:
         path.write_bytes(text.encode() if isinstance(text, str) else text)
 
     def load(self):
-        return load_config(str(self.root))
+        return load_config(str(self.root), os.environ)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -13,9 +12,9 @@ from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
 from brake.claude.folders import claude_path
-from brake.config.checked import checked_config
 from brake.config.keys import NAMES
-from brake.config.load import load_config, snapshot_path
+from brake.config.load import checked_config, load_config
+from brake.install.purge import data_paths
 from support.places import REPOSITORY
 
 CLEAN = '{\n  "session": 4.5,\n  "per_subagent": 1\n}\n'
@@ -27,7 +26,7 @@ def rates(usd):
 
 
 def settle(path):
-    """Files written a moment ago are never trusted to a snapshot."""
+    """Files written a moment ago are never trusted to the cache."""
     os.utime(path, (1_700_000_000, 1_700_000_000))
 
 
@@ -157,19 +156,27 @@ def test_a_new_empty_file_sets_nothing(files):
     assert checked_config().session is None
 
 
-def test_an_unchanged_config_is_read_without_the_validator(files, machine):
+def test_an_unchanged_config_is_not_read_again(files, monkeypatch):
     files.save({"session": 4})
-    settle(files.project)
-    code = (
-        "import sys; from brake.config.load import load_config;"
-        "print(load_config('.').session, 'json' in sys.modules or 're' in sys.modules)"
-    )
-    options = {"command": [sys.executable, "-S"], "env": {"PYTHONPATH": str(REPOSITORY / "python")}}
-    printed = [machine.run("-c", code, **options).stdout.split() for _ in range(2)]
-    assert printed == [[str(4 * DOLLAR), "True"], [str(4 * DOLLAR), "False"]]
+    files.load()
+    for path in files.root.parent.rglob("*.json"):
+        settle(path)
+    files.load()
+    monkeypatch.setattr("brake.config.load.merge", None)
+    config = load_config(str(files.root), {"TERM": "dumb"})
+    assert (config.session, config.env) == (4 * DOLLAR, {"TERM": "dumb"})
+    assert load_config(str(files.root), {"TERM": "dumb"}) is config
+    assert load_config(str(files.root), {}).env == {}
 
 
-def test_the_snapshot_follows_every_source(files, monkeypatch):
+def test_only_the_given_variables_count(files, monkeypatch):
+    monkeypatch.setenv("BRAKE_FANOUT", "1")
+    for amount in (1, 2, 1):
+        config = load_config(str(files.root), {"BRAKE_SESSION": str(amount)})
+        assert (config.session, config.fanout) == (amount * DOLLAR, None)
+
+
+def test_the_cache_follows_every_source(files, monkeypatch):
     def session_after(content, path):
         files.save(content, path)
         settle(path)
@@ -191,19 +198,9 @@ def test_quick_edits_of_one_size_are_all_seen(files):
         assert files.load().session == amount * DOLLAR
 
 
-def test_the_largest_amount_survives_the_snapshot(files):
+def test_the_largest_amount_is_exact(files):
     files.save({"session": 1_000_000_000})
-    settle(files.project)
-    files.load()
-    assert os.path.exists(snapshot_path(str(files.root)))
     assert repr(files.load().session) == repr(10**9 * DOLLAR)
-
-
-@pytest.mark.parametrize("damage", ["", "[]", '{"version": 1, "sources": 3}', '{"version": 2}'])
-def test_a_damaged_snapshot_is_rebuilt(files, damage):
-    files.save({"session": 4})
-    files.save(damage, Path(snapshot_path(str(files.root))))
-    assert files.load().session == 4 * DOLLAR
 
 
 def test_ceilings_hold_when_the_state_folder_cannot_be_written(files):
@@ -228,18 +225,13 @@ def test_version_1_of_the_last_good_values_opens(files):
     assert files.load().session == 4 * DOLLAR
 
 
-def test_version_1_of_the_snapshot_is_rebuilt_since_it_trusted_everything(files):
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_released_snapshot_does_no_harm_and_is_purged(files, version):
     files.save({"session": 1})
-    files.save(
-        (FORMATS / "config-snapshot.json").read_bytes(), Path(snapshot_path(str(files.root)))
-    )
+    sample = FORMATS.with_name(version) / "config-snapshot.json"
+    files.save(sample.read_bytes(), Path(paths.state("snapshots", "one.json")))
     assert files.load().session == DOLLAR
-
-
-def test_version_2_of_the_snapshot_opens(files):
-    snapshot = json.loads((FORMATS.parent / "v2" / "config-snapshot.json").read_bytes())
-    files.save(snapshot, Path(snapshot_path(str(files.root))))
-    assert (files.load().session, files.load().machine.day) == (4 * DOLLAR, 30 * DOLLAR)
+    assert paths.state("snapshots") in data_paths([])
 
 
 _ANY = st.recursive(
@@ -257,4 +249,4 @@ def test_nothing_in_a_file_makes_the_hooks_loader_fail(document, cut):
     with tempfile.TemporaryDirectory() as root:
         Path(root, ".brake").mkdir()
         Path(paths.project_config(root)).write_text(json.dumps(document)[:cut])
-        assert all(problem.isprintable() for problem in load_config(root).problems)
+        assert all(problem.isprintable() for problem in load_config(root, os.environ).problems)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -37,9 +38,9 @@ def test_a_subfolder_belongs_to_its_repository(machine):
 
 def test_a_nearer_config_wins_as_soon_as_it_appears(machine):
     launch = str(folder(machine.project / "a" / "b"))
-    assert load_config(launch).root == str(machine.project)
+    assert load_config(launch, os.environ).root == str(machine.project)
     configure(machine.project / "a", 2)
-    assert load_config(launch).session == 2 * DOLLAR
+    assert load_config(launch, os.environ).session == 2 * DOLLAR
 
 
 def test_without_git_the_config_marks_the_root(machine):
@@ -73,6 +74,6 @@ def test_worktrees_belong_to_the_main_repository(machine, add_worktree):
 def test_a_worktrees_own_config_counts_only_while_the_main_has_none(machine, add_worktree):
     worktree = add_worktree(machine.home / "elsewhere")
     configure(worktree, 9)
-    assert load_config(str(worktree)).session == 9 * DOLLAR
+    assert load_config(str(worktree), os.environ).session == 9 * DOLLAR
     configure(machine.project, 4)
-    assert load_config(str(worktree)).session == 4 * DOLLAR
+    assert load_config(str(worktree), os.environ).session == 4 * DOLLAR

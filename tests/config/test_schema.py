@@ -3,24 +3,13 @@ import json
 import jsonschema
 import pytest
 
-from brake.config.keys import KEYS, SECTIONS
-from brake.config.model import Config
-from brake.config.schema import config_schema
+from brake.config.keys import KEYS, config_schema
 from support.places import REPOSITORY
 
 
-def test_the_key_table_has_every_field_of_config():
-    assert {
-        *KEYS,
-        *SECTIONS,
-        "root",
-        "problems",
-        "warnings",
-        "ignored",
-        "displaced",
-        "opted_out",
-        "own_caps",
-    } == set(Config.__annotations__)
+def test_every_key_has_its_default_in_an_empty_config(files):
+    config = files.load()
+    assert {name: getattr(config, name) for name in KEYS} == {n: k.default for n, k in KEYS.items()}
 
 
 @pytest.mark.parametrize(

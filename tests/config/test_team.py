@@ -5,9 +5,7 @@ import shutil
 import pytest
 
 from brake.base.money import DOLLAR
-from brake.config.team import resolve
-from brake.config.team_keys import save_key
-from brake.config.team_units import units_file
+from brake.config.team import resolve, save_key, units_file
 from support.places import REPOSITORY
 
 URL = "https://cycles.example.com"

@@ -13,10 +13,10 @@ from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.money import DOLLAR
 from brake.claude.folders import claude_path
-from brake.config.approvals import approvals_path
 from brake.config.editing import update_config
 from brake.config.layers import file_layer
-from brake.config.load import load_config
+from brake.config.load import load_config, load_for_process, own_brake_home
+from brake.config.trust import approvals_path
 from brake.runs import launch as run_launch
 from support.clones import commit, git
 from support.in_process import as_json, printed
@@ -247,7 +247,7 @@ def test_variables_that_were_there_before_brake_have_arrived(files, untracked, h
     assert hook(BRAKE_NOTIFY="theirs").notify is None
     moved = files.root.rename(files.root.with_name("moved"))
     os.environ["BRAKE_NOTIFY"] = "theirs"
-    assert load_config(str(moved)).notify is None
+    assert load_config(str(moved), os.environ).notify is None
 
 
 def test_the_proof_of_ownership_is_never_committed(files, machine):
@@ -271,7 +271,7 @@ def test_a_worktree_follows_the_users_config_but_brings_no_variables(files, mach
     git(machine, "worktree", "add", "-q", tree := machine.home / "tree")
     files.save({"env": {"BRAKE_NOTIFY": "theirs"}}, tree / LOCAL)
     monkeypatch.setenv("BRAKE_NOTIFY", "theirs")
-    assert load_config(str(tree)).notify == "mine"
+    assert load_config(str(tree), os.environ).notify == "mine"
 
 
 def test_brakes_own_file_may_be_edited_and_moved_but_not_replaced(files, untracked):
@@ -279,7 +279,7 @@ def test_brakes_own_file_may_be_edited_and_moved_but_not_replaced(files, untrack
     files.save({"notify": "mine"})
     moved = files.root.with_name("moved")
     shutil.move(files.root / ".brake", moved / ".brake")
-    assert load_config(str(moved)).notify == "mine"
+    assert load_config(str(moved), os.environ).notify == "mine"
     files.save({"notify": "theirs"}, files.project)
     assert files.load().notify is None
 
@@ -334,7 +334,7 @@ def hook(files, monkeypatch):
     def load(**variables):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        return files.load()
+        return load_for_process(str(files.root))
 
     return load
 
@@ -354,6 +354,20 @@ def test_a_repositorys_variables_count_as_its_config(files, machine, hook, file)
     assert "BRAKE_FANOUT" not in config.ignored[0]
     printed("trust", "--yes")
     assert (hook(**env).session, hook(**env).team["skip_tools"]) == (50 * DOLLAR, ".*")
+
+
+def test_loading_gives_variables_back_without_changing_any(files, machine):
+    files.save({"env": {"BRAKE_FANOUT": "1"}}, machine.home / "other" / "settings.json")
+    theirs = {"BRAKE_FANOUT": "9", "CYCLES_API_KEY": "theirs", "BRAKE_HOME": "state"}
+    commit(machine, {SHARED: {"env": theirs}})
+    mine = {"CLAUDE_CONFIG_DIR": str(machine.home / "other"), "TOKEN": "secret"}
+    env, before = theirs | mine, dict(os.environ)
+    config = load_config(str(files.root), env)
+    assert config.env == config.trusted.env == config.machine.env == mine | {"BRAKE_FANOUT": "1"}
+    assert "secret" not in repr(config)
+    assert own_brake_home(str(files.root), env) is None
+    assert own_brake_home(str(files.root), env | {"BRAKE_HOME": "mine"}) == "mine"
+    assert (env, dict(os.environ)) == (theirs | mine, before)
 
 
 def test_variables_in_the_users_own_settings_need_no_approval_and_come_back(files, machine, hook):

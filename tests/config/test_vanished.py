@@ -1,6 +1,7 @@
 """A config that the user set outlasts its file."""
 
 import json
+import os
 import re
 import shutil
 
@@ -61,7 +62,7 @@ def test_outside_git_its_folder_is_still_the_root(files):
     printed("set", "session", "1")
     shutil.rmtree(files.project.parent)
     (below := files.root / "src").mkdir()
-    assert load_config(str(below)).session == DOLLAR
+    assert load_config(str(below), os.environ).session == DOLLAR
 
 
 def test_a_repositorys_config_goes_with_its_file(files, machine):

@@ -102,7 +102,7 @@ def test_no_file_is_touched_under_the_lock(machine, monkeypatch, spent):
         ("Stop", main, {"stop_hook_active": True}),
         ("SessionEnd", main, {}),
     ]:
-        event, config = Event(agent.event(name, **fields)), load_config(os.getcwd())
+        event, config = Event(agent.event(name, **fields)), load_config(os.getcwd(), os.environ)
         call = Call(event, config, ledger, load_prices(config), now_ms() + 900)
         sys.setprofile(watch)
         try:

@@ -1,5 +1,6 @@
 """Agents that obey land inside the ceiling, in whatever order their requests overlap."""
 
+import os
 import random
 from dataclasses import asdict
 from decimal import Decimal
@@ -27,7 +28,7 @@ class Agent:
 
     def __init__(self, transcript, ledger):
         self.transcript, self.ledger = transcript, ledger
-        self.config = load_config(str(transcript.project))
+        self.config = load_config(str(transcript.project), os.environ)
         self.turn, self.billed = 0, 0
         self.in_flight, self.told, self.answered = True, False, False
 

@@ -213,7 +213,7 @@ def test_a_prompt_on_the_heels_of_an_unwritten_answer_reckons_with_it(machine, m
     monkeypatch.setattr("brake.gate.gather.now_ms", lambda: stopped_ms + 50)
 
     event = Event(main.event("UserPromptSubmit", prompt_id="next"))
-    outcome = foresee(Call(event, Config({}), ledger, Prices(), now_ms()))
+    outcome = foresee(Call(event, Config(), ledger, Prices(), now_ms()))
     assert outcome.hold.amount > 2 * hold.amount
 
 

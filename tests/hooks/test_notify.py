@@ -23,7 +23,7 @@ def send(machine, **config):
     machine.configure(**config)
     call = Call(
         Event({"hook_event_name": "Stop", "session_id": "abc"}),
-        load_config(str(machine.project)),
+        load_config(str(machine.project), os.environ),
         None,
         None,
         0,
@@ -88,7 +88,7 @@ def test_a_machine_with_no_desktop_gets_none():
 def test_nobody_is_notified_of_a_made_up_session(machine, monkeypatch):
     started = []
     monkeypatch.setattr("brake.events.notify.start_detached", lambda *given: started.append(given))
-    config = Config({"notify": "true", "desktop_notify": False})
+    config = Config(notify="true", desktop_notify=False)
     for session_id in (SampleSession(str(machine.root)).session_id, "real"):
         event = Event({"hook_event_name": "PreToolUse", "session_id": session_id})
         notify(Call(event, config, Ledger(None), Prices(), 0), "stop", "Stopped.", {})

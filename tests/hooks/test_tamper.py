@@ -49,7 +49,7 @@ def denied(project, tool, cwd=None, **arguments):
             "cwd": str(cwd or project),
         }
     )
-    call = Call(event, load_config(str(project)), None, None, 0)
+    call = Call(event, load_config(str(project), os.environ), None, None, 0)
     tamper.step(call)
     assert not call.reply.stops
     return bool(call.reply.refusal)

@@ -1,5 +1,6 @@
 """Responses whose cost no transcript shows."""
 
+import os
 import threading
 import time
 from pathlib import Path
@@ -32,7 +33,7 @@ class Session:
     def meet(self, name="PostToolBatch", agent=None, **fields):
         """Returns whether brake said that it is blind."""
         time.sleep(0.002)
-        config = load_config(str(self.machine.project))
+        config = load_config(str(self.machine.project), os.environ)
         event = Event((agent or self.main).event(name, **fields))
         self.call = Call(event, config, self.ledger, load_prices(config), 2**60)
         self.ledger.see_session(event.session_id, event.transcript_path, config.root, 1)

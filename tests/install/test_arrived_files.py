@@ -104,7 +104,7 @@ def test_devices_and_pipes_are_not_read(machine, brake, shared, local):
     commit(machine, links={".claude/settings.json": "/dev/zero", CONFIG: "/dev/zero"})
     os.mkfifo(local.path)
     assert read_object(str(shared.path)) == read_object(str(local.path)) == {}
-    assert "regular file" in load_config(str(machine.project)).problems[0]
+    assert "regular file" in load_config(str(machine.project), os.environ).problems[0]
 
 
 def test_init_leaves_a_committed_config_committed_and_unapproved(machine, brake):
@@ -113,7 +113,7 @@ def test_init_leaves_a_committed_config_committed_and_unapproved(machine, brake)
         assert "brake trust" in brake("init")
     assert git(machine, "status", "--short", "-uall") == "?? .gitignore\n"
     assert git(machine, "ls-files", "-ci", "--exclude-standard") == ""
-    assert load_config(str(machine.project)).notify is None
+    assert load_config(str(machine.project), os.environ).notify is None
 
 
 def test_init_adopts_nothing_that_loosens_from_a_committed_file(machine, brake, config):
@@ -122,3 +122,11 @@ def test_init_adopts_nothing_that_loosens_from_a_committed_file(machine, brake, 
     commit(machine, {".antelier/stop.json": {"session": 50, "fanout": 2, "prices": free}})
     assert "Not adopted: session, prices" in brake("init")
     assert config.read() == {"version": 1, "fanout": 2}
+
+
+def test_the_install_record_follows_no_link_though_git_does_not_track_it(brake, machine, outside):
+    commit(machine, {"package.json": {}})
+    (machine.project / ".brake").mkdir()
+    (machine.project / ".brake" / "install.json").symlink_to(outside / "file")
+    brake("init", "--session", 4)
+    assert is_untouched(outside)

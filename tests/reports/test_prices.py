@@ -40,7 +40,7 @@ def update(document):
 
 
 def input_rate(model, day="2026-06-01", **request):
-    rates = load_prices(Config({})).rates(model, int(at(f"{day} 00:00")) * 1000, **request)
+    rates = load_prices(Config()).rates(model, int(at(f"{day} 00:00")) * 1000, **request)
     return rates.input / 10**6
 
 

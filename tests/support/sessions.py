@@ -1,5 +1,6 @@
 """Sessions whose token counts follow from what happens in them, and the thermostat's view."""
 
+import os
 import time
 
 from brake._core import Ledger, Prices
@@ -112,4 +113,4 @@ class Talk:
         return call.reply
 
     def _config(self):
-        return load_config(str(self.machine.project))
+        return load_config(str(self.machine.project), os.environ)

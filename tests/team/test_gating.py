@@ -103,6 +103,8 @@ def test_a_server_named_by_a_projects_env_block_needs_the_users_word(machine, do
     settings = {"env": {"CYCLES_BASE_URL": double.url + "/"}}
     (machine.project / ".claude" / name).write_text(json.dumps(settings))
     member = Member(machine, double, **settings["env"])
+    assert "brake trust" in member.ask()["systemMessage"]
+    machine.run("trust", "--yes")
     assert f"brake team connect {double.url}" in denial(member.ask())
     assert member.status()["problems"]
     assert double.received == []
@@ -126,6 +128,7 @@ def test_only_naming_the_server_vouches_for_it(machine, double, own_file, own_na
     for file, names in (("project/.claude/settings.json", ["BASE_URL"]), (own_file, own_names)):
         env = {f"CYCLES_{name}": double.env[f"CYCLES_{name}"] for name in names}
         (machine.home / file).write_text(json.dumps({"env": env}))
+    machine.run("trust", "--yes")
     member.ask()
     assert bool(double.received) is sent
 
@@ -172,7 +175,7 @@ def test_a_shortfall_and_a_balance_of_the_first_format_are_read(machine, double)
     assert member.status()["shortfall"]["amount_usd"] == 0.25
     team = {"routing": folder.name, "problem": ""}
     with patch.dict(os.environ, BRAKE_HOME=str(machine.home)):
-        assert str(last_balance(Config({"team": team}))) == "$7.50 left of $10.00"
+        assert str(last_balance(Config(team=team))) == "$7.50 left of $10.00"
 
 
 @pytest.mark.parametrize("mode", ["flat", "dollars"])

@@ -1,6 +1,7 @@
 """What people learn of the team's budget outside the session."""
 
 import json
+import os
 import platform
 import shlex
 import shutil
@@ -67,7 +68,7 @@ def test_the_tightest_balance_is_known_without_the_server(machine, double, monke
     member = Member(machine, double, CYCLES_DEFAULT_AGENT="ana", **DOLLARS_MODE)
     for name, value in (member.env | {"BRAKE_HOME": str(machine.home)}).items():
         monkeypatch.setenv(name, value)
-    config = load_config(str(machine.project))
+    config = load_config(str(machine.project), os.environ)
     assert last_balance(config) is None
     member.hook("UserPromptSubmit")
     member.spend(2.5)

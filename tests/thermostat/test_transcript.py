@@ -76,7 +76,7 @@ def test_the_recorded_sessions_give_their_cost_and_no_noise():
     for case in cases:
         expected, ledger = json.loads(case.read_text()), Ledger(None)
         ledger.read_paths([str(case.parent / "projects")])
-        report = report_for(ledger, Prices(), Config({}), expected["session_id"])
+        report = report_for(ledger, Prices(), Config(), expected["session_id"])
         assert report["total_cost_usd"] == pytest.approx(expected["total_cost_usd"])
         assert report["turns"] >= 1
         assert report["suggestions"] == []

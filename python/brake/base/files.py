@@ -85,6 +85,11 @@ def read_bytes(path: str, most: int = MOST_BYTES) -> bytes:
         return file.readall() if status.st_size else b""
 
 
+def read_text(path: str, most: int = MOST_BYTES) -> str:
+    """As UTF-8, with or without a BOM. Raises OSError as `read_bytes` does."""
+    return read_bytes(path, most).decode("utf-8-sig", "replace")
+
+
 def _open_at_once(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 

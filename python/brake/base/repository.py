@@ -1,12 +1,12 @@
 """Telling what came with a repository from what the user made beside it."""
 
-from __future__ import annotations
-
 import os
+import subprocess
 import sys
 
 from brake.base.files import read_bytes, write_atomic
 from brake.base.git import work_tree
+from brake.base.processes import child_environment
 
 _GIT_SECONDS = 2
 _PRIVATE_FILES = b"/.gitignore\n/install.json\n/owner\n/receipts/\n"
@@ -52,7 +52,9 @@ def stray_link(root: str, path: str) -> str | None:
         return None
     for step in _steps(root, path):
         link = os.path.join(root, os.path.normpath(step))
-        if os.path.islink(link) and is_tracked(root, link) is not False:
+        # `init` replaces its record unread, and a user has no reason to link it.
+        is_record = step == ".brake/install.json"
+        if os.path.islink(link) and (is_record or is_tracked(root, link) is not False):
             return link
     return None
 
@@ -95,10 +97,6 @@ def _steps(top: str, path: str) -> list[str]:
 
 def _tracked_files(top: str, steps: set[str]) -> set[str] | None:
     """Those at or under the steps, in lower case, as many file systems ignore it."""
-    import subprocess
-
-    from brake.base.processes import child_environment
-
     env = {name: v for name, v in child_environment().items() if not name.startswith("GIT_")}
     # Only whole paths are searched, so that a `git` of the repository's own is never run.
     name = "git.exe" if sys.platform == "win32" else "git"

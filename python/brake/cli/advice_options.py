@@ -6,7 +6,7 @@ import click
 
 from brake._core import Ledger, Prices
 from brake.cli.output import warn
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.reports.read_only import ledger_for_report

@@ -8,7 +8,7 @@ from brake.base.text import printable
 from brake.cli.date_options import date_options, span_of
 from brake.cli.output import json_option, print_json, warn
 from brake.cli.progress import Progress
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.reports.breakdown import KINDS
 from brake.reports.cost import total_cost
 

@@ -21,10 +21,9 @@ from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
 from brake.cli.output import warn
 from brake.cli.report_output import print_lines
-from brake.config.checked import checked_config
 from brake.config.editing import current_document
 from brake.config.keys import LIMITS
-from brake.config.merge import merged_values
+from brake.config.load import checked_config, read_config
 from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.doctor import claude_code, coverage, folders, stop, tracked, trust
@@ -94,7 +93,7 @@ def command(
     first_values, origin = _first_values(scope, settings)
     launcher = _ask_for_launcher() if guided else None
     skills_left = install(scope, settings, first_values, launch_dir)
-    config = Config(merged_values(None)[0]) if user else checked_config(launch_dir)
+    config = read_config(None) if user else checked_config(launch_dir)
 
     print_summary(scope, config, origin, launch_dir, guided=guided)
     for name in skills_left:

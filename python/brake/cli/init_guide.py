@@ -10,9 +10,9 @@ from brake.base.text import plural, printable
 from brake.cli.init_questions import DEFAULT_SESSION_USD, ask_limit
 from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines
-from brake.config.checked import checked_config
 from brake.config.keys import KEYS
 from brake.config.kinds import PERCENT, USD
+from brake.config.load import checked_config
 from brake.config.roots import find_root
 from brake.install.billing import likely_billing
 from brake.install.scope import Scope

@@ -11,8 +11,7 @@ from brake.cli.init_questions import DEFAULT_SESSION_USD
 from brake.cli.output import print_json, warn
 from brake.config import layers
 from brake.config.keys import LIMITS
-from brake.config.merge import merged_values
-from brake.config.model import Config
+from brake.config.load import read_config
 from brake.doctor import managed, settings
 from brake.doctor.subject import Subject
 from brake.install import advice
@@ -35,7 +34,7 @@ def init_managed(given: dict[str, Any], *, only_print: bool) -> None:
         return
     refuse_older_claude(None, strict=document.get("strict") is True)
     install(document)
-    system = Config(merged_values(None)[0]).system
+    system = read_config(None).system
     limits = advice.limits_in_force(system)
     click.echo(f"brake {version_at(managed_link())} is on for every user of this machine.")
     click.echo(f"  Limits   {', '.join(limits) or 'none'}")

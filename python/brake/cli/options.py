@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from brake.base.money import from_usd
-from brake.config.key import Key
 from brake.config.keys import KEYS
 from brake.config.kinds import SWITCH, usd
+from brake.config.model import Key
 
 
 class _Amount(click.ParamType):  # type: ignore[type-arg]  # Not generic in click 8.2.

@@ -11,7 +11,7 @@ from brake.base.text import printable
 from brake.cli.output import json_option, print_json
 from brake.cli.report_output import print_lines
 from brake.config import layers
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import downloaded_table, load_prices
 from brake.reports.history import read_history
@@ -64,7 +64,7 @@ def update(source: str) -> None:
     """
     if os.path.exists(system := layers.system_config()):
         raise BrakeError(f"Downloaded prices do not count under {system}. Set `prices` there.")
-    rows = read_history(Config({}), Span()).ledger.usage_since(0, load_prices(Config({})))
+    rows = read_history(Config(), Span()).ledger.usage_since(0, load_prices(Config()))
     done = update_prices(source, _today(), [row.model for row in rows if row.estimated])
     lines = [f"Added {key}." for key in done.added]
     lines += [f"Changed {key}." for key in done.changed]

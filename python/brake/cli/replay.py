@@ -13,7 +13,7 @@ from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
 from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.receipts.build import timestamp

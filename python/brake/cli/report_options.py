@@ -9,7 +9,7 @@ from brake.cli.date_options import Command, date_options, span_of
 from brake.cli.output import print_json, warn
 from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines, until_pipe_closes
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.reports.history import History, read_history
 from brake.reports.model import Report
 from brake.reports.span import Span

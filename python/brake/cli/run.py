@@ -17,8 +17,7 @@ from brake.base.repository import refuse_tracked_link
 from brake.base.text import printable
 from brake.cli.options import AMOUNT
 from brake.cli.output import warn
-from brake.config.checked import checked_config
-from brake.config.load import load_config
+from brake.config.load import checked_config, load_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.overview.gauges import waiting_agents
@@ -144,7 +143,7 @@ def _end(receipt_path: str | None) -> None:
 
 def _lenient_prices() -> Prices:
     """A job may have checked out a config with a mistake, which must not hide a stop."""
-    return load_prices(load_config(os.getcwd()).trusted)
+    return load_prices(load_config(os.getcwd(), os.environ).trusted)
 
 
 def _start(budget: int | None, words: tuple[str, ...], config: Config) -> Launch:

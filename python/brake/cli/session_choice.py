@@ -18,5 +18,5 @@ def choose_session(ledger: Ledger, config: Config, given: str | None) -> tuple[s
         session_id = complete_id(given, [known.id for known in ledger.sessions()]) or given
         session = ledger.session(session_id)
     if session and session.root not in ("", config.root) and os.path.isdir(session.root):
-        config = load_config(session.root)
+        config = load_config(session.root, os.environ)
     return session_id, config

@@ -11,15 +11,12 @@ from brake.base.repository import home_folder
 from brake.base.text import printable
 from brake.cli.findings import warn_of
 from brake.cli.output import warn
-from brake.config.assignments import parse_assignment
-from brake.config.editing import current_document, update_config
-from brake.config.keys import KEYS, LIMITS
-from brake.config.kinds import USD
+from brake.config.editing import current_document, parse_assignment, update_config
+from brake.config.keys import KEYS, LIMITS, TEAM_VARIABLES
+from brake.config.kinds import USD, shown
 from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.roots import find_root
-from brake.config.spelling import shown
-from brake.config.team_fields import VARIABLES as TEAM_VARIABLES
 from brake.doctor import coverage, folders
 from brake.doctor.subject import Subject
 from brake.install.presence import has_hooks
@@ -74,7 +71,7 @@ def command(words: tuple[str, ...], user: bool, project: str | None) -> None:
         is_removed = value is None and name not in saved
         click.echo(f"Removed {name}." if is_removed else f"Set {name} to {_said(name, value)}.")
     click.echo(f"Saved in {printable(path)}.")
-    _explain_what_is_not_in_force(changes, load_config(root), user=user)
+    _explain_what_is_not_in_force(changes, load_config(root, os.environ), user=user)
     if "strict" in changes:
         refresh_hooks(root, user=user)
     if not has_hooks(os.path.abspath(project)):
@@ -137,7 +134,7 @@ def _explain_if_overruled(name: str, value: Any, config: Config, *, user: bool) 
         return
     if os.environ.get(key.variable):
         source = f"{key.variable} is set. Unset it"
-    elif name in vars(config.system) and in_force == getattr(config.system, name):
+    elif name in config.system_values and in_force == getattr(config.system, name):
         source = "the system's config sets it. Ask its administrator"
     elif user:
         source = f"this project's config sets it. Run `brake set {name} none`"

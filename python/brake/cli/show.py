@@ -7,7 +7,7 @@ import click
 from brake.base.text import printable
 from brake.cli.output import json_option, print_json
 from brake.cli.session_choice import choose_session
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
 from brake.doctor.glance import hooks_state, hooks_trouble

@@ -15,13 +15,13 @@ from brake.claude.settings import adopt_network_variables, hook_environment
 from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
 from brake.config import team as section
-from brake.config.checked import checked_config
 from brake.config.editing import current_document
+from brake.config.keys import LEVELS, MODES, TEAM_VARIABLES, UNITS
+from brake.config.kinds import server_url
+from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.roots import find_root
-from brake.config.team_fields import LEVELS, MODES, VARIABLES, server_url
-from brake.config.team_keys import check_key, saved_keys
-from brake.config.team_units import UNITS
+from brake.config.team import check_key, saved_keys
 from brake.install.presence import has_hooks
 from brake.team import joining
 from brake.team.balances import scope_of
@@ -113,7 +113,7 @@ def _show_what_applies(saved: Mapping[str, Any]) -> None:
         return
     report = _status(config, env)
     if (subject := report.get("subject", saved["subject"])) != saved["subject"]:
-        names = [VARIABLES[n] for n in subject if subject[n] != saved["subject"].get(n)]
+        names = [TEAM_VARIABLES[n] for n in subject if subject[n] != saved["subject"].get(n)]
         cause = " and ".join(filter(env.get, names)) or "the other config file"
         warn(f"here the subject is {scope_of(subject)}, because of {cause}.")
     rows = [row for row in report.get("balances", ()) if row["unit"] == report["unit"]]

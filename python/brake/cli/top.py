@@ -8,7 +8,7 @@ from brake.base.clock import now_ms
 from brake.claude.folders import transcript_folders
 from brake.cli.output import json_option, print_json
 from brake.cli.report_output import print_lines
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.config.prices import load_prices
 from brake.overview.names import SessionNames
 from brake.overview.running import WINDOW, Running, running_sessions

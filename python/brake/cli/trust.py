@@ -8,8 +8,8 @@ import click
 
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.config.arrived import Arrived
 from brake.config.roots import find_root
+from brake.config.trust import Unapproved
 from brake.install.refresh import refresh_hooks
 
 
@@ -26,10 +26,10 @@ def command(yes: bool) -> None:
       brake trust --yes
     """
     root = find_root(os.getcwd())
-    arrived = Arrived(root, os.getcwd(), os.environ)
-    if problems := arrived.project.problems:
+    unapproved = Unapproved(root, os.getcwd(), os.environ)
+    if problems := unapproved.project.problems:
         raise BrakeError("\n".join([*problems, "Nothing was approved."]))
-    files = {arrived.project.source: arrived.values, **arrived.variables}
+    files = {unapproved.project.source: unapproved.values, **unapproved.variables}
     if not any(files.values()):
         click.echo(f"Nothing in {printable(root)} needs your approval.")
         return
@@ -44,7 +44,7 @@ def command(yes: bool) -> None:
         raise BrakeError("Nothing was approved. Run this in a terminal, or add --yes.")
     if not yes and not click.confirm("Approve these values?"):
         raise BrakeError("Nothing was approved.")
-    arrived.approve()
-    if "strict" in arrived.values:
+    unapproved.approve()
+    if "strict" in unapproved.values:
         refresh_hooks(root, user=False)
     click.echo("Approved. Running sessions follow at once.")

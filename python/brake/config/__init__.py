@@ -1,1 +1,1 @@
-"""Layered settings: validation, the snapshot that hooks read, and the price table."""
+"""Layered settings, the trust in a project's, and the price table."""

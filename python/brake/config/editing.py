@@ -1,10 +1,8 @@
-"""Changing some keys of a config file and keeping the rest."""
-
-from __future__ import annotations
+"""Changing some keys of a config file, as typed on a command line, and keeping the rest."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from brake.base import paths
@@ -13,12 +11,25 @@ from brake.base.files import write_atomic
 from brake.base.repository import repository_of, stray_link
 from brake.base.text import printable
 from brake.config import team, thermostat
-from brake.config.approvals import Approvals, approvals_path, by_dotted_name, owner_path
-from brake.config.arrived import has_local_variables
-from brake.config.document import Unreadable, read_document
-from brake.config.keys import DEFAULT_CEILINGS, FORMAT_VERSION, KEYS
-from brake.config.layers import Layer, file_layer, last_good_path, remembered, user_layer
-from brake.config.load import stamp
+from brake.config.keys import ALERT, DEFAULT_CEILINGS, FORMAT_VERSION, KEYS, SECTIONS
+from brake.config.kinds import did_you_mean, shown, spelled_as, usd
+from brake.config.layers import (
+    Layer,
+    Unreadable,
+    file_layer,
+    last_good_path,
+    read_document,
+    remembered,
+    stamp,
+    user_layer,
+)
+from brake.config.trust import (
+    Approvals,
+    approvals_path,
+    by_dotted_name,
+    has_local_variables,
+    owner_path,
+)
 
 
 def update_config(path: str, changes: Mapping[str, Any]) -> None:
@@ -147,3 +158,46 @@ def _new_section_mistakes(before: dict[str, Any], after: dict[str, Any]) -> list
 
     known = mistakes(before)
     return [mistake for mistake in mistakes(after) if mistake not in known]
+
+
+def parse_assignment(dotted: str, text: str, present: Collection[str]) -> tuple[list[str], Any]:
+    """The path to the value, and the value; None removes it. Raises ValueError.
+
+    An unknown key can be removed if it is `present` in the file.
+    """
+    removes = text.strip().lower() == "none"
+    if removes and dotted in present:
+        return [dotted], None
+    first, *rest = dotted.split(".")
+    name = _known(first, (*KEYS, *SECTIONS, ALERT.name))
+    if name == "prices" and rest:
+        # A model's id may hold dots.
+        if removes:
+            return [name, ".".join(rest)], None
+        if len(rest) < 2:
+            raise ValueError("name a model and a rate, as in prices.MODEL.input")
+        return [name, ".".join(rest[:-1]), rest[-1].lower()], usd(text)
+    if name in SECTIONS and not rest:
+        return [name], None if removes else _object(text, SECTIONS[name])
+    path = [name, _known(rest.pop(0), SECTIONS[name])] if name in SECTIONS else [name]
+    if rest:
+        raise ValueError(f"{'.'.join(path)} has no parts; give it a value directly")
+    if name in KEYS:
+        return path, KEYS[name].parse(text)
+    kind = SECTIONS[name][path[1]].kind if name in SECTIONS else ALERT.kind
+    is_off = text.lower() == "off" and "minimum" in kind.schema
+    return path, None if removes else kind.parse(0 if is_off else text)
+
+
+def _known(written: str, names: Collection[str]) -> str:
+    if name := spelled_as(written, names):
+        return name
+    raise ValueError(f"unknown key; {did_you_mean(written, names)}")
+
+
+def _object(text: str, parts: Collection[str]) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError, RecursionError):
+        listed = ", ".join(parts)
+        raise ValueError(f"{shown(text)} is not a JSON object; its parts are {listed}") from None

@@ -1,77 +1,142 @@
-"""Every setting, once. Validation, flags, `brake set`, variables and the schema come from here.
+"""The tables of keys, by name and section, and the JSON Schema that is made from them."""
 
-A new setting is a line in KEYS and a field, with its default, in `Config`.
-"""
+from dataclasses import fields, replace
+from typing import Any
 
-from brake.config import team_fields, thermostat
-from brake.config.key import Key, always, by_name, higher, lower, towards
-from brake.config.kinds import COMMAND, COUNT, PERCENT, POINTS, PRICES, SWITCH, TEXT, USD, choice
+from brake.config.kinds import LEVEL, PATTERN, SWITCH, URL, USD, choice, whole
+from brake.config.model import Config, Key, Thermostat, higher, lower
 
 FORMAT_VERSION = 1
 
-_LIMITS = by_name(
-    Key("session", USD, "Ceiling on one session, subagents included.", lower),
-    Key("fanout", USD, "Ceiling on a session's subagents together.", lower),
-    Key("per_subagent", USD, "Ceiling on each subagent.", lower),
-    Key("branch", USD, "Ceiling on each git branch but the default one.", lower),
-    Key("hour", USD, "Ceiling on the last 60 minutes.", lower, "machine"),
-    Key("day", USD, "Ceiling on a calendar day.", lower, "machine"),
-    Key("week", USD, "Ceiling on a calendar week.", lower, "machine"),
-    Key("month", USD, "Ceiling on a calendar month.", lower, "machine"),
-    Key("subagents_at_once", COUNT, "Most subagents running at once.", lower, "cap"),
-    Key("subagents_per_session", COUNT, "Most subagents in one session.", lower, "cap"),
-    Key(
-        "repeats",
-        COUNT,
-        "Most times running that an agent may repeat a tool call with the same result.",
-        lower,
-        "cap",
-    ),
-    Key("plan_5h", PERCENT, "Most of the plan's 5-hour window to use.", lower, "cap"),
-    Key("plan_7d", PERCENT, "Most of the plan's 7-day window to use.", lower, "cap"),
-    Key("plan_pace", POINTS, "Most that the 7-day window may run ahead of pace.", lower, "cap"),
-    Key("extra_usage", USD, "Ceiling on what is paid past the plan in a month.", lower, "cap"),
-)
-LIMITS = tuple(_LIMITS)
+
+def _declared(settings: type, prefix: str) -> dict[str, Key]:
+    return {
+        field.name: replace(
+            field.metadata["key"], name=field.name, variable=prefix + field.name.upper()
+        )
+        for field in fields(settings)
+        if "key" in field.metadata
+    }
+
+
+KEYS = _declared(Config, "BRAKE_")
+LIMITS = tuple(name for name, key in KEYS.items() if key.is_limit)
 DEFAULT_CEILINGS = ("session", "day", "month")
 """Where only plan limits are set, these bind money paid by the token unless they are `none`."""
-KEYS = _LIMITS | by_name(
-    Key("strict", SWITCH, "Stop the agent when brake itself fails.", higher),
-    Key(
-        "mode",
-        choice("enforce", "warn"),
-        "Stop at a limit, or only report it.",
-        towards("warn", "enforce"),
-        shapes=True,
-    ),
-    Key(
-        "lookahead",
-        choice("safe", "tight", "off"),
-        "How early to stop before a ceiling.",
-        towards("off", "tight", "safe"),
-        shapes=True,
-    ),
-    Key(
-        "at_limit",
-        choice("ask", "wrap_up", "wait"),
-        "What happens at a limit. Unset: ask in the terminal, wrap_up elsewhere.",
-    ),
-    Key("max_raise", USD, "Most that raises may add to a ceiling in one session.", lower, "cap"),
-    Key("contact", TEXT, "Whom to ask for more budget."),
-    Key("warn_at", PERCENT, "Warn at this share of a ceiling.", always),
-    Key(
-        "transcript_wait_ms",
-        COUNT,
-        "Longest wait for a request to reach the transcript.",
-        higher,
-        shapes=True,
-    ),
-    Key("prices", PRICES, "Your own rates by model, in USD per million tokens.", shapes=True),
-    Key("notify", COMMAND, "Run this on a warning or a stop, with JSON on stdin."),
-    Key("desktop_notify", SWITCH, "Show a desktop notification on a warning or a stop.", always),
-)
 
-# These have variables and rules for layers of their own, in `thermostat.py` and `team.py`.
-SECTIONS = {"thermostat": thermostat.FIELDS, "team": team_fields.FIELDS}
-ALERT = thermostat.ALERT
+THERMOSTAT_PREFIX = "CLAUDE_THERMOSTAT_"
+THERMOSTAT_KEYS = _declared(Thermostat, THERMOSTAT_PREFIX)
+ALERT = THERMOSTAT_KEYS.pop("alert")
+"""The one setting of the thermostat that a file has outside its section."""
+
+LEVELS = ("tenant", "workspace", "app", "workflow", "agent", "toolset")
+MODES = ("flat", "dollars")
+DOLLAR_UNIT = "USD_MICROCENTS"
+UNITS = ("CREDITS", DOLLAR_UNIT, "TOKENS", "RISK_POINTS")
+# The defaults are as a file holds them, so amounts are in dollars.
+TEAM_KEYS = {
+    key.name: key
+    for key in (
+        Key("url", URL, "The Cycles server.", variable="CYCLES_BASE_URL"),
+        *(
+            Key(level, LEVEL, f"The {level} to charge.", variable=f"CYCLES_DEFAULT_{level.upper()}")
+            for level in LEVELS
+        ),
+        Key(
+            "mode",
+            choice(*MODES),
+            "Charge a flat amount per tool call, or real token spend. "
+            "Unset, it follows the budget's unit.",
+            variable="BRAKE_TEAM_MODE",
+        ),
+        Key(
+            "slice",
+            USD,
+            "Dollars mode: the most to reserve beyond present need.",
+            lower,
+            default=1,
+            variable="BRAKE_TEAM_SLICE",
+        ),
+        Key(
+            "offline_usd",
+            USD,
+            "What this machine may spend while the server is away. Flat mode has no default.",
+            lower,
+            default=5,
+            variable="BRAKE_TEAM_OFFLINE_USD",
+        ),
+        Key(
+            "unit",
+            choice(*UNITS),
+            "Flat mode: the unit.",
+            default="CREDITS",
+            variable="CYCLES_CC_UNIT",
+        ),
+        Key(
+            "cost",
+            whole(1, 2**53 - 1),
+            "Flat mode: the amount per call.",
+            higher,
+            default=1,
+            variable="CYCLES_CC_COST",
+        ),
+        Key(
+            "skip_tools",
+            PATTERN,
+            "Tools that are never refused.",
+            default="^(Read|Glob|Grep|LS|NotebookRead|TodoWrite|AskUserQuestion)$",
+            variable="CYCLES_CC_SKIP_TOOLS",
+        ),
+        Key(
+            "fail_closed",
+            SWITCH,
+            "Refuse during an outage.",
+            higher,
+            default=False,
+            variable="CYCLES_CC_FAIL_CLOSED",
+        ),
+        Key(
+            "ttl_ms",
+            whole(1_000, 86_400_000),
+            "A reservation's lifetime.",
+            default=1_800_000,
+            variable="CYCLES_CC_TTL_MS",
+        ),
+    )
+}
+TEAM_VARIABLES = {name: key.variable for name, key in TEAM_KEYS.items()}
+TEAM_DEFAULTS = {name: key.default for name, key in TEAM_KEYS.items() if key.default is not None}
+
+SECTIONS = {"thermostat": THERMOSTAT_KEYS, "team": TEAM_KEYS}
 NAMES = (*KEYS, *SECTIONS, ALERT.name, "version", "$schema")
+
+
+def config_schema() -> dict[str, Any]:
+    """build/manual.py writes it to docs/config.schema.json."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "brake config",
+        "type": "object",
+        "properties": {
+            "$schema": {"type": "string"},
+            "version": {"const": FORMAT_VERSION},
+            **{name: _property(key) for name, key in KEYS.items()},
+            **{name: _section(keys) for name, keys in SECTIONS.items()},
+            ALERT.name: ALERT.schema,
+        },
+        "additionalProperties": False,
+    }
+
+
+def _section(keys: dict[str, Key]) -> dict[str, Any]:
+    properties = {name: key.schema for name, key in keys.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _property(key: Key) -> dict[str, Any]:
+    schema = key.schema
+    if key.default is None and "enum" in schema:
+        return schema | {"enum": [*schema["enum"], None]}
+    if key.default is None:
+        return schema | {"type": [schema["type"], "null"]}
+    return schema | {"default": key.default}

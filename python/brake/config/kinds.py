@@ -1,14 +1,14 @@
 """The kinds of value that a setting can have, read as people save and type them."""
 
-from __future__ import annotations
-
+import difflib
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
-from brake.config.spelling import did_you_mean, shown, spelled_as
+from brake.base.text import printable
 
 MOST_USD = 1_000_000_000
 RATES = ("input", "output", "cache_read", "cache_write")
@@ -18,6 +18,13 @@ _SWITCH = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
 }
+LOGIN = "{user}"
+_NAME = r"([a-zA-Z0-9_.-]|\{user\}){1,128}"
+_LOOPBACK = r"localhost|127(\.(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)){3}|::1"
+_MOST_SHOWN = 60
+_MOST_TOKENS = 10**12
+_MOST_THOUSANDS = 9999
+_ALIASES = ("sonnet", "opus", "haiku", "fable")
 
 
 class Kind(NamedTuple):
@@ -25,6 +32,29 @@ class Kind(NamedTuple):
     parse: Callable[[object], Any]
     """Gives the value as a clean file holds it, or raises ValueError with the cause and fix."""
     schema: dict[str, Any]
+
+
+def spelled_as(written: str, names: Collection[str]) -> str | None:
+    """The name that differs only by letter case, dashes, underscores or spaces."""
+    return next((name for name in names if _bare(name) == _bare(written)), None)
+
+
+def nearest(written: str, names: Collection[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(written.lower()[:_MOST_SHOWN], names, 1)), None)
+
+
+def did_you_mean(written: str, names: Collection[str]) -> str:
+    near = nearest(written, names)
+    return f'did you mean "{near}"?' if near else f"use one of {', '.join(names)}"
+
+
+def shown(value: object) -> str:
+    text = printable(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= _MOST_SHOWN else text[:_MOST_SHOWN] + "..."
+
+
+def _bare(name: str) -> str:
+    return "".join(name.lower().replace("-", " ").replace("_", " ").split())
 
 
 def number(value: object, most: float, example: str, unit: str = "") -> int | float:
@@ -147,6 +177,60 @@ def _up_to(most: int) -> dict[str, Any]:
     return {"type": "number", "minimum": 0, "maximum": most}
 
 
+def _alias(value: object) -> str:
+    """The Agent tool takes a family's alias, never a full model id."""
+    for alias in _ALIASES:
+        if alias in str(value).lower():
+            return alias
+    raise ValueError(f"{shown(value)} is no model for a subagent; use {' or '.join(_ALIASES)}")
+
+
+def _thousands(value: object) -> int:
+    """A count of tokens here would make a setpoint that is never reached."""
+    found = number(value, _MOST_TOKENS, "120, in thousands of tokens", "k")
+    if found > _MOST_THOUSANDS:
+        raise ValueError(f"{shown(value)} looks like tokens; write {found // 1000}, in thousands")
+    return int(COUNT.parse(found))
+
+
+def is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(_LOOPBACK, urlsplit(url).hostname or "", re.ASCII))
+
+
+def server_url(value: object) -> str:
+    """Raises ValueError with the rule that was broken, never the value: it may hold a password."""
+    if not isinstance(value, str) or not re.fullmatch("[!-~]+", value):
+        raise ValueError("must be a URL in plain ASCII with no spaces")
+    try:
+        parts = urlsplit(value)
+        absolute = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        absolute = False
+    if not absolute:
+        raise ValueError("must be an absolute URL, such as https://cycles.example.com")
+    if "@" in parts.netloc or set(value) & set("?#\\"):
+        raise ValueError("must have no credentials, query, fragment or backslash")
+    if parts.scheme == "http" and not is_loopback(value):
+        raise ValueError("must use https, unless the server is on this machine")
+    return value.rstrip("/")
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(_NAME, value):
+        raise ValueError("must be 1 to 128 letters, digits, `_`, `.` or `-`")
+    return value
+
+
+def _pattern(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{shown(value)} must be a regular expression")
+    try:
+        re.compile(value)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{shown(value)} must be a regular expression ({error})") from None
+    return value
+
+
 USD = Kind("USD", usd, _up_to(MOST_USD))
 COUNT = whole(0, 1_000_000)
 PERCENT = Kind(
@@ -171,3 +255,9 @@ PRICES = Kind(
         },
     },
 )
+LARGE_COUNT = whole(0, _MOST_TOKENS)
+THOUSANDS = Kind("N", _thousands, COUNT.schema | {"maximum": _MOST_THOUSANDS})
+MODEL_ALIAS = Kind("MODEL", _alias, {"type": "string"})
+URL = Kind("URL", server_url, {"type": "string", "format": "uri"})
+LEVEL = Kind("NAME", _name, {"type": "string", "pattern": f"^{_NAME}$"})
+PATTERN = Kind("PATTERN", _pattern, {"type": "string", "format": "regex"})

@@ -1,118 +1,132 @@
-"""The system's config, the user's, the project's and the environment, as one `Config`'s fields."""
+"""The system's config, the user's, the project's and the environment, as one `Config`."""
 
-from __future__ import annotations
-
-import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, cast
 
 from brake.base import paths
 from brake.base.money import from_usd
 from brake.base.repository import home_folder
 from brake.base.text import printable
 from brake.config import layers, team, thermostat
-from brake.config.approvals import by_dotted_name, nested
-from brake.config.arrived import Arrived, as_text
 from brake.config.keys import DEFAULT_CEILINGS, KEYS, LIMITS
-from brake.config.kinds import USD
-from brake.config.launch import restore
+from brake.config.kinds import USD, shown
 from brake.config.layers import Layer, environment_layer, file_layer, user_layer
-from brake.config.spelling import shown
+from brake.config.model import Config, Team
+from brake.config.trust import Unapproved, as_text, by_dotted_name, nested
 
 Values = dict[str, Any]
 _MOST_LISTED = 12
-# What each gauge has of its own, in its `Policy`.
+# The settings that each limit can have of its own.
 _POLICY = ("mode", "lookahead", "prices")
+_BY_VARIABLE = {key.variable: name for name, key in KEYS.items()}
 
 
-def merged_values(
-    root: str | None, env: Mapping[str, str] = os.environ, launch_dir: str | None = None
-) -> tuple[Values, list[str]]:
-    """The fields, and those of their warnings that are about unknown keys.
+def merge(unapproved: Unapproved | None, env: Mapping[str, str]) -> Config:
+    """`env` holds only the user's own variables. With no `unapproved`, there is no project."""
+    return _Merge(unapproved, env).config()
 
-    With no `root`, they are those of a project that has no config.
-    """
-    system, user = file_layer(layers.system_config()), user_layer()
-    arrived = Arrived(root, launch_dir or root, env) if root else None
-    project = arrived.project if arrived else Layer("")
-    unapproved, displaced = (arrived.values, arrived.displaced) if arrived else ({}, {})
-    env = _own_environment(env, displaced)
-    environment = environment_layer(env)
-    approved = nested(
-        {n: v for n, v in by_dotted_name(project.values).items() if n not in unapproved}
-    )
-    approved |= arrived.kept if arrived else {}
-    read = [system, user, project, environment]
-    warnings: list[str] = []
 
-    def bounded(values: Values, source: str, *, of_user: bool = False) -> Values:
-        refused = _loosening_system(values, system.values, of_user=of_user)
+class _Merge:
+    """The trusted layers make a floor, which the repository's values may only tighten."""
+
+    def __init__(self, unapproved: Unapproved | None, env: Mapping[str, str]) -> None:
+        self.unapproved, self.env = unapproved, env
+        self.system = system = file_layer(layers.system_config())
+        self.user = user = user_layer()
+        self.project = project = unapproved.project if unapproved else Layer("")
+        environment = environment_layer(env)
+        self.read = [system, user, project, environment]
+        self.warnings: list[str] = []
+        self.ignored = [_gone(layer, of_user=layer is user) for layer in self.read if layer.is_gone]
+        self.repository_policy: Values = {}
+
+        approved = by_dotted_name(project.values)
+        if unapproved:
+            approved = nested(_without(approved, unapproved.values)) | unapproved.kept
+        self.machine = system.values | self._bounded(user.values, user.source, of_user=True)
+        self.approved = self._bounded(approved, project.source)
+        self.variables = self._bounded(environment.values, environment.source)
+        self.team, self.team_warnings = team.resolve(user.values, approved, env, system.values)
+        self.opted_out = _opted_out(self.machine, self.approved, self.variables)
+        # A project's own periods and caps hold beside the user's, so they cannot loosen those.
+        defaults = {name: value for name, value in self.machine.items() if _is_default(name)}
+        self.floor = _layered(defaults, self.approved, self.variables)
+
+    def config(self) -> Config:
+        machine, unapproved = self.machine, self.unapproved
+        closer = [self.approved, self.variables]
+        trusted = _config_fields(machine, *closer)
+        if unapproved:
+            closer = [self.approved, self._admit_config(unapproved), self.variables]
+            closer += self._admit_variables(unapproved)
+        values = _config_fields(machine, *closer)
+        policy = self.repository_policy
+        with_policy = _config_fields(machine, *closer, policy, _without(self.variables, LIMITS))
+        thermostat_values, thermostat_warnings = thermostat.resolve(
+            self.system.values | self.user.values, self.project.values, self.env
+        )
+        unknown = [message for layer in self.read for message in layer.unknown]
+        warnings = [*self.warnings, *thermostat_warnings, *self.team_warnings]
+        return Config(
+            **values,
+            team=cast(Team | None, self.team),
+            thermostat=thermostat_values,
+            root=unapproved.approvals.root if unapproved else "",
+            env=self.env,
+            opted_out=self.opted_out,
+            unapproved_variables=list(unapproved.overrides) if unapproved else [],
+            problems=[message for layer in self.read for message in layer.problems],
+            warnings=[*unknown, *warnings, *self.ignored],
+            unknown_keys=unknown,
+            ignored=self.ignored,
+            system_values=_fields(self.system.values),
+            machine_values=_fields(machine) | {"opted_out": _opted_out(machine)},
+            trusted_values={n: value for n, value in trusted.items() if value != values[n]},
+            repository_policy={n: with_policy[n] for n in policy if with_policy[n] != values[n]},
+        )
+
+    def _bounded(self, values: Values, source: str, *, of_user: bool = False) -> Values:
+        """Without what would loosen the system's config."""
+        refused = _loosening_system(values, self.system.values, of_user=of_user)
         if refused:
-            cause = f"{system.source} does not allow a looser value"
-            warnings.append(f"Ignoring {_listed(refused)} in {source}: {cause}.")
+            cause = f"{self.system.source} does not allow a looser value"
+            self.warnings.append(f"Ignoring {_listed(refused)} in {source}: {cause}.")
         return _without(values, refused)
 
-    machine = system.values | bounded(user.values, user.source, of_user=True)
-    own = [bounded(approved, project.source), bounded(environment.values, environment.source)]
-    trusted = _config_fields(machine, *own)
-    trusted["team"], team_warnings = team.resolve(user.values, approved, env, system.values)
+    def _admit_config(self, unapproved: Unapproved) -> Values:
+        values = nested(unapproved.values)
+        return self._admit(values, self.project.source, {name: name for name in values})
 
-    # A project's own periods and caps hold beside the user's, so they cannot loosen those.
-    floor = _layered({n: v for n, v in machine.items() if _is_default(n)}, *own)
-    has_limits = bool(_has_limits(floor) or trusted["team"] or env.get("BRAKE_RUN"))
-    opted_out = _opted_out(machine, *own)
-    has_plan = any(n.startswith("plan_") and v is not None for n, v in machine.items())
-    ignored = [_gone(layer, of_user=layer is user) for layer in (user, project) if layer.is_gone]
-    shapes: Values = {}
+    def _admit_variables(self, unapproved: Unapproved) -> list[Values]:
+        admitted = []
+        for path, variables in unapproved.variables.items():
+            layer = environment_layer({n: as_text(v) for n, v in variables.items()}, path)
+            self.read.append(layer)
+            names = {variable: _BY_VARIABLE.get(variable, "") for variable in variables}
+            admitted.append(self._admit(layer.values, layer.source, names))
+        self.ignored += [
+            f"Ignoring variables in {printable(path)}, which brake cannot read. Shorten it."
+            for path in unapproved.unreadable
+        ]
+        return admitted
 
-    def admitted(values: Values, source: str, names: Mapping[str, str]) -> Values:
-        """`names` has the key for each name in the source."""
-        refused = _loosening(values, floor, has_limits=has_limits)
-        if has_plan:
-            refused += [
-                n for n in _opted_out(values) if n in DEFAULT_CEILINGS and n not in opted_out
-            ]
+    def _admit(self, values: Values, source: str, names: Mapping[str, str]) -> Values:
+        """The unapproved values that only tighten. `names` has the key for each written name."""
+        has_limits = bool(_has_limits(self.floor) or self.team or self.env.get("BRAKE_RUN"))
+        refused = _loosening(values, self.floor, has_limits=has_limits)
+        if any(n.startswith("plan_") and value is not None for n, value in self.machine.items()):
+            declined = set(_opted_out(values)) - set(self.opted_out)
+            refused += [name for name in DEFAULT_CEILINGS if name in declined]
         looser = {name: values[name] for name in _POLICY if name in refused}
-        looser = _without(looser, _loosening_system(looser, system.values, of_user=False))
-        shapes.update(looser)
+        looser = _without(looser, _loosening_system(looser, self.system.values, of_user=False))
+        self.repository_policy |= looser
         if waiting := [written for written, name in names.items() if name in (*refused, "")]:
             but = f"Only its own limits follow {_listed(looser)}. " if looser else ""
-            ignored.append(
+            self.ignored.append(
                 f"Ignoring {_listed(waiting)} in {source}, which came with this project. {but}"
                 "To review and approve, run `brake trust`."
             )
-        return bounded(_without(values, refused), source)
-
-    in_file = nested(unapproved)
-    closer = [own[0], admitted(in_file, project.source, {n: n for n in in_file}), own[1]]
-    by_variable = {key.variable: name for name, key in KEYS.items()}
-    for path, variables in arrived.variables.items() if arrived else ():
-        read.append(layer := environment_layer({n: as_text(v) for n, v in variables.items()}, path))
-        names = {variable: by_variable.get(variable, "") for variable in variables}
-        closer.append(admitted(layer.values, layer.source, names))
-    for path in arrived.unreadable if arrived else ():
-        ignored.append(
-            f"Ignoring variables in {printable(path)}, which brake cannot read. Shorten it."
-        )
-
-    values = _config_fields(machine, *closer) | {"team": trusted["team"]}
-    values["thermostat"], more = thermostat.resolve(
-        system.values | user.values, project.values, env
-    )
-    shaped = _config_fields(machine, *closer, shapes, _without(own[1], list(LIMITS)))
-    unknown = [message for layer in read for message in layer.unknown]
-    return values | {
-        "when_trusted": {n: v for n, v in trusted.items() if v != values[n]},
-        "arrived_shapes": {n: shaped[n] for n in shapes if shaped[n] != values[n]},
-        "root": root or "",
-        "opted_out": opted_out,
-        "user": _fields(machine) | {"opted_out": _opted_out(machine)},
-        "system": _fields(system.values),
-        "displaced": displaced,
-        "problems": [message for layer in read for message in layer.problems],
-        "ignored": ignored,
-        "warnings": [*unknown, *warnings, *more, *team_warnings, *ignored],
-    }, unknown
+        return self._bounded(_without(values, refused), source)
 
 
 def _opted_out(*sources: Values) -> list[str]:
@@ -130,15 +144,6 @@ def _gone(layer: Layer, *, of_user: bool) -> str:
     )
 
 
-def _own_environment(env: Mapping[str, str], displaced: Values) -> Mapping[str, str]:
-    """Outside Claude Code, this process's own variables are the user's."""
-    own = dict(env)
-    restore(own, displaced)
-    if "CLAUDE_PID" not in os.environ:
-        return {name: os.environ[name] for name in displaced if name in os.environ} | own
-    return own
-
-
 def _loosening(values: Values, floor: Values, *, has_limits: bool) -> list[str]:
     """The keys that a source which may only tighten `floor` cannot have."""
     return [
@@ -148,20 +153,20 @@ def _loosening(values: Values, floor: Values, *, has_limits: bool) -> list[str]:
         # Prices also decide what is recorded, which every limit on the machine reads.
         or (
             key.is_loosened(value, floor.get(name))
-            and (has_limits or not key.shapes or name == "prices")
+            and (has_limits or not key.judges_limits or name == "prices")
         )
     ]
 
 
 def _loosening_system(values: Values, system: Values, *, of_user: bool) -> list[str]:
-    """What the system's config leaves open is free, unless it shapes the system's limits."""
+    """What the system's config leaves open is free, unless it judges the system's limits."""
     has_limits = _has_limits(system) or bool(system.get("team"))
     bound = {
         name: value
         for name, value in values.items()
         if name in KEYS
         and (of_user or _is_default(name))
-        and (name in system or (has_limits and KEYS[name].shapes))
+        and (name in system or (has_limits and KEYS[name].judges_limits))
     }
     return _loosening(bound, system, has_limits=True)
 
@@ -174,7 +179,7 @@ def _is_default(name: str) -> bool:
     return name in KEYS and KEYS[name].in_user_config == "default"
 
 
-def _without(values: Values, names: list[str]) -> Values:
+def _without(values: Values, names: Collection[str]) -> Values:
     return {name: value for name, value in values.items() if name not in names}
 
 

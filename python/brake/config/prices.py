@@ -1,15 +1,10 @@
 """The price table in force: the built-in one, under a newer download and the config's overrides."""
 
-from __future__ import annotations
+from typing import Any
 
 from brake._core import BUILT_IN_PRICES, Prices, dump_json, parse_json
 from brake.base import paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from brake.config.model import Config
+from brake.config.model import Config
 
 
 def downloaded_table() -> str:
@@ -20,7 +15,7 @@ def load_prices(config: Config) -> Prices:
     overrides = dump_json(config.prices) if config.prices else None
     try:
         # A user can write that file, which would loosen an administrator's limits.
-        if (table := updated_table()) and not vars(config.system):
+        if (table := updated_table()) and not config.system_values:
             return Prices(dump_json(table), overrides)
     except ValueError:
         pass

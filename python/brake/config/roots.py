@@ -1,13 +1,12 @@
 """Which project a folder belongs to."""
 
-from __future__ import annotations
-
 import os
 
 from brake.base import paths
 from brake.base.git import main_repository, worktrees
-from brake.config.approvals import Approvals, approvals_path
+from brake.base.repository import home_folder
 from brake.config.layers import sets_anything
+from brake.config.trust import Approvals, approvals_path
 
 
 def find_root(launch_dir: str) -> str:
@@ -21,7 +20,7 @@ def find_root(launch_dir: str) -> str:
 def search_root(launch_dir: str) -> tuple[str, list[str]]:
     """The root, and the missing paths that could move it by appearing."""
     start = folder = os.path.realpath(launch_dir)
-    home = os.path.realpath(os.path.expanduser("~"))
+    home = home_folder()
     absent: list[str] = []
 
     def exists(path: str) -> bool:

@@ -1,20 +1,25 @@
-"""The `team` section: which Cycles server to charge, as whom, and how."""
+"""The `team` section: which Cycles server to charge, as whom, in which unit and with which key."""
 
 import os
 import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from brake import _core
+from brake.base import paths
 from brake.base.errors import BrakeError
+from brake.base.files import read_json, read_object, write_json
 from brake.base.money import from_usd, to_usd
-from brake.config.key import section_entries
-from brake.config.team_fields import DEFAULTS, FIELDS, LEVELS, LOGIN, VARIABLES, is_loopback
-from brake.config.team_keys import saved_keys
-from brake.config.team_units import DOLLAR_UNIT, in_unit, known_unit, routing
+from brake.claude.folders import claude_path
+from brake.config.keys import DOLLAR_UNIT, LEVELS, TEAM_DEFAULTS, TEAM_KEYS, UNITS
+from brake.config.kinds import LOGIN, is_loopback
+from brake.config.layers import Entry, section_entries, variable_entries
 
-# Field: its value as written, and what to call it in a message.
-_Layer = dict[str, tuple[Any, str]]
+if sys.platform != "win32":
+    import pwd
+
+_Layer = dict[str, Entry]
 _AMOUNTS = ("slice", "offline_usd")
 
 
@@ -29,7 +34,7 @@ def resolve(
     managed = _section(system or {}, "the system's config", warnings)
     own = _section(user, "the user's config", warnings)
     local = _section(project, "the project's config", warnings)
-    outer = {field: (env[name], name) for field, name in VARIABLES.items() if env.get(name)}
+    outer = _given(variable_entries(env, TEAM_KEYS.values()))
     # Settings made for one server say nothing about another.
     url = _url(outer) or (_url(local) if _is_connected(_url(local)) else "") or _url(own)
     if _url(managed) and url not in ("", _url(managed)):
@@ -60,16 +65,19 @@ def as_saved(team: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]
     """Those fields of a resolved section, as a config file holds them."""
     values = {**team, **team["subject"]}
     values |= {n: to_usd(team[n]) for n in _AMOUNTS if team[n] is not None}
-    return {field: values[field] for field in FIELDS if field in fields and field in values}
+    return {field: values[field] for field in TEAM_KEYS if field in fields and field in values}
 
 
 def _section(config: Mapping[str, Any], where: str, warnings: list[str]) -> _Layer:
-    entries = section_entries(config, "team", FIELDS, where, warnings)
-    return {key.name: (value, label) for key, value, label in entries if value not in (None, "")}
+    return _given(section_entries(config, "team", where, warnings))
+
+
+def _given(entries: Iterable[Entry]) -> _Layer:
+    return {entry.key.name: entry for entry in entries if entry.value not in (None, "")}
 
 
 def _url(layer: _Layer) -> str:
-    return (str(layer["url"][0]).rstrip("/") or "/") if "url" in layer else ""
+    return (str(layer["url"].value).rstrip("/") or "/") if "url" in layer else ""
 
 
 def _is_connected(url: str) -> bool:
@@ -83,11 +91,12 @@ def _only_narrowing(layer: _Layer, base: _Layer, warnings: list[str], *, of_syst
     """Levels below the base's may be added, and bind as well. The system's can be tightened."""
     whose = "the system's" if of_system else "the user's"
     deepest = max((LEVELS.index(field) for field in base if field in LEVELS), default=-1)
-    is_flat = _is_flat({field: str(value).lower() for field, (value, _) in base.items()})
-    defaults = DEFAULTS | ({"offline_usd": None} if is_flat else {})
+    is_flat = _is_flat({field: str(entry.value).lower() for field, entry in base.items()})
+    defaults = TEAM_DEFAULTS | ({"offline_usd": None} if is_flat else {})
     kept = {}
-    for field, (value, label) in layer.items():
-        key, old = FIELDS[field], base[field][0] if field in base else defaults.get(field)
+    for field, entry in layer.items():
+        key, value, label = entry
+        old = base[field].value if field in base else defaults.get(field)
         try:
             new, old = key.kind.parse(value), None if old is None else key.kind.parse(old)
             if new == old:
@@ -96,21 +105,21 @@ def _only_narrowing(layer: _Layer, base: _Layer, warnings: list[str], *, of_syst
         except ValueError:
             allowed = False
         if allowed or field in ("url", *LEVELS[deepest + 1 :]):
-            kept[field] = value, label
+            kept[field] = entry
         else:
             warnings.append(f"{label} is ignored: {whose} config decides that for this server.")
     return kept
 
 
 def _validated(chosen: _Layer) -> dict[str, Any]:
-    team: dict[str, Any] = dict(DEFAULTS)
-    for field, (value, label) in chosen.items():
+    team: dict[str, Any] = dict(TEAM_DEFAULTS)
+    for field, (key, value, label) in chosen.items():
         # Cycles allows its variable no other word.
-        is_cycles_switch = label == VARIABLES["fail_closed"]
+        is_cycles_switch = field == "fail_closed" and label == key.variable
         if is_cycles_switch and value.strip().lower() not in ("true", "false"):
             return {"mode": "invalid", "problem": f"{label} must be true or false."}
         try:
-            team[field] = FIELDS[field].kind.parse(value)
+            team[field] = key.kind.parse(value)
         except ValueError as error:
             joint = " " if str(error).startswith("must") else ": "
             return {"mode": "invalid", "problem": f"{label}{joint}{error}."}
@@ -147,8 +156,6 @@ def _with_login(name: str) -> str:
     if sys.platform == "win32":
         login = os.getlogin()
     else:
-        import pwd
-
         try:
             login = pwd.getpwuid(os.getuid()).pw_name
         except KeyError:
@@ -157,6 +164,101 @@ def _with_login(name: str) -> str:
 
 
 def _literal_names(pattern: str) -> list[str] | None:
-    """The names in a pattern such as `^(A|B)$`, which spares each hook the import of `re`."""
+    """The names in a pattern such as `^(A|B)$`."""
     match = re.fullmatch(r"\^(?:\(([\w|-]*)\)|([\w-]*))\$", pattern)
     return (match[1] or match[2] or "").split("|") if match else None
+
+
+def units_file() -> str:
+    return paths.state("team", "units.json")
+
+
+def known_unit(team: Mapping[str, Any]) -> str | None:
+    """That of the subject's budget as its server last told it, which an unset mode follows."""
+    unit = _saved_units().get(routing(team, ""))
+    return unit if unit in UNITS else None
+
+
+def save_unit(team: Mapping[str, Any], unit: str) -> None:
+    """Raises OSError."""
+    write_json(units_file(), {"version": 1, "units": _saved_units() | {routing(team, ""): unit}})
+
+
+def _saved_units() -> dict[str, Any]:
+    """The server is asked again for what a damaged file has lost."""
+    units = read_object(units_file()).get("units")
+    return units if isinstance(units, dict) else {}
+
+
+def in_unit(team: Mapping[str, Any], unit: str) -> dict[str, Any]:
+    """The settings that suit a budget in `unit`."""
+    mode = "dollars" if unit == DOLLAR_UNIT else "flat"
+    return {**team, "mode": mode, "unit": unit, "routing": routing(team, unit)}
+
+
+def routing(team: Mapping[str, Any], unit: str) -> str:
+    """Stands for the server, the subject and the unit."""
+    identity = _core.dump_json([team["url"], sorted(team["subject"].items()), unit])
+    return _core.sha256(identity)[:16]
+
+
+def keys_file() -> str:
+    return paths.state("team", "keys.json")
+
+
+def saved_keys() -> dict[str, str]:
+    """By server URL. Raises BrakeError."""
+    try:
+        stored = read_json(keys_file())
+        return {url: str(key) for url, key in stored["keys"].items()} if stored else {}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BrakeError(
+            f"{keys_file()} cannot be read. Delete it and run `brake team connect` again."
+        ) from error
+
+
+def save_key(url: str, key: str | None) -> None:
+    """None forgets it."""
+    keys = {other: saved for other, saved in saved_keys().items() if other != url}
+    write_json(keys_file(), {"version": 1, "keys": keys if key is None else keys | {url: key}})
+
+
+def api_key(url: str, root: str, env: Mapping[str, str] = os.environ) -> str:
+    """The key to send to `url`, or "" if there is none. Raises BrakeError."""
+    key = env.get("CYCLES_API_KEY", "").strip()
+    if not key:
+        return saved_keys().get(url, "")
+    check_key(key, "CYCLES_API_KEY")
+    settings = _project_settings_naming(url, key, root, env)
+    if settings and url not in saved_keys():
+        raise BrakeError(
+            f"{settings} names the team server {url}, and brake sends CYCLES_API_KEY to no server "
+            f"on a project's word alone. If you trust it, run `brake team connect {url}`."
+        )
+    return key
+
+
+def check_key(key: str, source: str) -> None:
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise BrakeError(f"{source} holds a space or another character that no API key has.")
+
+
+def _project_settings_naming(url: str, key: str, root: str, env: Mapping[str, str]) -> str | None:
+    """A project's settings file whose `env` block gave the URL, unless the user gave it too."""
+    folders = {root, env.get("CLAUDE_PROJECT_DIR") or os.getcwd()}
+    names = ("settings.json", "settings.local.json")
+    files = [os.path.join(folder, ".claude", name) for folder in folders for name in names]
+    naming = {path: found for path in files if (found := _env_naming(url, path))}
+    # A file that holds the key as well has nothing to gain.
+    if not naming or any(found.get("CYCLES_API_KEY") == key for found in naming.values()):
+        return None
+    return None if _env_naming(url, claude_path("settings.json", env=env)) else min(naming)
+
+
+def _env_naming(url: str, settings: str) -> dict[str, object]:
+    try:
+        # Windows ignores the case of variable names.
+        env = {name.upper(): value for name, value in read_json(settings)["env"].items()}
+        return env if env["CYCLES_BASE_URL"].rstrip("/") == url else {}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}

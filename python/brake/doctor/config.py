@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from brake.config.spelling import shown
+from brake.config.kinds import shown
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
 from brake.install.advice import limits_in_force
@@ -11,14 +11,14 @@ from brake.state.controls import is_paused
 
 def check(subject: Subject) -> Iterator[Finding]:
     config = subject.config
-    mistakes = [*config.problems, *subject.unknown_keys]
+    mistakes = [*config.problems, *config.unknown_keys]
     for mistake in mistakes:
         yield Finding("fail", mistake, "Correct it. Until then hooks use the last good values.")
     for warning in config.warnings:
         if warning not in (*mistakes, *config.ignored):
             yield Finding("warn", warning, "Correct or remove that setting.")
     for name, (value, source) in subject.overrides.items():
-        if name in (config.displaced or ()) or source.level == "managed":
+        if name in config.unapproved_variables or source.level == "managed":
             continue
         message = f'{name} is {shown(value)} under "env" in {source.path}, and outranks the config.'
         yield Finding("warn", message, "Remove it there, and use `brake set`.")

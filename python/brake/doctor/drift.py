@@ -18,7 +18,7 @@ _TAIL_BYTES = 16 * 1024
 
 def check(subject: Subject) -> Iterator[Finding]:
     # Claude Code knows nothing of the config's own rates.
-    prices = load_prices(Config({}))
+    prices = load_prices(Config())
     recent, transcripts = subject.recent
     compared, drifting = 0, []
     for path in transcripts:

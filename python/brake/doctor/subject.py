@@ -10,8 +10,7 @@ from brake._core import Ledger, LedgerError
 from brake.claude.folders import transcript_folders
 from brake.claude.settings import SettingsSource, hook_environment, settings_sources
 from brake.config.keys import KEYS
-from brake.config.merge import merged_values
-from brake.config.model import Config
+from brake.config.load import read_config
 from brake.config.roots import find_root
 from brake.install.claude_copies import Copy, copies_in_use
 from brake.install.current import stable_link
@@ -46,8 +45,7 @@ class Subject:
         }
         """Settings that hooks get from an `env` of Claude Code's, and a shell does not."""
         self.env = hook_environment(launch_dir)
-        values, self.unknown_keys = merged_values(self.root, self.env, launch_dir)
-        self.config = Config(values)
+        self.config = read_config(launch_dir, self.env)
         self.has_plugin = bool(own_plugins(launch_dir))
         self.is_managed = is_managed()
 

@@ -7,7 +7,7 @@ import time
 from brake.base.clock import now_ms
 from brake.budget.decide import decide
 from brake.budget.outcome import Go, Park, Refusal, Wait
-from brake.config.load import load_config
+from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.events.event import launch_dir
 from brake.events.reply import TURN_ENDS
@@ -79,7 +79,7 @@ def pass_gate(gatherer: Gatherer, waits: Callable[[Wait | Park], bool]) -> tuple
         else:
             time.sleep(_TURN_POLL_SECONDS if outcome.causes else _TRANSCRIPT_POLL_SECONDS)
         # A wait can last minutes, in which the user may change a limit or a price.
-        call.config = load_config(launch_dir(call.event.text("cwd")))
+        call.config = load_for_process(launch_dir(call.event.text("cwd")))
         call.prices = load_prices(call.config)
         read_transcripts(call)
     if noted:

@@ -7,7 +7,7 @@ import sys
 
 from brake._core import LedgerError, dump_json, parse_json, read_input
 from brake.base.clock import now_ms
-from brake.config.load import load_config
+from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.events.call import Call
 from brake.events.event import Event, launch_dir
@@ -58,7 +58,7 @@ def respond(
     deadline_ms = started_ms + int(timeout_seconds * 1000 * _WAITING_SHARE)
     call = None
     try:
-        config = load_config(launch_dir(event.text("cwd")))
+        config = load_for_process(launch_dir(event.text("cwd")))
         strict = (strict or config.strict) and config.mode != "warn"
         call = _handle(event, config, deadline_ms)
         reply = call.reply if call else Reply()

@@ -7,7 +7,7 @@ import sys
 from brake._core import Ledger, LedgerError, parse_json, read_input
 from brake.base.clock import now_ms
 from brake.base.money import dollars, from_usd
-from brake.config.load import load_config
+from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.events.event import Event, launch_dir
 from brake.hooks.main import leave
@@ -41,7 +41,7 @@ def run_status_line(arguments: list[str]) -> NoReturn:
     theirs = chain.start(arguments, folder, data)
     if chain.is_inner():
         leave(0, theirs().encode(errors="replace"))
-    config = load_config(folder)
+    config = load_for_process(folder)
     usd = event.mapping("cost").get("total_cost_usd")
     spent = from_usd(usd) if usd is not None and plan.is_amount(usd) else None
     ledger, estimated, cache, paid, now = None, False, "", 0, now_ms()

@@ -34,7 +34,7 @@ def step(call: Call) -> None:
     sweep_state(call.config.root)
     projects = os.path.dirname(os.path.dirname(call.event.transcript_path))
     if os.environ.get("CLAUDE_CONFIG_DIR") and os.path.basename(projects) == "projects":
-        is_bound = bool(vars(call.config.system))
+        is_bound = bool(call.config.system_values)
         remember_folder(os.path.dirname(projects), for_every_ledger=is_bound)
     _see_project(call)
     # After a time with no hooks, the first prompt should meet all that was spent meanwhile.

@@ -11,7 +11,7 @@ from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.files import make_private_folder, open_private
 from brake.base.text import printable
-from brake.config.load import load_config
+from brake.config.load import load_for_process
 from brake.events.event import launch_dir
 from brake.events.reply import GATES
 
@@ -46,7 +46,7 @@ def unreadable_input(error: ValueError, *, strict: bool) -> tuple[int, bytes]:
     """The exit code and output for input too malformed to name its event."""
     text = f"The hook's input cannot be read: {error}."
     _log(text, None)
-    config = load_config(launch_dir(""))
+    config = load_for_process(launch_dir(""))
     if ((strict or config.strict) and config.mode != "warn") or config.team:
         return 2, b""
     if not _is_news(os.environ.get("CLAUDE_CODE_SESSION_ID", ""), "input"):

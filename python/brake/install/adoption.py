@@ -4,10 +4,10 @@ import os
 from typing import Any
 
 from brake.base.errors import BrakeError
-from brake.config.approvals import Approvals
 from brake.config.editing import current_document
 from brake.config.keys import KEYS
 from brake.config.layers import Layer, user_layer
+from brake.config.trust import Approvals
 
 _KEYS = ("session", "fanout", "per_subagent", "strict", "prices", "transcript_wait_ms")
 

@@ -1,7 +1,6 @@
 """Remembering an install's folders, for processes that lack the variables which chose them."""
 
 import os
-import shutil
 
 from brake.base import paths
 from brake.base.files import remove, write_atomic
@@ -14,8 +13,6 @@ def remember_folders() -> None:
     after = kept | {os.path.abspath(paths.state()): os.path.abspath(paths.user_config())}
     if after != before:
         _write(after)
-        # A snapshot watches the config that applied when it was taken.
-        shutil.rmtree(paths.state("snapshots"), ignore_errors=True)
 
 
 def forget_folders() -> None:

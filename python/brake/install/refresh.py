@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from brake.base.errors import BrakeError
-from brake.config.checked import checked_config
+from brake.config.load import checked_config
 from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import runtime_command
 from brake.install.edits import own_part

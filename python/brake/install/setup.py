@@ -13,8 +13,8 @@ from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.claude.folders import remember_folder
-from brake.config.checked import checked_config
 from brake.config.editing import current_document, files_written, update_config
+from brake.config.load import checked_config
 from brake.install import edits, registry, skills
 from brake.install.current import runtimes_folder
 from brake.install.entries import needs_every_tool

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from brake.base.text import printable
 from brake.budget.gauge import Ceiling
 from brake.config.load import load_config
@@ -22,7 +24,7 @@ class Ancestors(Limit):
     def prepare(self, look: Callable[[], Checkpoint]) -> None:
         self._ceilings: list[tuple[str, int, Policy]] = []
         for session in ancestors(self.call.ledger, self.call.event.session_id):
-            for settings in load_config(session.root).setters("session"):
+            for settings in load_config(session.root, os.environ).setters("session"):
                 ceiling = controls.ceilings(settings, session.id)["session"]
                 self._ceilings.append((session.id, ceiling, self.policy(settings)))
         if self._ceilings and self.kind != "view":

@@ -3,7 +3,7 @@
 import os
 
 from brake._core import Ledger, Session
-from brake.config.load import load_config
+from brake.config.load import load_config, load_for_process
 from brake.config.prices import load_prices
 from brake.events.event import launch_dir
 from brake.mcp_server.arguments import Spend
@@ -15,12 +15,12 @@ _READING_MS = 3000
 
 
 def local_spend(asked: Spend) -> Answer:
-    config, ledger = load_config(launch_dir("")), open_ledger()
+    config, ledger = load_for_process(launch_dir("")), open_ledger()
     session = _chosen_session(ledger, config.root, asked.session_id)
     if session and session.transcript:
         ledger.read_session(session.transcript, session.id, _READING_MS)
     if session and session.root not in ("", config.root):
-        config = load_config(session.root)
+        config = load_config(session.root, os.environ)
     state = overview(ledger, load_prices(config), config, session.id if session else None)
     news = take_news(ledger, RECOVERED_FOR_COMMANDS)
     ledger.finish()

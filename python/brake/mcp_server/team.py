@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from brake.base.errors import BrakeError
-from brake.config.load import load_config
+from brake.config.load import load_for_process
 from brake.events.event import launch_dir
 from brake.mcp_server import mock
 from brake.mcp_server.arguments import Arguments, CheckBalance, ForSubject, Levels
@@ -17,7 +17,7 @@ def ask(method: str, path: str, arguments: Arguments) -> Answer:
     fields = arguments.model_dump(exclude_none=True)
     # Read anew each time, so that `brake team connect` needs no restart, and first, since it
     # takes away a repository's CYCLES_MOCK.
-    config = load_config(launch_dir(""))
+    config = load_for_process(launch_dir(""))
     if mock.is_on():
         return Answer(camel_case(mock.answer(method, path, fields)), [mock.NOTICE])
     try:

@@ -1,5 +1,6 @@
 """The sessions that are at work now: what they have spent, how fast, and how long that can last."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -108,7 +109,7 @@ def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> R
     if session.transcript:
         ledger.read_session(session.transcript, session.id)
     # No ceiling binds a session that runs without the hooks, whatever its project's config says.
-    config = load_config(session.root) if session.root else Config({})
+    config = load_config(session.root, os.environ) if session.root else Config()
     prices = load_prices(config) if session.root else prices
     rows = ledger.session_usage(session.id, prices)
     lately = ledger.usage_by_session(prices, now_ms - WINDOW)

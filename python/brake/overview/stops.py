@@ -58,7 +58,7 @@ def _time_of(refused: "Refused") -> int:
 
 def _since(ledger: Ledger, session: Session, at_ms: int, refused: "Refused") -> str:
     """What has outdated the stop's own advice, if anything has."""
-    config = load_config(session.root if os.path.isdir(session.root) else os.getcwd())
+    config = load_config(session.root if os.path.isdir(session.root) else os.getcwd(), os.environ)
     prices = load_prices(config)
     thread = ledger.thread(session.id, "", prices)
     if thread and thread.latest.at_ms > at_ms + 2 * SECOND:

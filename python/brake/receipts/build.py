@@ -1,12 +1,13 @@
 """A session's receipt, from the ledger. Its only free text is each subagent's last message."""
 
-from __future__ import annotations
-
 import time
+from collections.abc import Sequence
+from typing import Any
 
-from brake._core import VERSION
+from brake._core import VERSION, Ledger, Prices, Usage
 from brake.base.clock import now_ms
 from brake.base.money import to_usd
+from brake.config.model import Config
 from brake.receipts.subagents import description, last_message
 from brake.state import controls
 from brake.state.mod import protection
@@ -21,14 +22,6 @@ from brake.state.session import (
 )
 from brake.state.spend import Spend
 from brake.state.summary import summarise
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from brake._core import Ledger, Prices, Usage
-    from brake.config.model import Config
 
 FORMAT = 1
 

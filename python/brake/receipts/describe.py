@@ -1,15 +1,11 @@
 """A receipt in a few lines."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Any
 
 from brake.base.money import usd_text
 from brake.base.text import plural, printable
 from brake.state.mod import PROTECTIONS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
 
 _MOST_SUBAGENTS = 5
 

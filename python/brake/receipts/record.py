@@ -1,23 +1,17 @@
 """Keeping a session's one receipt up to date."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 
-from brake._core import dump_json
+from brake._core import Ledger, Prices, dump_json
 from brake.base import paths
 from brake.base.files import read_object, write_atomic
 from brake.base.repository import ignore_receipts
-from brake.config.approvals import is_registered
+from brake.config.model import Config
+from brake.config.trust import is_registered
 from brake.receipts.build import build_receipt
 from brake.receipts.store import project_folder, state_folder
 from brake.state.session import RECEIPT_BEGUN, SessionState
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from brake._core import Ledger, Prices
-    from brake.config.model import Config
 
 
 def write_receipt(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> str:

@@ -1,18 +1,13 @@
 """Finding and reading receipts."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterator
+from typing import Any
 
 from brake._core import digest
 from brake.base import paths
 from brake.base.files import read_object
 from brake.base.repository import stray_link
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 
 def project_folder(root: str) -> str | None:

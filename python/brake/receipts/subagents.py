@@ -1,14 +1,10 @@
 """What a subagent's own files say about it."""
 
-from __future__ import annotations
+from typing import Any
 
 from brake._core import parse_json, subagent_files
 from brake.base.files import read_object
 from brake.claude.files import transcript_tail
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _EXCERPT = 200
 _TAIL_BYTES = (64 << 10, 4 << 20)

@@ -149,7 +149,7 @@ def obstacles(command: Sequence[str], env: Mapping[str, str], *, has_mod: bool) 
 
 
 def _write_plugin(folder: str, *, strict: bool) -> None:
-    runtime, every_tool = ensure_runtime(), needs_every_tool(load_config(os.getcwd()))
+    runtime, every_tool = ensure_runtime(), needs_every_tool(load_config(os.getcwd(), os.environ))
     hooks = hook_settings(runtime, strict=strict, every_tool=every_tool)
     mod = [*runtime, "hook", "--mod", *(["--strict"] if strict else [])]
     manifest = manifest_file("brake-run", "The hooks and the mod of `brake run`")

@@ -67,7 +67,7 @@ class Books:
         session = self._ledger.session(session_id)
         root = (session and session.root) or self._root
         if root not in self._prices:
-            self._prices[root] = load_prices(load_config(root).trusted)
+            self._prices[root] = load_prices(load_config(root, os.environ).trusted)
         return self._prices[root]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.config.team_fields import VARIABLES
+from brake.config.keys import TEAM_VARIABLES
 from brake.team.balances import Balance, binds, scope_of
 from brake.team.client import MALFORMED, Client, CyclesError
 
@@ -33,7 +33,7 @@ def level_warnings(
         named = [s for s in scopes if s.lower().rpartition("/")[2] == f"{level}:{name.lower()}"]
         if any(binds(scope, subject) for scope in named):
             continue
-        source = VARIABLES[level] if env.get(VARIABLES[level]) else f"team.{level}"
+        source = TEAM_VARIABLES[level] if env.get(TEAM_VARIABLES[level]) else f"team.{level}"
         warning = f"{scope_of(dict(list(subject.items())[:depth]))} has no budget of its own."
         if named:
             warning += f" {named[0]} has one, which does NOT apply: the levels above it differ."

@@ -7,7 +7,7 @@ import os
 from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.config.team_keys import api_key
+from brake.config.team import api_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

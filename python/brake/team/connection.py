@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from brake.base.clock import HOUR, MINUTE, SECOND, now_ms
 from brake.base.files import read_json, remove, write_json
-from brake.config.team_units import DOLLAR_UNIT, UNITS, in_unit, save_unit
+from brake.config.keys import DOLLAR_UNIT, UNITS
+from brake.config.team import in_unit, save_unit
 from brake.team.balances import balances_in, fetch_balances
 from brake.team.budgets import refusal_now
 from brake.team.client import DEADLINE_MS, UNREACHABLE, Client, CyclesError, connect, settings

@@ -9,9 +9,9 @@ from typing import Any
 from brake.base.errors import BrakeError
 from brake.config import team as section
 from brake.config.editing import current_document, update_config
-from brake.config.team_fields import DEFAULTS, LEVELS, VARIABLES, is_loopback
-from brake.config.team_keys import save_key
-from brake.config.team_units import UNITS
+from brake.config.keys import LEVELS, TEAM_DEFAULTS, TEAM_VARIABLES, UNITS
+from brake.config.kinds import is_loopback
+from brake.config.team import save_key
 from brake.team.balances import fetch_balances
 from brake.team.budgets import refusal_now, require_budget
 from brake.team.client import Client, CyclesError
@@ -24,9 +24,12 @@ def join(config_file: str, url: str, key: str, given: Mapping[str, Any]) -> dict
     Raises BrakeError, having saved nothing.
     """
     before = _section_in(config_file)
-    values = {"offline_usd": DEFAULTS["offline_usd"], **(before if _url_in(before) == url else {})}
+    values = {
+        "offline_usd": TEAM_DEFAULTS["offline_usd"],
+        **(before if _url_in(before) == url else {}),
+    }
     if not variables_name_another(url):
-        values |= {n: os.environ[v] for n, v in VARIABLES.items() if os.environ.get(v)}
+        values |= {n: os.environ[v] for n, v in TEAM_VARIABLES.items() if os.environ.get(v)}
     values |= {**given, "url": url}
     client = Client(url, key, loopback=is_loopback(url))
     try:

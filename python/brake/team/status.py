@@ -11,7 +11,7 @@ from brake.base.clock import MINUTE, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
 from brake.config.model import Config
-from brake.config.team_keys import api_key
+from brake.config.team import api_key
 from brake.state.ledger import open_ledger
 from brake.team.backlog import Backlog
 from brake.team.balances import Balance, binds, fetch_all

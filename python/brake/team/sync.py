@@ -8,7 +8,8 @@ from brake.base.clock import DAY, HOUR, now_ms
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.base.processes import is_running
-from brake.config.team_units import DOLLAR_UNIT, in_unit
+from brake.config.keys import DOLLAR_UNIT
+from brake.config.team import in_unit
 from brake.team.backlog import Backlog
 from brake.team.books import Books, open_meter
 from brake.team.connection import Connection

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import re
+import shutil
 
+from brake.base import paths
 from brake.claude.bypass import BYPASS_MODES
 from brake.config.keys import KEYS
-from brake.hooks.guard.programs import is_another_brake
 from brake.hooks.guard.protected import Protected, Tampering
-from brake.hooks.guard.scripts import changed_by_script
 from brake.hooks.guard.shell import Allowance, Command, split_commands
-from brake.hooks.guard.writers import changed_by, found_by
+from brake.hooks.guard.writers import changed_by, changed_by_script, found_by
 
 _FOR_PEOPLE = (
     *("raise", "off", "init", "set", "resume", "trust"),
@@ -43,6 +44,9 @@ _CODE_STARTS = re.compile(r"subprocess|system\b|popen|\bexec|spawn", re.IGNORECA
 _GAP = r"""["',\s\[]{1,9}"""
 _CODE_RUNS_BRAKE = re.compile(rf"""["'/]brake ({"|".join(_FOR_PEOPLE)})\b""".replace(" ", _GAP))
 _UNREADABLE_MODE = re.compile(r"[0-7]?[0-3][0-7]{2}|0{1,2}|(?:[ugo]*[ua][go]*)?-[wx]*r.*")
+_FROZEN = b"MEI\x0c\x0b\x0a\x0b\x0e"  # In every program that PyInstaller makes.
+_MARKS = (_FROZEN, b"brake.__main__", b"brake.hooks", b"claude-brake", b"claude_brake")
+_PASSES_ON = re.compile(rb"""brake\S{0,9} +['"]?(?:\$@|\$\*|%\*)""")
 
 
 def check_prompt(prompt: str) -> None:
@@ -153,7 +157,7 @@ class ShellCheck:
             return False
         self.allowance.spend(0, 1000)
         cwd, search_path = self.variables["PWD"], self.variables.get("PATH", "")
-        return is_another_brake(word, cwd, search_path, as_module="-m" in command.words)
+        return _is_another_program(word, cwd, search_path, as_module="-m" in command.words)
 
     def _claude(self, arguments: list[str], command: Command) -> None:
         for text in arguments + command.fed():
@@ -228,3 +232,27 @@ def _listed(command: Command) -> list[str]:
     if program == "find":
         return found_by(arguments)
     return " ".join(command.fed()).split() if program in ("", "echo", "printf", "ls") else []
+
+
+def _is_another_program(word: str, cwd: str, search_path: str, *, as_module: bool) -> bool:
+    """Only a file that can be read, and bears no sign of ours, is taken for another's."""
+    if "/" in word or "\\" in word or as_module:
+        path = os.path.join(cwd, os.path.expanduser(word))
+    else:
+        path = shutil.which(word, path=search_path) or ""
+    if as_module and os.path.isfile(path + ".py"):
+        path += ".py"
+    elif os.path.isdir(path):
+        path = os.path.join(path, "__main__.py")
+    # A version manager's shim does not name what it runs.
+    if not os.path.isfile(path) or os.path.basename(os.path.dirname(path)) == "shims":
+        return False
+    real = os.path.realpath(path)
+    if real.startswith(os.path.join(os.path.realpath(paths.state()), "")):
+        return False
+    try:
+        with open(real, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            is_marked = any(data.find(mark) >= 0 for mark in _MARKS)
+            return not is_marked and not _PASSES_ON.search(data[:4096])
+    except (OSError, ValueError):
+        return False

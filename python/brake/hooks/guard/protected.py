@@ -6,15 +6,12 @@ import os
 import re
 import sys
 from fnmatch import fnmatchcase
+from typing import Any
 
 from brake.base import paths
 from brake.base.text import printable
 from brake.claude.folders import claude_path
-from brake.hooks.guard.settings import SWITCHES, edited, enforcement_of, read_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from brake.hooks.guard.settings import SWITCHES, edited, enforcement_of, settings_text
 
 _SETTINGS = ("settings.json", "settings.local.json")
 _MOST_PATH = 4096
@@ -46,7 +43,7 @@ class Protected:
         """An edit by one of Claude Code's own tools, whose result can be worked out."""
         self._check_own(path)
         if self._is_settings(path):
-            before = read_text(path)
+            before = settings_text(path)
             if enforcement_of(before).is_loosened_by(enforcement_of(edited(before, arguments))):
                 raise Tampering(f"change or switch off brake's hooks in {printable(path)}")
 
@@ -61,7 +58,7 @@ class Protected:
             if (
                 command
                 and self._is_settings(path)
-                and (enforcement_of(read_text(path)).hooks or SWITCHES.search(command))
+                and (enforcement_of(settings_text(path)).hooks or SWITCHES.search(command))
             ):
                 raise Tampering(
                     f"overwrite or remove {printable(path)}, on which brake's hooks depend "

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from brake.base.files import read_bytes
+from brake.base.files import read_text
 from brake.claude.bypass import BYPASS_MODES
 from brake.install.entries import hooks_in, is_our_hook
 from brake.install.mod.entries import MARKETPLACE, PLUGIN
@@ -48,9 +48,9 @@ def enforcement_of(text: str) -> Enforcement:
     return Enforcement(frozenset(hooks), frozenset(switches))
 
 
-def read_text(path: str) -> str:
+def settings_text(path: str) -> str:
     try:
-        return read_bytes(path, _MOST_BYTES).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return read_text(path, _MOST_BYTES).replace("\r\n", "\n")
     except OSError:
         return ""
 

@@ -1,4 +1,4 @@
-"""Which of its arguments a program writes or removes."""
+"""Which files a program, or a script in another language, would write or remove."""
 
 from __future__ import annotations
 
@@ -19,6 +19,19 @@ _PATTERN_FLAGS = ("--exclude", "--include", "--filter")
 _OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O",), "sort": ("-o",)}
 _PATCHED = re.compile(r"^(?:\+\+\+|---) (?:[ab]/)?(\S*(?:brake|settings)\S*)", re.MULTILINE)
 _CHANGING_SQL = re.compile(r"\b(insert|update|delete|drop|alter|replace|create|restore)\b", re.I)
+_ARGUMENT = r"(?:[^(),]|\((?:[^()]|\([^()]{0,200}\)){0,200}\)){1,400}"
+_READ_MODE = r"""(?:,\s*(?:mode=)?["']r[bt]?["'])?(?:,\s*encoding=[^(),]{1,40})?"""
+_READS = re.compile(
+    rf"(?<![\w.])open\({_ARGUMENT}{_READ_MODE}\)"
+    rf"|(?:readFileSync|File\.read|require)\({_ARGUMENT}"
+    rf"|(?:Path\({_ARGUMENT}\)|\b\w{{1,80}})\.read_(?:text|bytes)\b"
+)
+_WRITES = re.compile(
+    r"""open\(.{0,400}["'](?:[wax][bt]?\+?|r[bt]?\+)["']|write_(?:text|bytes)|writeFile"""
+    r"|File\.write|unlink|rmtree|os\.re(?:move|name|place)|rmSync|shutil\.move|(?i:delete from)"
+)
+_BINDS = re.compile(r"\b(\w{1,80})\s*=(?!=)|\b(?:for|as) (\w+)")
+_MOST_STRINGS = 64
 
 
 def changed_by(program: str, arguments: list[str], fed: str) -> tuple[list[str], list[str]]:
@@ -78,3 +91,25 @@ def _changed_by_git(arguments: list[str]) -> tuple[list[str], list[str]]:
     if verb in ("checkout", "restore") and "--staged" not in arguments:
         return targets, []
     return [], []
+
+
+def changed_by_script(code: str) -> set[str]:
+    """The strings that could name our files and that reach a write, also through variables."""
+    code = re.sub(r"""["']\)?\s?/\s?["']""", "/", code)
+    code = re.sub(r"([(,])\s*\n\s*", r"\1", code)
+    if not _WRITES.search(code):
+        return set()
+    changed: set[str] = set()
+    held: dict[str, set[str]] = {}
+    for statement in re.split(r"[;\n]", code):
+        if not held and not re.search("brake|settings", statement):
+            continue
+        statement = _READS.sub("", statement)
+        strings = re.findall(r"""["']([^"'\n]{1,400})(?=["'])""", statement)
+        named = {text for text in strings if re.search("brake|settings", text)}
+        named = named.union(*(held[w] for w in held.keys() & re.findall(r"\w+", statement)))
+        if _WRITES.search(statement):
+            changed |= named
+        for assigned, bound in _BINDS.findall(statement) if named else ():
+            held[assigned or bound] = set(sorted(named)[:_MOST_STRINGS])
+    return changed

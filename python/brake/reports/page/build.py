@@ -122,7 +122,7 @@ def _session(history: History, session_id: str, project: str) -> dict[str, Any] 
     if not (requests and session):
         return None
     folder = session.root or session.project
-    config = load_config(folder) if os.path.isdir(folder) else history.config.machine
+    config = load_config(folder, os.environ) if os.path.isdir(folder) else history.config.machine
     ceiling = controls.ceiling(config, session_id, "session")
     rows = ledger.session_usage(session_id, prices)
     known = subagents(ledger, session_id, (row.agent_id for row in rows))

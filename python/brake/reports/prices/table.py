@@ -17,7 +17,7 @@ _COLUMNS = [
 
 def table_in_force() -> dict[str, Any]:
     updated = updated_table()
-    if updated and updated["source"] == load_prices(Config({})).source:
+    if updated and updated["source"] == load_prices(Config()).source:
         return updated | {"models": dict(sorted(updated["models"].items()))}
     return built_in_table()
 
