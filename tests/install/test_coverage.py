@@ -93,11 +93,10 @@ def test_below_a_project_that_is_no_repository(brake, finds, machine, monkeypatc
 
 def test_another_config_folder_without_hooks_is_named(brake, finds, machine, monkeypatch):
     work = machine.home / ".claude-work"
+    brake("init", "--user")
     (work / "projects").mkdir(parents=True)
-    assert f"{work}, which has no hooks" in brake("init", "--user")
-    with monkeypatch.context() as patch:
-        patch.setenv("CLAUDE_CONFIG_DIR", str(work))
-        brake("init", "--user")
+    assert f"{work}, which has no hooks" in finds("coverage")
+    brake("init", "--user")
     assert finds("coverage") == ""
 
 

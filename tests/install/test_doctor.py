@@ -228,8 +228,9 @@ def test_a_variable_in_settings_that_blinds_the_hooks_fails(doctor, request, fil
     assert (str(settings.path) in doctor(int(fails)).get("settings", "")) is fails
 
 
-def test_the_config_is_judged_as_the_hooks_get_it(doctor, shared):
+def test_the_config_is_judged_as_the_hooks_get_it(brake, doctor, shared):
     shared.write({"env": {"BRAKE_SESSION": "none"}})
+    brake("trust", "--yes")
     said = doctor()["config"]
     assert str(shared.path) in said
     assert "No limit is set" in said

@@ -70,7 +70,9 @@ class TestLimits:
 
     def test_a_subscriber_gets_plan_limits_and_no_dollar_ceiling(self, brake, machine):
         (machine.home / ".claude.json").write_text(json.dumps(SIGNED_IN))
-        brake("init", input=ENTER)
+        note = "paid by the token, as with an API key, stops at session $25.00, day $50.00"
+        assert note in brake("init", input=ENTER)
+        assert note in brake("doctor")
         assert chosen().items() >= {"plan_5h": 90, "plan_7d": 90, "extra_usage": 0}.items()
         assert chosen().keys().isdisjoint(("session", "day", "month"))
 
@@ -91,6 +93,11 @@ class TestLimits:
             ({}, {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}, None),
             ({}, {}, "ANTHROPIC_API_KEY"),
             ({}, {}, "ANTHROPIC_AUTH_TOKEN"),
+            ({}, {}, "ANTHROPIC_PROFILE"),
+            ({}, {}, "CLAUDE_CODE_USE_MANTLE"),
+            ({}, {}, "CLAUDE_CODE_USE_ANTHROPIC_AWS"),
+            ({}, {}, "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD"),
+            ({}, {}, "CLAUDE_CODE_USE_GATEWAY"),
         ],
     )
     def test_any_sign_of_paying_by_the_token_brings_dollar_ceilings(
@@ -119,11 +126,38 @@ class TestLimits:
         assert not users.path.exists()
         assert not os.path.exists(paths.user_config())
 
-    def test_a_second_run_repairs_the_same_install_and_asks_nothing(self, brake, local):
+    @pytest.mark.parametrize("signed_in", [{}, SIGNED_IN])
+    def test_without_a_terminal_the_project_gets_the_same_limits(
+        self, brake, machine, config, monkeypatch, signed_in
+    ):
+        spend_on_days(machine, 60, *[4] * 11)
+        (machine.home / ".claude.json").write_text(json.dumps(signed_in))
+        with monkeypatch.context() as patch:
+            patch.setattr(init, "_on_terminal", lambda: False)
+            brake("init")
+        monkeypatch.chdir(machine.root)
         brake("init", input=ENTER)
+        assert config.read() == chosen()
+
+    def test_a_second_run_asks_and_enter_keeps_everything(self, brake, local):
+        brake("init", "--user", "--session", 7, "--fanout", 2)
         before = chosen()
-        assert "?" not in brake("init")
+        assert "Keep these limits?" in brake("init", input=ENTER)
+        brake("init", input="\n\nn" + ENTER)
         assert (chosen(), local.path.exists()) == (before, False)
+        brake("init", input="\n\nn\n\nnone\n30" + ENTER)
+        assert chosen() == {"version": 1, "session": 7, "day": 30}
+
+    def test_a_limit_set_before_init_is_kept_and_the_machine_covered(self, brake, config, users):
+        brake("set", "session", 4)
+        brake("init", input=ENTER)
+        assert (config.read()["session"], chosen()["session"], chosen()["day"]) == (4, 4, 50)
+        assert users.read()["hooks"]
+
+    def test_enter_keeps_an_install_in_one_project(self, brake, config, users):
+        brake("init", "--session", 4)
+        brake("init", input=ENTER)
+        assert (config.read(), users.path.exists()) == ({"version": 1, "session": 4}, False)
 
 
 @posix
@@ -202,5 +236,7 @@ def test_purge_also_empties_the_usual_state_folder_of_a_moved_install(brake, mac
 
 
 def test_purge_knows_everything_that_is_put_in_the_state_folder():
+    """And the config snapshots that 0.2 left there."""
     source = "".join(path.read_text("utf-8") for path in (REPOSITORY / "python").rglob("*.py"))
-    assert set(re.findall(r'paths\.state\("([^"]+)"', source)) == set(purge.STATE_NAMES)
+    named = set(re.findall(r'paths\.state\("([^"]+)"', source))
+    assert named | {"snapshots"} == set(purge.STATE_NAMES)

@@ -35,9 +35,50 @@ def test_hooks_are_in_exec_form_on_every_tool(brake, local, shared):
     assert not shared.path.exists()
 
 
-def test_with_no_amount_a_session_gets_25_dollars_and_is_told(brake, config):
-    assert "a session gets $25" in brake("init")
-    assert config.read()["session"] == 25
+def test_with_no_limit_given_a_loop_of_sessions_is_bounded_too(brake, config):
+    config.write({"warn_at": 70})
+    assert "brake chose these" in brake("init")
+    limits = {"session": 25, "day": 50, "month": 500, "repeats": 10}
+    assert config.read() == {"version": 1, "warn_at": 70, **limits}
+
+
+def test_a_repositorys_null_is_no_choice_of_the_users(brake, machine, config):
+    clones.commit(machine, {".brake/config.json": {"session": None}})
+    brake("init")
+    assert config.read()["day"] == 50
+
+
+def test_one_init_upgrades_every_install(brake, machine, local, users, monkeypatch):
+    other = machine.home / "other"
+    other.mkdir()
+    brake("init", "--session", 4, "--strict")
+    brake("init", "--user", "--day", 9)
+    current = local.read(), users.read()
+    for file in (local, users):  # As 0.1 left them.
+        file.write({name: file.read()[name] for name in ("hooks", "statusLine")})
+    monkeypatch.chdir(other)
+    assert brake("init").count("Also up to date") == 2
+    assert (local.read(), users.read()) == current
+    assert "Also" not in brake("init")
+
+
+def test_user_covers_every_config_folder_and_off_undoes_it(brake, machine):
+    work, fresh, broken, tool = (
+        machine.home / f".claude-{name}" for name in ("work", "fresh", "broken", "tool")
+    )
+    for folder in (work / "projects", broken / "projects", fresh, tool):
+        folder.mkdir(parents=True)
+    (fresh / ".claude.json").write_text("{}")
+    (work / "settings.json").write_text('{"model": "opus"}')
+    (broken / "settings.json").write_text("{")
+    assert f"{broken / 'settings.json'} are not up to date" in brake("init", "--user")
+    for folder in (work, fresh):
+        assert our_hooks(json.loads((folder / "settings.json").read_text())["hooks"])
+    assert not os.listdir(tool)
+    brake("off", "--user")
+    assert (work / "settings.json").read_text() == '{"model": "opus"}'
+    assert os.listdir(fresh) == [".claude.json"]
+    assert not os.path.exists(runtimes_folder())
 
 
 def test_the_default_never_overrides_the_users_own_limits(brake, config):
@@ -175,14 +216,14 @@ def test_a_period_counts_spend_from_before_init(brake, machine):
 
 
 def test_a_terminal_is_asked_until_the_answer_makes_sense(brake, config, terminal):
-    assert "is negative" in brake("init", "--warn-at", 80, input="-1\n4,50\n\n1\n\n\n")
-    assert config.read() == {"version": 1, "session": 4.5, "per_subagent": 1, "warn_at": 80}
+    assert "is negative" in brake("init", "--warn-at", 80, input="\nn\n-1\n4,50\n" + "\n" * 4)
+    assert config.read().items() >= {"session": 4.5, "day": 50, "warn_at": 80}.items()
 
 
 def test_subscribers_are_offered_the_plans_windows(brake, machine, config, terminal):
     (machine.home / ".claude.json").write_text('{"oauthAccount": {"accountUuid": "a"}}')
-    brake("init", "--remove-others", input="\n\n\n\n\n80\n\n")
-    assert config.read() == {"version": 1, "session": 25, "plan_5h": 80, "plan_7d": 90}
+    brake("init", "--remove-others", input="\nn\n80\n" + "\n" * 4)
+    assert config.read().items() >= {"plan_5h": 80, "plan_7d": 90}.items()
 
 
 def test_other_tools_hooks_are_pointed_out_and_removed_only_when_asked(brake, users, shared):
@@ -214,7 +255,8 @@ def test_inits_at_once_lose_no_budget_and_add_nothing_twice(machine, local, conf
     with ThreadPoolExecutor(len(flags)) as pool:
         runs = list(pool.map(lambda more: machine.run("init", *more), flags))
     assert [run.returncode for run in runs] == [0] * len(flags), [run.stderr for run in runs]
-    assert config.read() == {"version": 1, "session": 4, "fanout": 2, "per_subagent": 1}
+    given = {"version": 1, "session": 4, "fanout": 2, "per_subagent": 1}
+    assert config.read() in (given, given | {"day": 50, "month": 500, "repeats": 10})
     assert len(list(hooks_in(local.read()["hooks"]))) == len(HOOK_TIMEOUTS)
 
 

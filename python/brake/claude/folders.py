@@ -57,6 +57,18 @@ def claude_folders(env: Mapping[str, str] = os.environ) -> list[str]:
     return list(found.values())
 
 
+def other_folders() -> list[str]:
+    """Those beside the one in use, also where Claude Code has run but has kept no transcript."""
+    unused = [
+        folder
+        for folder in _children(os.path.expanduser("~"), ".claude")
+        if os.path.isfile(os.path.join(folder, ".claude.json"))
+        or (folder == usual_folder() and os.path.isdir(folder))
+    ]
+    found = {os.path.realpath(folder): folder for folder in (*claude_folders(), *unused)}
+    return [folder for real, folder in found.items() if real != os.path.realpath(claude_path())]
+
+
 def desktop_sessions() -> str:
     if sys.platform == "win32":
         base = os.environ.get("APPDATA") or os.path.expanduser(r"~\AppData\Roaming")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,6 +14,8 @@ from brake.claude.folders import claude_path, managed_settings
 
 SHARED_NAME = "settings.json"
 LOCAL_NAME = "settings.local.json"
+# Claude Code 2.1 takes about two seconds.
+_RELOAD_SECONDS = 4
 _NETWORK_VARIABLES = (
     "HTTPS_PROXY",
     "HTTP_PROXY",
@@ -98,6 +101,11 @@ def why_root_is_skipped(repository: str) -> str | None:
         if os.path.lexists(path) and os.lstat(path).st_uid != os.geteuid():
             return f"another user owns {path}"
     return None
+
+
+def wait_for_reload() -> None:
+    """Give open sessions the time to notice a changed file. Until then they run its old hooks."""
+    time.sleep(_RELOAD_SECONDS)
 
 
 def hook_environment(launch_dir: str, env: Mapping[str, str] = os.environ) -> dict[str, str]:

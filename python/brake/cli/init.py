@@ -2,27 +2,25 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from brake._core import LedgerError
-from brake.base import paths
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.claude.folders import transcript_folders
 from brake.claude.settings import enabled_plugins, settings_sources
 from brake.cli.findings import warn_of
-from brake.cli.init_questions import DEFAULT_SESSION_USD, ask_limits
 from brake.cli.init_summary import print_summary
+from brake.cli.init_wizard import run_wizard
 from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
 from brake.cli.output import warn
+from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines
 from brake.config.editing import current_document
-from brake.config.keys import LIMITS
 from brake.config.load import checked_config, read_config
 from brake.config.model import Config
 from brake.config.roots import find_root
@@ -33,14 +31,14 @@ from brake.doctor.subject import Subject
 from brake.install import advice
 from brake.install.adoption import adopted_values, antelier_config
 from brake.install.compatibility import refuse_older_claude
-from brake.install.edits import has_own_hooks
 from brake.install.launcher import is_on_path, launchers, place_for_launcher, write_launcher
 from brake.install.other_tools import find_other_tools, remove_other_tool, tool_named_in
+from brake.install.proposal import likely_billing, needs_limits, proposed_limits, recent_history
 from brake.install.scope import Scope
-from brake.install.settings import Settings
-from brake.install.setup import check_settings, install
+from brake.install.setup import check_settings, install, install_elsewhere
 from brake.install.spelling import brake_command, shell_line
 from brake.reports.read_only import ledger_for_report, state_is_read_only
+from brake.reports.suggest import Past
 from brake.reports.views.table import paragraphs
 from brake.state.periods import PERIODS
 from brake.state.recovery import back_up
@@ -63,9 +61,9 @@ def command(
 ) -> None:
     """Set budgets and put the brake into Claude Code.
 
-    With no flags, on a terminal, it proposes limits for the whole machine from your history.
-    Run it again to upgrade, to repair, or to change some budgets and keep the rest. With --user,
-    hour, day, week and month are ceilings on the whole machine.
+    Where no limit is set or given, it chooses some from your history, and on a terminal it asks
+    first. Run it again to upgrade every install, to repair, or to change some budgets and keep the
+    rest. With --user, hour, day, week and month are ceilings on the whole machine.
 
     \b
     Examples:
@@ -83,19 +81,26 @@ def command(
         raise click.UsageError("--print needs --managed.")
     launch_dir = os.getcwd()
     scope = Scope.of_user() if user else Scope.of_project(find_root(launch_dir))
-    guided = not (settings or user or remove_others) and _on_terminal()
+    is_bare = not (settings or user or remove_others)
+    guided = _on_terminal() and (not (settings or remove_others) or needs_limits(scope, settings))
     if guided:
-        scope, settings = _guided_choice(scope, launch_dir)
-        user = not scope.root
+        refuse_older_claude(scope.root, strict=False)
+        scope, chosen = run_wizard(scope, launch_dir, ask_scope=is_bare)
+        settings, user = chosen | settings, not scope.root
     check_settings(scope)
     refuse_older_claude(scope.root, strict=settings.get("strict") is True)
     warn_of(tracked.check_scope(scope))
-    first_values, origin = _first_values(scope, settings)
+    first_values, origin = _first_values(scope, settings, launch_dir)
     launcher = _ask_for_launcher() if guided else None
     skills_left = install(scope, settings, first_values, launch_dir)
+    others, faults = install_elsewhere(scope, launch_dir)
     config = read_config(None) if user else checked_config(launch_dir)
 
     print_summary(scope, config, origin, launch_dir, guided=guided)
+    for other in others:
+        click.echo(f"Also up to date: {printable(other.settings)}")
+    for other, error in faults:
+        warn(printable(f"warning: the hooks in {other.settings} are not up to date: {error}"))
     for name in skills_left:
         click.echo(f"You have a /{name} of your own, so no skill was added for it.")
     for warning in advice.ceilings_too_small(config, launch_dir):
@@ -107,18 +112,6 @@ def command(
     _read_history(config)
     if guided:
         _finish(subject, launcher)
-
-
-def _guided_choice(project: Scope, launch_dir: str) -> tuple[Scope, dict[str, Any]]:
-    """Nothing is asked where limits have been chosen before."""
-    if project.root and (os.path.exists(project.config) or adopted_values(project.root)[0]):
-        return project, {}
-    if _has_limit(current_document(paths.user_config())):
-        return Scope.of_user() if has_own_hooks(Settings(Scope.of_user().settings)) else project, {}
-    from brake.cli.init_guide import guide
-
-    refuse_older_claude(project.root, strict=False)
-    return guide(launch_dir)
 
 
 def _ask_for_launcher() -> str | None:
@@ -146,28 +139,26 @@ def _finish(subject: Subject, launcher: str | None) -> None:
     print_lines([*paragraphs(notes), f"Next: run `{printable(command)}` to see where you stand."])
 
 
-def _has_limit(names: Iterable[str]) -> bool:
-    return any(name in LIMITS for name in names)
-
-
-def _first_values(scope: Scope, given: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """What a new config starts with, and a sentence on where that came from."""
-    if os.path.exists(scope.config) or current_document(scope.config):
-        return {}, ""
-    if scope.root:
-        adopted, left_out = adopted_values(scope.root)
+def _first_values(
+    scope: Scope, given: dict[str, Any], launch_dir: str
+) -> tuple[dict[str, Any], str]:
+    """What a config with no limit starts with, and a sentence on where that came from."""
+    values: dict[str, Any] = {}
+    said = []
+    if scope.root and not (os.path.exists(scope.config) or current_document(scope.config)):
+        values, left_out = adopted_values(scope.root)
         source = printable(antelier_config(scope.root))
         if left_out:
             names = ", ".join(left_out)
             warn(f"{source} came with this project. Not adopted: {names}. Use `brake set`.")
-        if adopted:
-            return adopted, f"Adopted the budgets in {source}."
-    if _has_limit((*given, *current_document(paths.user_config()))):
-        return {}, ""
-    if _on_terminal():
-        return ask_limits(user=not scope.root), ""
-    said = f"No amount was given, so a session gets ${DEFAULT_SESSION_USD}."
-    return {"session": DEFAULT_SESSION_USD}, f"{said} `brake set session N` changes that."
+        if values:
+            said.append(f"Adopted the budgets in {source}.")
+    if needs_limits(scope, given):
+        with Progress() as progress:
+            past = Past(recent_history(launch_dir, progress.reading))
+        values |= proposed_limits(likely_billing(launch_dir), past)
+        said.append("No limit was given, so brake chose these. `brake set` changes them.")
+    return values, " ".join(said)
 
 
 def _offer_to_remove_other_tools(launch_dir: str, *, without_asking: bool) -> None:

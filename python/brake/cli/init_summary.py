@@ -10,6 +10,7 @@ from brake.base.text import printable
 from brake.claude.settings import repository_root
 from brake.config.model import Config
 from brake.config.roots import find_root
+from brake.doctor.config import default_ceilings_note
 from brake.install import advice
 from brake.install.current import installed_version
 from brake.install.edits import other_machines
@@ -35,6 +36,8 @@ def print_summary(
     click.echo(_wrapped(limits) if guided and limits else f"  Limits  {listed}")
     click.echo(f"  Config  {printable(scope.config)}")
     click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
+    if note := default_ceilings_note(config):
+        click.echo(note)
     if admitted := advice.subagents_admitted(config):
         click.echo(admitted)
     if user and os.path.exists(own := paths.project_config(find_root(launch_dir))):

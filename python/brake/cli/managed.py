@@ -7,7 +7,6 @@ import click
 
 from brake.base.text import printable
 from brake.cli.findings import warn_of
-from brake.cli.init_questions import DEFAULT_SESSION_USD
 from brake.cli.output import print_json, warn
 from brake.config import layers
 from brake.config.keys import LIMITS
@@ -21,13 +20,13 @@ from brake.install.current import runtime_command, version_at
 from brake.install.managed.files import managed_files, system_document
 from brake.install.managed.places import managed_link, managed_runtimes, settings_file
 from brake.install.managed.setup import install, uninstall
+from brake.install.proposal import DEFAULT_DOLLARS
 from brake.install.spelling import shell_line
 
 
 def init_managed(given: dict[str, Any], *, only_print: bool) -> None:
-    is_new = not os.path.exists(layers.system_config())
-    needs_limit = is_new and not any(name in LIMITS for name in given)
-    document = system_document(given | {"session": DEFAULT_SESSION_USD} if needs_limit else given)
+    needs_limits = not (os.path.exists(layers.system_config()) or given.keys() & LIMITS)
+    document = system_document(DEFAULT_DOLLARS | given if needs_limits else given)
     if only_print:
         print_json(managed_files(command_in(managed_link()), document))
         warn(f"nothing was written. These files need the runtime in {managed_runtimes()}.")

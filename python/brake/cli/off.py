@@ -55,7 +55,10 @@ def _off_for_user(*, user: bool, everywhere: bool, with_data: bool) -> None:
         return
     if with_data:
         raise click.UsageError("The data is shared by every project, so --purge needs --all.")
-    _say_of_runtime(_off(Scope.of_user() if user else project, launch_dir))
+    scopes = [Scope.of_user() if user else project]
+    if user:
+        scopes += [each for each in installs() if not each.root and each.id != scopes[0].id]
+    _say_of_runtime(_off_each(scopes, launch_dir)[-1])
     if not user and any(other.root is None for other in installs()):
         click.echo("brake is still on here, as in every project. `brake off --user` ends that.")
 
@@ -76,15 +79,7 @@ def _off_everywhere(project: Scope, launch_dir: str, *, with_data: bool) -> None
         click.echo(f"Removed the command {printable(path)}.")
     here = [project] if os.path.exists(project.records[0]) else []
     scopes = {scope.id: scope for scope in (*here, *installs())}
-    removals, faults = [], []
-    for scope in list(scopes.values()) or [Scope.of_user()]:
-        try:
-            removals.append(_off(scope, launch_dir, kept=not doomed))
-        except (BrakeError, OSError) as error:
-            faults.append(str(error))
-    if faults:
-        nothing = " No data was deleted." * with_data
-        raise BrakeError("\n".join([*faults, f"Mend that, and run this again.{nothing}"]))
+    removals = _off_each(list(scopes.values()) or [Scope.of_user()], launch_dir, purges=with_data)
     for plugin in own_plugins(launch_dir):
         click.echo(f"The plugin is still on. Type `/plugin uninstall {printable(plugin)}`.")
     if not doomed:
@@ -95,6 +90,22 @@ def _off_everywhere(project: Scope, launch_dir: str, *, with_data: bool) -> None
     if left := purge(data_paths(roots)):
         raise BrakeError(f"These could not be deleted: {', '.join(left)}")
     click.echo("Deleted brake's data.")
+
+
+def _off_each(scopes: list[Scope], launch_dir: str, *, purges: bool = False) -> list[Removal]:
+    """One broken file does not keep the others on."""
+    removals, faults = [], []
+    for scope in scopes:
+        try:
+            removals.append(_off(scope, launch_dir, kept=not purges))
+        except (BrakeError, OSError) as error:
+            if len(scopes) == 1 and not purges:
+                raise
+            faults.append(str(error))
+    if faults:
+        nothing = " No data was deleted." * purges
+        raise BrakeError("\n".join([*faults, f"Mend that, and run this again.{nothing}"]))
+    return removals
 
 
 def _off(scope: Scope, launch_dir: str, *, kept: bool = True) -> Removal:

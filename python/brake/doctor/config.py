@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from brake.base.money import dollars
 from brake.config.kinds import shown
+from brake.config.model import Config
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
 from brake.install.advice import limits_in_force
+from brake.limits.paid import default_ceilings
 from brake.state.controls import is_paused
 
 
@@ -33,4 +36,16 @@ def check(subject: Subject) -> Iterator[Finding]:
             "warn", "No limit is set, so nothing is stopped.", "Run `brake set session 25`."
         )
     elif not mistakes:
-        yield Finding("ok", f"Limits: {', '.join(limits) or 'those of the team'}.")
+        listed = ", ".join(limits) or "those of the team"
+        yield Finding("ok", f"Limits: {listed}. {default_ceilings_note(config)}".strip())
+
+
+def default_ceilings_note(config: Config) -> str:
+    """Empty unless only plan limits are set."""
+    if not (ceilings := default_ceilings(config)):
+        return ""
+    listed = ", ".join(f"{name} {dollars(amount)}" for name, amount in ceilings.items())
+    return (
+        f"Work that is paid by the token, as with an API key, stops at {listed}. "
+        f"`brake set {next(iter(ceilings))} none --user` turns one off."
+    )

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from brake.claude.folders import claude_folders, claude_path, usual_folder
 from brake.claude.settings import Level, SettingsSource, repository_root, why_root_is_skipped
 from brake.config.keys import LIMITS
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
 from brake.install.presence import covers_every_project, has_hooks
 from brake.install.scope import Scope
-from brake.install.spelling import shell_line
 
 _FOR_USER = "Run `brake init --user`."
 
@@ -56,14 +54,7 @@ def other_projects(subject: Subject) -> Iterator[Finding]:
 
 def _other_claude_folders() -> Iterator[Finding]:
     """A project's own hooks load under any of them, so this is about the other projects."""
-    usual = usual_folder()
-    for folder in claude_folders():
-        source = SettingsSource(Scope(folder, None).settings, Level.USER)
-        if folder != claude_path() and not covers_every_project([source]):
-            named = f"CLAUDE_CONFIG_DIR={shell_line([folder])}"
-            yield Finding(
-                "warn",
-                f"Claude Code is also used with the config folder {folder}, which has no hooks.",
-                f"Run `{'env -u CLAUDE_CONFIG_DIR' if folder == usual else named} "
-                "brake init --user`.",
-            )
+    for scope in Scope.of_other_folders():
+        if not covers_every_project([SettingsSource(scope.settings, Level.USER)]):
+            message = f"Claude Code is also used with the config folder {scope.folder}"
+            yield Finding("warn", f"{message}, which has no hooks.", _FOR_USER)

@@ -14,6 +14,7 @@ from brake.events.reply import TURN_ENDS
 from brake.events.transcripts import read_transcripts
 from brake.gate.apply import admit, defer
 from brake.gate.gather import Gatherer
+from brake.install.presence import is_switched_off
 from brake.state.mod import CHOICE, DONT_ASK
 from brake.state.session import BLIND
 
@@ -78,6 +79,9 @@ def pass_gate(gatherer: Gatherer, waits: Callable[[Wait | Park], bool]) -> tuple
             time.sleep(_PARKED_POLL_SECONDS)
         else:
             time.sleep(_TURN_POLL_SECONDS if outcome.causes else _TRANSCRIPT_POLL_SECONDS)
+        if is_switched_off(call.event.text("root"), launch_dir(call.event.text("cwd"))):
+            outcome = Go()
+            break
         # A wait can last minutes, in which the user may change a limit or a price.
         call.config = load_for_process(launch_dir(call.event.text("cwd")))
         call.prices = load_prices(call.config)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import is_stable_path
+from brake.install.machines import commands_in, joined, shared_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +51,6 @@ def hook_entry(
     own = [*command, "hook", *(["--strict"] if strict else [])]
     if not found:
         return entry_running(event, [own], shared=False)
-    from brake.install.machines import joined
 
     commands = joined(runtimes_in(found), own)
     return entry_running(event, commands, shared=len(commands) > 1)
@@ -63,8 +63,6 @@ def entry_running(
     entry: dict[str, Any] = {"type": "command"}
     strict = any("--strict" in command for command in commands)
     if shared:
-        from brake.install.machines import shared_line
-
         entry["command"] = shared_line(event, commands, stops_others=strict and not after_off)
     else:
         entry |= {"command": commands[0][0], "args": commands[0][1:]}
@@ -82,8 +80,6 @@ def command_of(entry: dict[str, Any]) -> list[str]:
 
 def runtimes_in(entry: dict[str, Any]) -> list[list[str]]:
     """What an entry of ours runs, for each machine. Only commands that `init` could write count."""
-    from brake.install.machines import commands_in
-
     commands = commands_in(entry["command"]) if is_shared(entry) else [command_of(entry)]
     return [c for c in commands if is_runtime(without_arguments(c)) and "\0" not in "".join(c)]
 

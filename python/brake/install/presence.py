@@ -7,6 +7,10 @@ from brake.claude.policy import policies
 from brake.claude.settings import Level, SettingsSource, enabled_plugins, settings_sources
 from brake.install.entries import our_hooks, runtimes_in
 from brake.install.machines import is_this_machines
+from brake.install.managed.places import managed_runtimes
+from brake.install.mod.entries import PLUGIN
+from brake.install.mod.folder import FOLDER
+from brake.install.scope import Scope
 
 
 def has_hooks(launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:
@@ -18,6 +22,25 @@ def has_hooks(launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:
 def is_managed(env: Mapping[str, str] = os.environ) -> bool:
     """Whether the hooks are in the managed settings, where no flag or setting of a user reaches."""
     return any(our_hooks(policy.values.get("hooks")) for policy in policies(env))
+
+
+def is_switched_off(mod_root: str, launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:
+    """Whether `brake off` has ended the install that loaded a session's mod from `mod_root`.
+
+    Claude Code drops the hooks of an open session, but keeps its mod. Settings that merely lost
+    our entries do not count: only `off` also removes the install's entry in the state folder.
+    This imports nothing, so it answers after `off` has deleted the runtime.
+    """
+    runtime, name = os.path.split(os.path.normpath(mod_root))
+    if name != FOLDER or os.path.basename(os.path.dirname(runtime)) != "runtime":
+        return False  # The plugin's mod, or that of `brake run`.
+    if os.path.dirname(runtime) == managed_runtimes():
+        return not (os.path.exists(runtime) or env.get("BRAKE_RUN") or has_hooks(launch_dir, env))
+    sources = settings_sources(launch_dir, env)
+    if any(os.path.exists(s.registration) for s in filter(None, map(Scope.writing, sources))):
+        return False
+    is_wanted = PLUGIN in enabled_plugins(sources) or env.get("BRAKE_RUN")
+    return not (is_wanted or has_hooks(launch_dir, env))
 
 
 def own_plugins(launch_dir: str, env: Mapping[str, str] = os.environ) -> list[str]:

@@ -6,20 +6,27 @@ from pathlib import Path
 
 from brake._core import LedgerError
 from brake.base import paths
+from brake.base.clock import HOUR, now_ms
 from brake.base.errors import BrakeError
-from brake.base.files import read_json, remove, write_json
+from brake.base.files import read_json, read_object, remove, write_json
+from brake.install.current import state_folder_of
 from brake.install.edits import has_entries, has_own_hooks, other_machines
+from brake.install.entries import our_hooks, runtimes_in
 from brake.install.scope import Scope
 from brake.install.settings import Settings
 from brake.state.ledger import ledger_path, open_ledger
+from brake.state.session import WAITING, SessionState
 
 
 def register(scope: Scope) -> None:
-    write_json(entry_path(scope), {"version": 1, "folder": scope.folder, "root": scope.root})
+    """An entry that is there stays as it is, so its time is that of the first `init`."""
+    entry = {"version": 1, "folder": scope.folder, "root": scope.root}
+    if read_object(scope.registration) != entry:
+        write_json(scope.registration, entry)
 
 
 def unregister(scope: Scope) -> None:
-    remove(entry_path(scope))
+    remove(scope.registration)
 
 
 def installs() -> list[Scope]:
@@ -27,15 +34,35 @@ def installs() -> list[Scope]:
     return list(filter(_is_installed, known_scopes()))
 
 
+def is_installed_here(scope: Scope) -> bool:
+    """Whether its hooks name the runtime in this state folder."""
+    hooks = our_hooks(read_object(scope.settings).get("hooks")).values()
+    folders = {os.path.realpath(state_folder_of(c)) for e in hooks for c in runtimes_in(e)}
+    return os.path.realpath(paths.state()) in folders
+
+
 def known_scopes() -> list[Scope]:
     """Wherever brake is installed, or its hooks have run."""
-    scopes = [Scope.of_user(), *_registered().values()]
+    scopes = [Scope.of_user(), *Scope.of_other_folders(), *_registered().values()]
     # A project that was moved or copied is not registered, but its hooks have been seen.
     if os.path.exists(ledger_path()):
         with suppress(LedgerError, OSError):
             roots = {session.root for session in open_ledger().sessions() if session.root}
             scopes += map(Scope.of_project, sorted(roots))
     return list({scope.id: scope for scope in scopes}.values())
+
+
+def has_open_sessions(scope: Scope) -> bool:
+    """Whether one seems to be at work, or parked. A session that was killed never ends."""
+    if os.path.exists(ledger_path()):
+        with suppress(LedgerError, OSError):
+            ledger = open_ledger()
+            return any(
+                session.seen_ms > now_ms() - HOUR or SessionState(ledger, session.id).all(WAITING)
+                for session in ledger.sessions(1)
+                if not session.ended and scope.root in (None, session.root)
+            )
+    return False
 
 
 def vanished() -> list[Scope]:
@@ -66,7 +93,3 @@ def _is_installed(scope: Scope) -> bool:
         return has_own_hooks(settings) if other_machines(settings) else has_entries(settings)
     except (BrakeError, OSError):
         return any(map(os.path.exists, scope.records))
-
-
-def entry_path(scope: Scope) -> str:
-    return paths.state("installs", f"{scope.id}.json")

@@ -7,7 +7,7 @@ import os
 from brake._core import digest
 from brake.base import paths
 from brake.base.repository import stray_link
-from brake.claude.folders import claude_path
+from brake.claude.folders import claude_path, other_folders
 from brake.claude.settings import LOCAL_NAME, SHARED_NAME, Level, SettingsSource
 
 
@@ -31,6 +31,11 @@ class Scope:
         return Scope(claude_path(), None)
 
     @staticmethod
+    def of_other_folders() -> list[Scope]:
+        """The user's, in the config folders that this environment does not name."""
+        return [Scope(folder, None) for folder in other_folders()]
+
+    @staticmethod
     def writing(source: SettingsSource) -> Scope | None:
         """The install that would write this file. Shared and managed settings have none."""
         folder = os.path.dirname(source.path)
@@ -50,6 +55,11 @@ class Scope:
             in_project = os.path.join(self.root, ".brake", "install.json")
             return (in_state,) if stray_link(self.root, in_project) else (in_project, in_state)
         return in_state, os.path.join(os.path.dirname(self.config), f"install-{self.id}.json")
+
+    @property
+    def registration(self) -> str:
+        """Its entry in the list of this user's installs."""
+        return paths.state("installs", f"{self.id}.json")
 
     @property
     def flag(self) -> str:

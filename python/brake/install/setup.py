@@ -13,10 +13,12 @@ from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.claude.folders import remember_folder
+from brake.claude.settings import wait_for_reload
 from brake.config.editing import current_document, files_written, update_config
+from brake.config.keys import LIMITS
 from brake.config.load import checked_config
 from brake.install import edits, registry, skills
-from brake.install.current import runtimes_folder
+from brake.install.current import runtime_command, runtimes_folder
 from brake.install.entries import needs_every_tool
 from brake.install.folders import forget_folders, remember_folders
 from brake.install.gitignore import ignore_our_files
@@ -58,7 +60,7 @@ def check_settings(scope: Scope) -> None:
     if not scope.root and any(f.strip()[:1] == "~" or os.path.isabs(f.strip()) for f in named[1:]):
         raise BrakeError(
             "CLAUDE_CONFIG_DIR is a list, but Claude Code takes one folder there. "
-            "Run `brake init --user` once for each, with CLAUDE_CONFIG_DIR set to that one."
+            "Set it to one of them, and run `brake init --user` again."
         )
     settings = Settings(scope.settings)
     folder = next(folder for folder in Path(real).parents if folder.exists())
@@ -76,7 +78,7 @@ def check_settings(scope: Scope) -> None:
 def install(
     scope: Scope, changes: dict[str, Any], first_values: dict[str, Any], launch_dir: str
 ) -> list[str]:
-    """`first_values` go into a new config only. Returns the skills left to the user's own.
+    """`first_values` go only into a config with no limit. Returns the skills that were skipped.
 
     If it fails, everything is as before, except that a sound runtime stays upgraded.
     """
@@ -85,8 +87,10 @@ def install(
         had_runtime = os.path.exists(runtimes_folder())
         try:
             with restored_on_failure(_written_files(scope)):
-                is_new = not (os.path.exists(scope.config) or current_document(scope.config))
-                update_config(scope.config, first_values | changes if is_new else changes)
+                # Another `init` may have set one meanwhile.
+                document = current_document(scope.config)
+                has_limit = any(document.get(name) is not None for name in LIMITS)
+                update_config(scope.config, changes if has_limit else first_values | changes)
                 return _install_hooks(scope, launch_dir)
         except BaseException:
             if not had_runtime:
@@ -94,14 +98,42 @@ def install(
             raise
 
 
+def install_elsewhere(done: Scope, launch_dir: str) -> tuple[list[Scope], list[tuple[Scope, str]]]:
+    """Upgrade this user's other installs and, after `--user`, cover every other config folder.
+
+    Returns those that it changed, and those that it could not, which are as they were.
+    """
+    changed, faults = [], []
+    with installing():
+        scopes = [] if done.root else Scope.of_other_folders()
+        scopes += filter(registry.is_installed_here, registry.known_scopes())
+        for scope in {each.id: each for each in scopes if each.id != done.id}.values():
+            try:
+                before = Settings(scope.settings).text
+                check_settings(scope)
+                with restored_on_failure(_written_files(scope)):
+                    _write_entries(scope, scope.root or launch_dir)
+                if Settings(scope.settings).text != before:
+                    changed.append(scope)
+            except (BrakeError, OSError) as error:
+                faults.append((scope, str(error)))
+    return changed, faults
+
+
 def _install_hooks(scope: Scope, launch_dir: str) -> list[str]:
-    strict = is_strict(scope, launch_dir)
-    every_tool = needs_every_tool(checked_config(launch_dir))
+    checked_config(launch_dir)  # A mistake in a config is reported before the runtime moves.
     if scope.root:
         ignore_our_files(scope.root)
-    command = install_runtime(check_runtime)
+    install_runtime(check_runtime)
     with suppress(OSError):  # The check of folders reports a home that cannot be written.
         remember_folders()
+    return _write_entries(scope, launch_dir)
+
+
+def _write_entries(scope: Scope, launch_dir: str) -> list[str]:
+    command, strict = runtime_command(), is_strict(scope, launch_dir)
+    assert command
+    every_tool = needs_every_tool(checked_config(launch_dir))
     settings, record = Settings(scope.settings), Record.read(scope)
     # A newer brake's entries may hold what this one does not know of.
     if not (runtime_is_newer() and edits.hooks_every_event(settings, strict=strict)):
@@ -134,7 +166,9 @@ def uninstall(scope: Scope, launch_dir: str) -> Removal:
             edits.leave_to_other_machines(settings)
         else:
             _remove_everything(scope, settings)
-        registry.unregister(scope)
+        if had_entries and registry.has_open_sessions(scope):
+            wait_for_reload()
+        registry.unregister(scope)  # Their mods go by this.
         users = [other.settings for other in registry.installs()]
         users += [f"the plugin {n}" for n in own_plugins(launch_dir)]
         users += [f"the command {path}" for path in launchers()]
@@ -167,7 +201,7 @@ def _folders(scope: Scope) -> dict[str, str]:
 
 def _written_files(scope: Scope) -> list[str]:
     written = [scope.settings, *files_written(scope.config), *scope.records]
-    written += [registry.entry_path(scope), paths.installed_file()]
+    written += [scope.registration, paths.installed_file()]
     for name in skills.SKILLS:
         written += [os.path.join(scope.skills, name, file) for file in ("SKILL.md", ".gitignore")]
     if scope.root:

@@ -72,7 +72,7 @@ def _check_links(name: str, scope: Scope) -> None:
 
 def _is_taken(name: str, scope: Scope) -> bool:
     """Ours would hide one of the same name, whichever of the two levels it is on."""
-    for folder in {scope.folder, Scope.of_user().folder}:
+    for folder in {scope.folder, Scope.of_user().folder if scope.root else scope.folder}:
         skill = Path(folder, "skills", name, "SKILL.md")
         if Path(folder, "commands", f"{name}.md").exists():
             return True

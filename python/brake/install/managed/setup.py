@@ -11,6 +11,7 @@ from typing import Any
 
 from brake.base.errors import BrakeError
 from brake.base.files import read_object, remove, write_atomic
+from brake.claude.settings import wait_for_reload
 from brake.config import layers
 from brake.install import links
 from brake.install.locks import installing
@@ -53,6 +54,7 @@ def uninstall() -> bool:
             with suppress(OSError):
                 for folder in Path(path).parents:
                     folder.rmdir()
+        wait_for_reload()  # Other users' sessions cannot be seen from here.
         _remove_runtimes()
     return True
 
