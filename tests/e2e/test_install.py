@@ -68,3 +68,23 @@ def test_the_terminal_shows_both_status_lines_and_knows_our_skill(rig, machine):
     terminal.wait_for("their-own-line")
     terminal.wait_for("/ $6.00")
     assert not terminal.finish().requests
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_the_next_session_says_once_what_was_spent_with_no_brake(rig, machine, resumed):
+    rig.brake("init", "--user", "--session", 50)
+    assert "no brake" not in rig.run("five-commands").stdout
+    shared = machine.project / ".claude" / "settings.json"
+    shared.parent.mkdir(exist_ok=True)
+    shared.write_text('{"disableAllHooks": true}')
+    unbraked = rig.run("five-commands", lifelike=True)
+    said = f"${unbraked.billed:.2f} was spent with no brake"
+
+    if resumed:
+        shared.unlink()
+        assert said in rig.run("answer", resume=unbraked.session_id).stdout
+    else:
+        elsewhere = rig.run("answer", cwd=machine.home).stdout
+        assert (said in elsewhere, "disableAllHooks" in elsewhere) == (True, True)
+    assert "no brake" not in rig.run("answer", cwd=machine.home).stdout
+    assert said in rig.brake().stdout

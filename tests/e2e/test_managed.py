@@ -116,3 +116,23 @@ def test_a_second_user_is_covered_and_cannot_undo_it(new_rig, system):
         assert runaway(rig, own, args=["--bare"]) == "capped"
         assert "administrator" in brake(rig, other, "off", "--managed", code=1).stderr
         assert findings(rig, other)["managed"]["status"] == "ok"
+
+
+def test_a_policy_helper_hides_it_until_the_helper_prints_its_settings(rig, system):
+    def helper_prints(settings):
+        system.write("/opt/helper", f'#!/bin/sh\necho "{{\\"managedSettings\\": {settings}}}"\n')
+        (system.root / "opt" / "helper").chmod(0o755)
+
+    system.write(THEIRS, '{"policyHelper": {"path": "/opt/helper"}}')
+    helper_prints('{\\"cleanupPeriodDays\\": 30}')
+    done = brake(rig, system.wrap, "init", "--managed", "--session", CEILING)
+    assert ("not yet on" in done.stdout, "policyHelper" in done.stderr) == (True, True)
+    assert rig.run("runaway", lifelike=True, max_requests=25, wrap=system.wrap).billed > CEILING
+    assert "policyHelper" in findings(rig, system.wrap)["managed"]["message"]
+    assert "policyHelper" in brake(rig, system.wrap).stdout
+
+    helper_prints("$(cat /etc/claude-code/managed-settings.d/50-brake.json)")
+    assert runaway(rig, system.wrap) == "capped"
+    found = findings(rig, system.wrap)
+    assert "policyHelper" not in found["managed"]["message"]
+    assert found["hooks"]["status"] == "ok"

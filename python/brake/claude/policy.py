@@ -33,6 +33,19 @@ def policies(env: Mapping[str, str] = os.environ) -> list[ManagedPolicy]:
     return found
 
 
+def policy_helper(env: Mapping[str, str] = os.environ) -> ManagedPolicy | None:
+    """The source that names a program whose output replaces every other managed setting."""
+    server = managed_settings(env)[0]
+    for policy in policies(env):
+        # The plural has an entry for each system, and only that form may come from the server.
+        by_system = policy.values.get("policyHelpers")
+        entries = by_system.values() if isinstance(by_system, dict) else ()
+        replaces = any(isinstance(e, dict) and e.get("outputBehavior") != "merge" for e in entries)
+        if replaces or (policy.values.get("policyHelper") and policy.where != server):
+            return policy
+    return None
+
+
 def _sources(env: Mapping[str, str]) -> Iterator[list[ManagedPolicy]]:
     """The server's, the device's, then the files, which count as one."""
     server, *files = (ManagedPolicy(path, read_object(path)) for path in managed_settings(env))

@@ -2,12 +2,16 @@
 
 import os
 
+from brake.base.clock import now_ms
 from brake.cli.progress import Progress
 from brake.cli.report_output import print_lines
 from brake.config.load import load_for_process
+from brake.config.prices import load_prices
 from brake.doctor.glance import hooks_state, hooks_trouble
+from brake.doctor.unbraked import Audience, unbraked_news
 from brake.overview.home import home_lines
 from brake.reports.read_only import ledger_for_report
+from brake.reports.views.table import paragraphs
 
 
 def show_home() -> None:
@@ -15,5 +19,7 @@ def show_home() -> None:
     trouble = hooks_trouble(hooks_state(os.getcwd()), config.root)
     with Progress() as progress:
         lines = home_lines(ledger, config, trouble, progress.reading)
+    if news := unbraked_news(ledger, load_prices(config), Audience.TERMINAL, now_ms()):
+        lines += paragraphs([news])
     ledger.finish()
     print_lines(lines)

@@ -20,6 +20,7 @@ from brake.install.current import runtime_command, version_at
 from brake.install.managed.files import managed_files, system_document
 from brake.install.managed.places import managed_link, managed_runtimes, settings_file
 from brake.install.managed.setup import install, uninstall
+from brake.install.presence import is_managed
 from brake.install.proposal import DEFAULT_DOLLARS
 from brake.install.spelling import shell_line
 
@@ -35,7 +36,8 @@ def init_managed(given: dict[str, Any], *, only_print: bool) -> None:
     install(document)
     system = read_config(None).system
     limits = advice.limits_in_force(system)
-    click.echo(f"brake {version_at(managed_link())} is on for every user of this machine.")
+    state = "is on" if is_managed() else "is installed, but not yet on,"
+    click.echo(f"brake {version_at(managed_link())} {state} for every user of this machine.")
     click.echo(f"  Limits   {', '.join(limits) or 'none'}")
     click.echo(f"  Config   {layers.system_config()}")
     click.echo(f"  Hooks    {settings_file()}{' (strict)' if system.strict else ''}")

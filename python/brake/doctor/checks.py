@@ -18,13 +18,13 @@ from brake.doctor import (
     prices,
     protection,
     runtime,
-    sessions,
     settings,
     status_line,
     stop,
     team,
     tracked,
     trust,
+    unbraked,
 )
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
@@ -39,7 +39,7 @@ CHECKS: dict[str, Callable[[Subject], Iterator[Finding]]] = {
     "crashes": crashes.check,
     "protection": protection.check,
     "coverage": coverage.check,
-    "sessions": sessions.check,
+    "sessions": unbraked.check,
     "folders": folders.check,
     "tracked": tracked.check,
     "config": config.check,

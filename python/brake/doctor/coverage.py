@@ -14,7 +14,7 @@ _FOR_USER = "Run `brake init --user`."
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    findings = [*_subfolders(subject), *other_projects(subject), *_other_claude_folders()]
+    findings = [*subfolders(subject), *other_projects(subject), *_other_claude_folders()]
     if findings and not subject.is_managed:
         yield from findings
     elif covers_every_project(subject.sources):
@@ -23,10 +23,11 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding("ok", f"The hooks load in {subject.root}, and in no other project.")
 
 
-def _subfolders(subject: Subject) -> Iterator[Finding]:
+def subfolders(subject: Subject) -> Iterator[Finding]:
     root, repository = subject.root, repository_root(subject.root)
-    is_here = has_hooks(subject.launch_dir)
-    if not has_hooks(root) or (is_here and has_hooks(os.path.join(root, "subfolder"))):
+    env = subject.launch_env
+    is_here = has_hooks(subject.launch_dir, env)
+    if not has_hooks(root, env) or (is_here and has_hooks(os.path.join(root, "subfolder"), env)):
         return
     fix = _FOR_USER
     if not repository:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from brake.claude.policy import policies
+from brake.claude.policy import policies, policy_helper
 from brake.config import layers
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
@@ -17,7 +17,15 @@ from brake.install.managed.places import managed_link, settings_file
 def check(subject: Subject) -> Iterator[Finding]:
     if not subject.is_managed and not os.path.exists(settings_file()):
         return
-    if not subject.is_managed and (stronger := policies()):
+    if not subject.is_managed and (helper := policy_helper(subject.launch_env)):
+        yield Finding(
+            "fail",
+            f"The policyHelper in {helper.where} replaces all other managed settings, also brake's "
+            f"in {settings_file()}, and no session of yours has run the managed hooks.",
+            "An administrator has the helper print that file's settings among its "
+            '"managedSettings". This check passes once a session has started with them.',
+        )
+    elif not subject.is_managed and (stronger := policies(subject.launch_env)):
         yield Finding(
             "fail",
             f"Claude Code takes its managed settings from {stronger[0].where} alone, "

@@ -1,6 +1,5 @@
 """Claude Code reads its settings files, and they let hooks run."""
 
-import os
 from collections.abc import Iterator
 
 from brake.claude.bypass import modes_switched_on
@@ -51,7 +50,7 @@ def _switches(subject: Subject) -> Iterator[Finding]:
         ):
             message = f'"{key}" in the managed settings {source.path} shuts our hooks out.'
             yield Finding("fail", message, "Ask your administrator to add brake's hooks there.")
-    for mode, where in modes_switched_on(os.environ, subject.sources):
+    for mode, where in modes_switched_on(subject.launch_env, subject.sources):
         if managed and not mode.runs_hooks:
             continue
         message = f"{mode.variable} is set {where}, so Claude Code {mode.effect}."

@@ -1,6 +1,7 @@
 """What the checks look at, each part worked out once."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from brake.claude.folders import transcript_folders
 from brake.claude.settings import SettingsSource, hook_environment, settings_sources
 from brake.config.keys import KEYS
 from brake.config.load import read_config
+from brake.config.model import Config
 from brake.config.roots import find_root
 from brake.install.claude_copies import Copy, copies_in_use
 from brake.install.current import stable_link
@@ -32,10 +34,11 @@ class Hook:
 
 
 class Subject:
-    def __init__(self, launch_dir: str) -> None:
+    def __init__(self, launch_dir: str, launch_env: Mapping[str, str] = os.environ) -> None:
         self.launch_dir = launch_dir
+        self.launch_env = launch_env
         self.root = find_root(launch_dir)
-        self.sources = settings_sources(launch_dir)
+        self.sources = settings_sources(launch_dir, launch_env)
         ours = {key.variable for key in KEYS.values()}
         self.overrides = {
             name: (value, source)
@@ -44,10 +47,13 @@ class Subject:
             if name in ours and value.strip()
         }
         """Settings that hooks get from an `env` of Claude Code's, and a shell does not."""
-        self.env = hook_environment(launch_dir)
-        self.config = read_config(launch_dir, self.env)
-        self.has_plugin = bool(own_plugins(launch_dir))
-        self.is_managed = is_managed()
+        self.env = hook_environment(launch_dir, launch_env)
+        self.has_plugin = bool(own_plugins(launch_dir, launch_env))
+        self.is_managed = is_managed(launch_env)
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self.launch_dir, self.env)
 
     @cached_property
     def hooks(self) -> list[Hook]:

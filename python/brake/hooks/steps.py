@@ -105,6 +105,7 @@ def _after_the_gate(config: Config, event: Event) -> Iterator[Step]:
     if name == "SessionStart":
         from brake.hooks import tidy
 
+        yield Step(tidy.tell_of_unbraked_spend, advisory=True, early=True)
         yield Step(tidy.keep_backup, always=True)
         yield Step(tidy.step, advisory=True)
     if name in ("SessionStart", "UserPromptSubmit"):

@@ -10,6 +10,7 @@ from brake.base.clock import DAY, HOUR, now_ms
 from brake.base.git import worktrees
 from brake.base.pruning import remove_older
 from brake.claude.folders import remember_folder
+from brake.doctor.unbraked import news_for_session
 from brake.install.leftovers import sweep_state
 from brake.install.record import Record
 from brake.install.scope import Scope
@@ -48,6 +49,13 @@ def step(call: Call) -> None:
         for folder in ("warned", "wired"):
             remove_older(paths.state(folder), now - _KEPT_MS)
         _warn_of_network(call, machine)
+
+
+def tell_of_unbraked_spend(call: Call) -> None:
+    """At the start of a session, before the ledger notes that a hook has seen it."""
+    event = call.event
+    if news := news_for_session(call.ledger, call.prices, call.config, event.session_id, now_ms()):
+        call.reply.tell_user(news)
 
 
 def keep_backup(call: Call) -> None:

@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
-from brake.claude.policy import policies
+from brake.base import paths
+from brake.base.files import write_atomic
+from brake.claude.policy import policies, policy_helper
 from brake.claude.settings import Level, SettingsSource, enabled_plugins, settings_sources
 from brake.install.entries import our_hooks, runtimes_in
 from brake.install.machines import is_this_machines
-from brake.install.managed.places import managed_runtimes
+from brake.install.managed.places import managed_link, managed_runtimes
 from brake.install.mod.entries import PLUGIN
 from brake.install.mod.folder import FOLDER
 from brake.install.scope import Scope
@@ -21,7 +25,28 @@ def has_hooks(launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:
 
 def is_managed(env: Mapping[str, str] = os.environ) -> bool:
     """Whether the hooks are in the managed settings, where no flag or setting of a user reaches."""
+    if helper := policy_helper(env):
+        # brake runs nobody's program, so it goes by whether the managed hooks have run since.
+        named = helper.values.get("policyHelper")
+        program = named.get("path") if isinstance(named, dict) else None
+        changed = max(map(_modified, (helper.where, str(program or ""))))
+        return _modified(_managed_start()) > changed and os.path.exists(managed_link())
     return any(our_hooks(policy.values.get("hooks")) for policy in policies(env))
+
+
+def note_managed_start() -> None:
+    """For a hook at the start of a session."""
+    if Path(__file__).resolve().is_relative_to(os.path.realpath(managed_runtimes())):
+        with suppress(OSError):
+            write_atomic(_managed_start(), b"", durable=False)
+
+
+def _managed_start() -> str:
+    return paths.state("wired", "managed")
+
+
+def _modified(path: str) -> float:
+    return os.path.getmtime(path) if os.path.exists(path) else 0
 
 
 def is_switched_off(mod_root: str, launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:

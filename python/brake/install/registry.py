@@ -43,7 +43,7 @@ def is_installed_here(scope: Scope) -> bool:
 
 def known_scopes() -> list[Scope]:
     """Wherever brake is installed, or its hooks have run."""
-    scopes = [Scope.of_user(), *Scope.of_other_folders(), *_registered().values()]
+    scopes = [Scope.of_user(), *Scope.of_other_folders(), *registered().values()]
     # A project that was moved or copied is not registered, but its hooks have been seen.
     if os.path.exists(ledger_path()):
         with suppress(LedgerError, OSError):
@@ -67,17 +67,17 @@ def has_open_sessions(scope: Scope) -> bool:
 
 def vanished() -> list[Scope]:
     """Installs whose projects are no longer where they were."""
-    return [s for s in _registered().values() if s.root and not os.path.exists(s.root)]
+    return [s for s in registered().values() if s.root and not os.path.exists(s.root)]
 
 
 def forget_former_place(scope_id: str) -> None:
     """A project has turned up elsewhere. If its former place is still there, it is a copy."""
-    if (former := _registered().get(scope_id)) and former.root and not os.path.exists(former.root):
+    if (former := registered().get(scope_id)) and former.root and not os.path.exists(former.root):
         for suffix in (".record", ".json"):
             remove(paths.state("installs", scope_id + suffix))
 
 
-def _registered() -> dict[str, Scope]:
+def registered() -> dict[str, Scope]:
     """By the id that each had then."""
     scopes = {}
     for path in sorted(Path(paths.state("installs")).glob("*.json")):
