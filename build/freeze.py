@@ -44,7 +44,7 @@ class Build:
         command += self.cross_options
         if self.platform.system == "linux":
             command += ["--zig", "--compatibility", "manylinux_" + GLIBC.replace(".", "_")]
-        names = ["rust", "Cargo.toml", "Cargo.lock", "pyproject.toml", "README.md"]
+        names = ["rust", "build.rs", "Cargo.toml", "Cargo.lock", "pyproject.toml", "README.md"]
         inputs: list[str | Path] = [*command, *env.values(), CONSTRAINTS]
         inputs += [ROOT / name for name in names]
         for path in files_in(ROOT / "python"):

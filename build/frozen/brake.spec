@@ -1,5 +1,5 @@
 # Makes the one-folder runtime and the one-file binary from the same parts. Run by release.py.
-# Both carry the runtime's executable as `launcher`, so either can write a runtime.
+# Both carry the runtime's executable as `program`, so either can write a runtime.
 import site
 import sys
 import zipfile
@@ -7,6 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 import brake
+from brake.base.processes import PROGRAM
+from brake.install.bundle import write_launcher
 
 sys.path.append(str(Path(SPECPATH).parent))
 from toolchain import files_in, fingerprint
@@ -73,17 +75,18 @@ program = [
     [script for script in analysis.scripts if script[0] == "start"],
     [("X utf8", None, "OPTION")],
 ]
-launcher = EXE(*program, name="brake", exclude_binaries=True, upx=False)
+executable = EXE(*program, name=PROGRAM, exclude_binaries=True, upx=False)
 parts = [
     *analysis.binaries,
     *(entry for entry in analysis.datas if ".dist-info" not in entry[0]),
     *library_metadata(),
     time_zones(),
-    ("launcher", launcher.name, "DATA"),
+    ("program", executable.name, "DATA"),
 ]
 identity = fingerprint(Path(source) for _, source, kind in sorted(parts) if kind != "SYMLINK")
 (WORK / "BUILD").write_text(identity[:12])
 parts.append(("BUILD", str(WORK / "BUILD"), "DATA"))
 
-COLLECT(launcher, parts, name="runtime", strip=STRIP, upx=False)
+runtime = COLLECT(executable, parts, name="runtime", strip=STRIP, upx=False)
+write_launcher(Path(runtime.name))
 EXE(*program, parts, name="brake", strip=STRIP, upx=False)

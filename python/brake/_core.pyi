@@ -24,8 +24,12 @@ def parse_json(data: bytes) -> Any:
     Raises ValueError.
     """
 
-def read_input() -> tuple[bytes, bool]:
-    """Read a JSON object from stdin in bounded memory, and say whether a member was left out.
+def launcher() -> bytes:
+    """The executable that a runtime has as `brake`: see rust/launcher/."""
+
+def read_input(data: bytes | None = None) -> tuple[bytes, bool]:
+    """Read a JSON object, by default from stdin, in bounded memory. Also says whether a member
+    was left out.
 
     A member that is too long, deep or crowded becomes null. Raises ValueError past 1 GiB.
     """

@@ -20,15 +20,15 @@ def runtime(tmp_path_factory):
 
 def python_in(runtime, code):
     """Run code with only what the runtime can import."""
-    library = Path(runtime[-1]).parent / "lib"
+    library = Path(runtime[-1]).parent / "site-packages"
     prelude = f"import site; site.addsitedir({str(library)!r})\n"
     python = [sys._base_executable, "-I", "-S"]
     return subprocess.check_output([*python, "-c", prelude + code], text=True)
 
 
 def test_a_source_runtime_runs_outside_the_virtual_environment(machine, runtime):
-    first_line = Path(runtime[-1]).read_text().splitlines()[0]
-    assert sys.prefix == sys.base_prefix or sys.prefix not in runtime[0] + first_line
+    python = Path(runtime[0]).with_name("PYTHON").read_text()
+    assert sys.prefix == sys.base_prefix or sys.prefix not in python
     assert machine.run("--version", command=runtime).stdout == f"brake {_core.VERSION}\n"
 
 

@@ -1,25 +1,40 @@
 """Starting child processes from a frozen or a source install."""
 
-from __future__ import annotations
-
 import os
+import subprocess
 import sys
+import tempfile
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from subprocess import Popen
+if sys.platform == "win32":
+    import _winapi
+
+LAUNCHER = "brake.exe" if sys.platform == "win32" else "brake"
+PROGRAM = "brake-python"
+"""What a runtime's launcher runs, without its suffix."""
+WAITED = "_BRAKE_WAITED_MS"
+"""From the launcher: how much of a hook's timeout went on attempts that got no answer."""
 
 
 def own_command() -> list[str]:
     """The command line that runs this very brake."""
-    if getattr(sys, "frozen", False):
-        return [sys.executable]
-    return [sys.executable, os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
+    if not getattr(sys, "frozen", False):
+        return [sys.executable, os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
+    folder, name = os.path.split(sys.executable)
+    return [os.path.join(folder, LAUNCHER) if name.startswith(PROGRAM) else sys.executable]
+
+
+def keep_libraries_from_children() -> None:
+    """On Windows PyInstaller names its DLL folder in a way that every child would inherit."""
+    if sys.platform == "win32" and (bundle := getattr(sys, "_MEIPASS", None)):
+        import ctypes
+
+        os.add_dll_directory(bundle)
+        ctypes.windll.kernel32.SetDllDirectoryW(None)
 
 
 def child_environment() -> dict[str, str]:
-    """Our environment as it was before PyInstaller changed it."""
-    env = {key: value for key, value in os.environ.items() if not key.startswith("_PYI_")}
+    """Our environment as it was before the launcher and PyInstaller changed it."""
+    env = {key: value for key, value in os.environ.items() if not key.startswith(("_PYI_", WAITED))}
     if getattr(sys, "frozen", False) and sys.platform == "linux":
         env.pop("LD_LIBRARY_PATH", None)
         if original := env.pop("LD_LIBRARY_PATH_ORIG", None):
@@ -29,11 +44,8 @@ def child_environment() -> dict[str, str]:
 
 def start_detached(
     command: list[str] | str, stdin: bytes = b"", cwd: str | None = None, **variables: str
-) -> Popen[bytes]:
+) -> subprocess.Popen[bytes]:
     """Start a program, or a shell line, that outlives us and holds none of our pipes."""
-    import subprocess
-    import tempfile
-
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
@@ -87,8 +99,6 @@ def is_running(pid: int) -> bool:
         return True
     if sys.platform == "win32":
         # There signal 0 is Ctrl+C.
-        import _winapi
-
         try:
             handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
         except OSError as error:

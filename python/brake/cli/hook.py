@@ -2,6 +2,8 @@
 
 import click
 
+from brake.process.single import answer_once
+
 
 @click.command()
 @click.option("--strict", is_flag=True, help="Refuse when the budget cannot be checked.")
@@ -12,9 +14,7 @@ def hook(strict: bool) -> None:
     Example:
       brake hook < PreToolUse.json
     """
-    from brake.hooks.main import run_hook
-
-    run_hook(["--strict"] if strict else [])
+    answer_once(["hook", *(["--strict"] if strict else [])])
 
 
 @click.command()
@@ -25,6 +25,4 @@ def status() -> None:
     Example:
       brake status < StatusLine.json
     """
-    from brake.hooks.status_line import run_status_line
-
-    run_status_line([])
+    answer_once(["status"])

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
-from brake._core import LedgerError, dump_json, parse_json, read_input
+from brake._core import LedgerError, dump_json, parse_json
 from brake.base.clock import now_ms
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
@@ -20,7 +19,6 @@ from brake.state.ledger import open_ledger
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import NoReturn
 
     from brake._core import Ledger
     from brake.config.model import Config
@@ -29,26 +27,22 @@ if TYPE_CHECKING:
 _WAITING_SHARE = 0.86
 
 
-def run_hook(arguments: list[str]) -> NoReturn:
+def run_hook(arguments: list[str], read: Callable[[], tuple[bytes, bool]]) -> tuple[int, bytes]:
     started_ms = now_ms()
     strict = "--strict" in arguments
-    if "--mod" in arguments:
-        from brake.hooks.mod.serve import serve
-
-        serve(strict=strict)
     try:
-        data, oversized = read_input()
+        data, oversized = read()
         event = Event(parse_json(data), oversized=oversized)
     except ValueError as error:
         from brake.hooks.trouble import unreadable_input
 
-        leave(*unreadable_input(error, strict=strict))
+        return unreadable_input(error, strict=strict)
     reply, call, _ = respond(event, started_ms, HOOK_TIMEOUTS.get(event.name, 5), strict=strict)
     if reply.question:
         print(reply.question, file=sys.stderr)
-        leave(2)
+        return 2, b""
     output = reply.render(event.name)
-    leave(0, dump_json(output) + b"\n" if output else b"", call.ledger if call else None)
+    return finish(dump_json(output) + b"\n" if output else b"", call.ledger if call else None)
 
 
 def respond(
@@ -76,17 +70,13 @@ def respond(
     return reply, call, strict
 
 
-def leave(code: int, output: bytes = b"", ledger: Ledger | None = None) -> NoReturn:
-    """Answer and exit at once: tearing the interpreter down would take longer than the work."""
+def finish(output: bytes, ledger: Ledger | None) -> tuple[int, bytes]:
     try:
-        sys.stdout.buffer.write(output)
-        sys.stdout.flush()
-        sys.stderr.flush()
         if ledger:
             ledger.finish()
     except (OSError, LedgerError):
         pass
-    os._exit(code)
+    return 0, output
 
 
 def _handle(event: Event, config: Config, deadline_ms: int) -> Call | None:

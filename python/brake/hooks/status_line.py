@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 
-from brake._core import Ledger, LedgerError, parse_json, read_input
+from brake._core import Ledger, LedgerError, parse_json
 from brake.base.clock import now_ms
 from brake.base.money import dollars, from_usd
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.events.event import Event, launch_dir
-from brake.hooks.main import leave
+from brake.hooks.main import finish
 from brake.hooks.status_record import updated_ledger
 from brake.install.status_line import chain
 from brake.overview.gauges import session_gauges, waiting_agents
@@ -21,17 +21,24 @@ from brake.state.spend import Spend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from collections.abc import Callable
 
     from brake.budget.gauge import Gauge
 
+WHAT_IT_IS = b"`brake status` is Claude Code's status line. For your limits, run `brake`.\n"
 
-def run_status_line(arguments: list[str]) -> NoReturn:
-    if sys.stdin is None or sys.stdin.isatty():
-        leave(0, b"`brake status` is Claude Code's status line. For your limits, run `brake`.\n")
+
+def run_status_line(
+    arguments: list[str], read: Callable[[], tuple[bytes, bool]]
+) -> tuple[int, bytes]:
     data, fields = b"", None
     try:
-        data = read_input()[0]
+        data = read()[0]
+        if not data.strip():
+            return (
+                0,
+                WHAT_IT_IS,
+            )
         fields = parse_json(data)
     except ValueError as error:
         print(f"brake: the status line's input cannot be read: {error}", file=sys.stderr)
@@ -40,7 +47,7 @@ def run_status_line(arguments: list[str]) -> NoReturn:
     folder = launch_dir(project if isinstance(project, str) else event.text("cwd"))
     theirs = chain.start(arguments, folder, data)
     if chain.is_inner():
-        leave(0, theirs().encode(errors="replace"))
+        return 0, theirs().encode(errors="replace")
     config = load_for_process(folder)
     usd = event.mapping("cost").get("total_cost_usd")
     spent = from_usd(usd) if usd is not None and plan.is_amount(usd) else None
@@ -72,4 +79,4 @@ def run_status_line(arguments: list[str]) -> NoReturn:
         "brake config invalid" if config.problems else "",
     ]
     lines = [theirs(), " · ".join(filter(None, parts))]
-    leave(0, ("\n".join(filter(None, lines)) + "\n").encode(errors="replace"), ledger)
+    return finish(("\n".join(filter(None, lines)) + "\n").encode(errors="replace"), ledger)

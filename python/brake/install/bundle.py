@@ -1,7 +1,9 @@
 """Write a runtime: a copy of this very brake that needs nothing from where it was started.
 
-A frozen runtime is PyInstaller's one-folder build: `brake` and `_internal/`. A source runtime is
-a script, also named `brake`, that runs the package in `lib/` on the base interpreter.
+Its `brake` is the launcher, which runs the program beside it (see rust/launcher/program.rs). In a
+frozen runtime that is PyInstaller's one-folder build: `brake-python` and `_internal/`. In a source
+runtime it is the script `brake-python.py`, which runs `site-packages/` on the interpreter that the
+file `PYTHON` names.
 """
 
 import compileall
@@ -9,16 +11,18 @@ import hashlib
 import os
 import shutil
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-from brake.install.current import runtime_command
+from brake._core import launcher
+from brake.base.processes import LAUNCHER, PROGRAM
+from brake.install.dependencies import installed_dependencies
 
 _PACKAGE = Path(__file__).parents[1]
-_EXECUTABLE = "brake.exe" if sys.platform == "win32" else "brake"
-_LAUNCHER = """\
+_FROZEN_PROGRAM = PROGRAM + Path(LAUNCHER).suffix
+_LIBRARY = "site-packages"
+_SCRIPT = f"""\
 import os, sys
-sys.path.insert(0, os.path.join(os.path.dirname(os.path.realpath(__file__)), "lib"))
+sys.path.insert(0, os.path.join(os.path.dirname(os.path.realpath(__file__)), "{_LIBRARY}"))
 if sys.platform == "win32":  # Only a .pth file makes pywin32 importable, which `brake mcp` needs.
     import site
     site.addsitedir(sys.path[0])
@@ -32,29 +36,31 @@ def write_runtime(destination: str) -> list[str]:
     folder = Path(destination)
     if frozen := _frozen_runtime():
         shutil.copytree(frozen, folder / "_internal", symlinks=True)
-        shutil.copyfile(frozen / "launcher", folder / _EXECUTABLE)
-        (folder / _EXECUTABLE).chmod(0o700)
+        shutil.copyfile(frozen / "program", folder / _FROZEN_PROGRAM)
+        (folder / _FROZEN_PROGRAM).chmod(0o700)
     else:
         _write_source_runtime(folder)
+    write_launcher(folder)
     folder.chmod(0o700)
     return command_in(destination)
 
 
+def write_launcher(folder: Path) -> None:
+    (folder / LAUNCHER).write_bytes(launcher())
+    (folder / LAUNCHER).chmod(0o700)
+
+
 def command_in(folder: str) -> list[str]:
     """What runs the runtime that we would write there."""
-    if _frozen_runtime():
-        return [os.path.join(folder, _EXECUTABLE)]
-    interpreter = [] if _shebang() else [_base_interpreter(), "-I", "-S"]
-    return [*interpreter, os.path.join(folder, "brake")]
+    return [os.path.join(folder, LAUNCHER)]
 
 
 def programs_needed(folder: str) -> list[str]:
-    """The program that starts a runtime and, if that is a script, its Python."""
-    programs = (runtime_command(folder) or [])[:1]
-    with suppress(OSError, IndexError), open(programs[0], "rb") as file:
-        if file.read(2) == b"#!":
-            programs.append(os.fsdecode(file.readline().split()[0]))
-    return programs
+    """The launcher of a runtime, and what that runs."""
+    interpreter, frozen = Path(folder, "PYTHON"), Path(folder, _FROZEN_PROGRAM)
+    if interpreter.is_file():
+        return [*command_in(folder), os.fsdecode(interpreter.read_bytes())]
+    return [*command_in(folder), *([str(frozen)] if frozen.exists() else [])]
 
 
 def build_id() -> str:
@@ -79,16 +85,16 @@ def _frozen_runtime() -> Path | None:
 def _source_runtime() -> Path | None:
     """The source runtime that we are running from."""
     library = _PACKAGE.parent
-    return library.parent if library.name == "lib" and (library.parent / "BUILD").exists() else None
+    is_runtime = library.name == _LIBRARY and (library.parent / "BUILD").exists()
+    return library.parent if is_runtime else None
 
 
 def _write_source_runtime(folder: Path) -> None:
-    from brake.install.dependencies import installed_dependencies
-
     if running := _source_runtime():
         shutil.copytree(running, folder, copy_function=_link, dirs_exist_ok=True)
+        (folder / LAUNCHER).unlink()  # A link to one that may be running cannot be written.
         return
-    library = folder / "lib"
+    library = folder / _LIBRARY
     shutil.copytree(_PACKAGE, library / "brake")
     compileall.compile_dir(library / "brake", quiet=2)
     for path in installed_dependencies(_PACKAGE):
@@ -96,20 +102,9 @@ def _write_source_runtime(folder: Path) -> None:
             shutil.copytree(path, library / path.name, copy_function=_link, dirs_exist_ok=True)
         else:
             _link(str(path), str(library / path.name))
-    (folder / "brake").write_bytes(_shebang() + _LAUNCHER.encode())
-    (folder / "brake").chmod(0o700 if _shebang() else 0o600)
+    (folder / f"{PROGRAM}.py").write_text(_SCRIPT, encoding="utf-8")
+    (folder / "PYTHON").write_bytes(os.fsencode(_base_interpreter()))
     (folder / "BUILD").write_text(build_id() + "\n", encoding="ascii")
-
-
-def _shebang() -> bytes:
-    """Empty where the system cannot start the script by itself.
-
-    Python exits 2 for a missing script, which Claude Code takes for a refusal, and on Stop for an
-    order to go on.
-    """
-    interpreter = os.fsencode(_base_interpreter())
-    usable = sys.platform != "win32" and len(interpreter) < 120 and len(interpreter.split()) == 1
-    return b"#!" + interpreter + b" -IS\n" if usable else b""
 
 
 def _link(source: str, target: str) -> None:

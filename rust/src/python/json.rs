@@ -23,8 +23,10 @@ pub fn parse_json<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAn
 }
 
 #[pyfunction]
-pub fn read_input() -> PyResult<(Vec<u8>, bool)> {
-    let input = condense(std::io::stdin().lock())
+#[pyo3(signature = (data=None))]
+pub fn read_input(data: Option<&[u8]>) -> PyResult<(Vec<u8>, bool)> {
+    let input = data
+        .map_or_else(|| condense(std::io::stdin().lock()), condense)
         .map_err(|error| PyValueError::new_err(error.to_string()))?;
     Ok((input.json, input.oversized))
 }

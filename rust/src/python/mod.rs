@@ -31,6 +31,11 @@ mod _core {
     #[pymodule_export]
     const BUILT_IN_PRICES: &str = crate::pricing::BUILT_IN;
 
+    #[pyo3::pyfunction]
+    fn launcher() -> &'static [u8] {
+        include_bytes!(concat!(env!("OUT_DIR"), "/launcher.bin"))
+    }
+
     /// Row classes are built on first use: making all of them would slow every hook call.
     #[pyo3::pyfunction]
     fn __getattr__<'py>(

@@ -1,0 +1,40 @@
+"""The processes that brake starts for a Claude Code, as Linux shows them."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def session_processes(claude: int) -> list[int]:
+    """Those that answer the launchers of this Claude Code."""
+    return [pid for pid, words in _of(claude).items() if "--process" in words]
+
+
+def mod_launchers(claude: int) -> list[int]:
+    return [pid for pid, words in _of(claude).items() if "--mod" in words]
+
+
+def all_processes(claude: int) -> list[int]:
+    return list(_of(claude))
+
+
+def eventually(condition: Callable[[], object], what: str = "the condition"):
+    """Only a hang takes this long, however busy the machine."""
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"Waited in vain for {what}"
+        time.sleep(0.02)
+    return found
+
+
+def _of(claude: int) -> dict[int, list[str]]:
+    """The arguments of every living process that was started for it."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if f"CLAUDE_PID={claude}".encode() in (folder / "environ").read_bytes().split(b"\0"):
+                found[int(folder.name)] = os.fsdecode((folder / "cmdline").read_bytes()).split("\0")
+        except OSError:
+            continue
+    return found
