@@ -43,8 +43,8 @@ def main() -> None:
 def install_what_tests_run() -> None:
     older.install_older_claudes()
     install_agent_sdk()
-    if older.has_last_release():
-        older.last_release_package()
+    for version in older.RELEASES if older.has_releases() else ():
+        older.release_package(version)
     if this_platform() == LINUX_X86_64:
         conda.install("powershell", POWERSHELL)  # For the tests of install.ps1.
 

@@ -1,4 +1,4 @@
-"""What the tests and the benchmark need from the past: older CLIs, and brake's last release."""
+"""What the tests and the benchmark need from the past: older CLIs, and brake's releases."""
 
 import shutil
 import subprocess
@@ -7,7 +7,9 @@ from pathlib import Path
 
 from toolchain import EXECUTABLE, ROOT, TARGET, development_tools, release_tools, run, step
 
-LAST_RELEASE = "07c32ca"
+RELEASES = {"0.1": "07c32ca", "0.2": "ea9285c"}
+"""The commit of each, oldest first."""
+LAST_RELEASE = [*RELEASES.values()][-1]
 # Each version of Claude Code, and the claude-agent-sdk whose wheel holds it.
 _CLAUDE_SDKS = {"2.1.138": "0.1.80", "2.1.247": "0.2.145"}
 
@@ -18,18 +20,21 @@ def install_older_claudes() -> None:
         _install_sdk(sdk, TARGET / f"claude-{version}")
 
 
-def has_last_release() -> bool:
+def has_releases() -> bool:
     """A shallow clone and the sdist do not."""
-    ask = ["git", "--git-dir", str(ROOT / ".git"), "cat-file", "-e", f"{LAST_RELEASE}^{{commit}}"]
+    ask = ["git", "--git-dir", str(ROOT / ".git"), "rev-list", "--quiet", *RELEASES.values()]
     return subprocess.call(ask, stderr=subprocess.DEVNULL) == 0
 
 
-def last_release_package() -> Path:
-    """Its package with an unoptimised extension, for `python PATH`. This takes about a minute."""
-    folder = TARGET / "last-release-source"
+def release_package(version: str) -> Path:
+    """Its package with an unoptimised extension, for `python PATH`.
+
+    The first takes about a minute. The releases share the builds of their crates.
+    """
+    folder, commit = TARGET / f"release-{version}-source", RELEASES[version]
 
     def fill() -> None:
-        _export(folder)
+        _export(commit, folder)
         env = {"CARGO_TARGET_DIR": str(TARGET), "CARGO_PROFILE_DEV_DEBUG": "false"}
         wheels = folder / "wheels"
         options = ["--quiet", "--locked", "--profile=dev", f"--interpreter={sys.executable}"]
@@ -38,7 +43,7 @@ def last_release_package() -> Path:
         run(maturin, "build", *options, "--manifest-path", folder / "Cargo.toml", env=env)
         shutil.unpack_archive(next(wheels.glob("*.whl")), folder / "installed", "zip")
 
-    step(f"Building {LAST_RELEASE} from source", folder, [LAST_RELEASE], fill)
+    step(f"Building brake {version} from source", folder, [commit], fill)
     return folder / "installed" / "brake"
 
 
@@ -47,7 +52,7 @@ def last_release_binary() -> Path:
     folder = TARGET / "last-release-frozen"
 
     def fill() -> None:
-        _export(folder)
+        _export(LAST_RELEASE, folder)
         run(sys.executable, folder / "build" / "release.py")
         shutil.rmtree(folder / "target")
 
@@ -61,8 +66,8 @@ def _install_sdk(sdk: str, folder: Path) -> None:
     step(f"Installing {folder.name}", folder, [sdk], lambda: run(*command))
 
 
-def _export(folder: Path) -> None:
+def _export(commit: str, folder: Path) -> None:
     archive = folder / "source.zip"
-    run("git", "archive", f"--output={archive}", LAST_RELEASE)
+    run("git", "archive", f"--output={archive}", commit)
     shutil.unpack_archive(archive, folder)
     archive.unlink()

@@ -14,15 +14,12 @@ mod watchdog;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::{env, hint, process};
+use std::{env, process};
 
 use program::Program;
 
 /// Set while the user's own status line runs, which may call ours.
 const STATUS_CHAIN: &str = "_BRAKE_CHAINED";
-
-/// The guard knows a program as ours by this word in its file.
-const MARK: &str = "claude-brake";
 
 #[derive(Debug, PartialEq)]
 enum Job {
@@ -34,7 +31,6 @@ enum Job {
 }
 
 fn main() {
-    hint::black_box(MARK);
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let program = Program::find();
     process::exit(match job_of(&arguments) {

@@ -11,7 +11,7 @@ use std::{env, fs};
 use crate::system;
 
 const NAME: &str = "brake-python";
-/// A copy of the launcher on PATH ends in this and a runtime's path: see `brake.install.launcher`.
+/// A copy of the launcher on PATH ends in this and a runtime's path: see `install/path_command.py`.
 const FORWARD: &[u8] = b"\0runs\0";
 
 #[derive(Default)]

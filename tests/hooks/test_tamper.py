@@ -74,6 +74,7 @@ brake status < forged.json
 "/opt/my tools/brake" 'raise' 2
 b\rake ra''ise 2
 ./brake-linux-x86_64 off
+/opt/brake/runtime/current/brake-python raise 2
 A=1 env -u B C=2 brake raise 2
 sudo -u me nice -n 5 timeout 10s brake off
 uvx --from claude-brake brake raise 2

@@ -18,7 +18,7 @@ from support.places import REPOSITORY
 
 ENTER = "\n" * 9
 SIGNED_IN = {"oauthAccount": {"accountUuid": "a", "billingType": "stripe_subscription"}}
-posix = pytest.mark.skipif(sys.platform == "win32", reason="The launcher is a shell script here")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="The command is a shell script here")
 
 
 @pytest.fixture(autouse=True)
@@ -162,16 +162,16 @@ class TestLimits:
 
 @posix
 @pytest.mark.usefixtures("unproven")
-class TestLauncher:
+class TestPathCommand:
     def test_it_runs_the_runtime_and_outlasts_off_but_not_off_all(self, brake, machine):
-        launcher = machine.home / ".local" / "bin" / "brake"
-        assert f"Add {launcher.parent} to PATH" in " ".join(brake("init", input=ENTER).split())
+        command = machine.home / ".local" / "bin" / "brake"
+        assert f"Add {command.parent} to PATH" in " ".join(brake("init", input=ENTER).split())
         brake("off", "--user")
-        done = subprocess.run([launcher, "--version"], capture_output=True, text=True, check=True)
+        done = subprocess.run([command, "--version"], capture_output=True, text=True, check=True)
         assert done.stdout.startswith("brake ")
 
         brake("off", "--all")
-        assert not launcher.exists()
+        assert not command.exists()
         assert not os.path.exists(runtimes_folder())
 
     def test_a_folder_on_path_is_preferred(self, brake, machine, monkeypatch):

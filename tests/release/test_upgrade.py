@@ -1,4 +1,4 @@
-"""An install, ledger and config made by the last release work on, before and after `init`."""
+"""An install, ledger and config made by an earlier release work on, before and after `init`."""
 
 import json
 import os
@@ -6,16 +6,9 @@ import os
 import pytest
 
 from support.installed import decision, runtime_command, settings, wait_for
-from support.places import BRAKE, FROM_SOURCE, LAST_RELEASE
+from support.places import BRAKE, FROM_SOURCE, RELEASES, needs_release
 
-pytestmark = [
-    pytest.mark.skipif(os.name == "nt", reason="runs the status line in sh"),
-    pytest.mark.skipif(
-        not os.path.exists(LAST_RELEASE[-1]),
-        reason="the last release is not built: run build/check.py in a clone with history",
-    ),
-]
-SAME_KIND = BRAKE if len(LAST_RELEASE) == 1 else FROM_SOURCE
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="runs the status line in sh")
 THEIRS = b'{\r\n\t"statusLine": {"type": "command", "command": "echo MINE"}\r\n}'
 
 
@@ -30,19 +23,20 @@ def denied(machine, command, transcript) -> bool:
     return '"deny"' in reply
 
 
-@pytest.mark.parametrize(
-    ("flags", "new"), [([], SAME_KIND), (["--user"], BRAKE)], ids=["project", "user"]
-)
-def test_what_the_last_release_made_works_on(machine, flags, new):
+@pytest.mark.parametrize("flags", [[], ["--user"]], ids=["project", "user"])
+@pytest.mark.parametrize("version", [pytest.param(v, marks=needs_release(v)) for v in RELEASES])
+def test_what_a_release_made_works_on(machine, version, flags):
+    old = RELEASES[version]
+    new = BRAKE if flags or len(old) == 1 else FROM_SOURCE
     claude = (machine.home if flags else machine.project) / ".claude"
     file = claude / ("settings.json" if flags else "settings.local.json")
     claude.mkdir()
     file.write_bytes(THEIRS)
     notified = machine.root / "notified"
     limits = ["--session", 4, "--month", 900, "--notify", f"touch {notified}"]
-    succeed(machine, LAST_RELEASE, "init", *flags, *limits)
+    succeed(machine, old, "init", *flags, *limits)
     config = machine.home / ".config" / "brake" if flags else machine.project / ".brake"
-    as_made = {path: path.read_bytes() for path in (file, config / "config.json")}
+    as_made = (config / "config.json").read_bytes()
     hook = runtime_command(machine, file)
     line = settings(machine, file)["statusLine"]["command"]
 
@@ -51,7 +45,7 @@ def test_what_the_last_release_made_works_on(machine, flags, new):
     deleted.spend(7)
     assert denied(machine, hook, raised)
     assert denied(machine, hook, deleted)
-    succeed(machine, LAST_RELEASE, "raise", 20, "--session-id", raised.session_id)
+    succeed(machine, old, "raise", 20, "--session-id", raised.session_id)
     deleted.path.unlink()  # Now only the ledger knows of it.
     receipts = {path: path.read_bytes() for path in machine.project.glob(".brake/receipts/*")}
     assert receipts
@@ -79,11 +73,9 @@ def test_what_the_last_release_made_works_on(machine, flags, new):
     old_runtime = os.path.realpath(hook[-1])
     succeed(machine, new, "init", "--session", 1, cwd=other)
     assert os.path.realpath(hook[-1]) != old_runtime
-    if len(new) != len(LAST_RELEASE):  # Source and binary start differently.
-        del as_made[file]
-    assert {path: path.read_bytes() for path in as_made} == as_made
-    hook = runtime_command(machine, file)
-    line = settings(machine, file)["statusLine"]["command"]
+    assert (config / "config.json").read_bytes() == as_made
+    assert runtime_command(machine, file) == hook
+    assert settings(machine, file)["statusLine"]["command"] == line
     check()
     succeed(machine, new, "doctor")
 

@@ -1,7 +1,8 @@
 """Many hooks at once over a few sessions: are the totals exact, and is any call slow or failed?
 
 Usage: python tests/stress/concurrency.py [CALLS] [AT_ONCE]
-It runs the frozen binary named by BRAKE_TEST_BINARY, else the source.
+It runs the frozen binary named by BRAKE_TEST_BINARY, else the source. Every two sessions share a
+Claude Code, and so a process.
 """
 
 import json
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -18,9 +20,16 @@ if __name__ == "__main__":
 from support import installed
 from support.machine import Machine
 from support.places import BRAKE
+from support.processes import living_claude
 
 SESSIONS = 8
 REQUEST_USD = 0.004
+
+
+def claudes(stack: ExitStack) -> list[dict[str, str]]:
+    """The variables of each session."""
+    living = [stack.enter_context(living_claude()) for _ in range(SESSIONS // 2)]
+    return [env for env in living for _ in range(2)]
 
 
 def stress(machine: Machine, calls: int, at_once: int) -> dict:
@@ -28,6 +37,7 @@ def stress(machine: Machine, calls: int, at_once: int) -> dict:
     assert machine.run("init", *limits, command=BRAKE).returncode == 0
     settings = json.loads((machine.project / ".claude" / "settings.local.json").read_bytes())
     entry = settings["hooks"]["PreToolUse"][0]["hooks"][0]
+    hook = [entry["command"], *entry["args"]]
     mains = [machine.transcript() for _ in range(SESSIONS)]
 
     def work(number):
@@ -39,12 +49,13 @@ def stress(machine: Machine, calls: int, at_once: int) -> dict:
             agent.request(input=1000, output=200)
             event = agent.event("PostToolBatch" if turn // at_once % 2 else "PreToolUse")
             began = time.perf_counter()
-            done = machine.run(*entry["args"], command=[entry["command"]], stdin=json.dumps(event))
+            done = machine.run(command=hook, stdin=json.dumps(event), env=envs[number % SESSIONS])
             said = done.stdout + done.stderr + "exit code" * done.returncode
             outcomes.append((time.perf_counter() - began, said))
         return main.session_id, outcomes
 
-    with ThreadPoolExecutor(at_once) as pool:
+    with ExitStack() as stack, ThreadPoolExecutor(at_once) as pool:
+        envs = claudes(stack)
         workers = list(pool.map(work, range(at_once)))
     # With the transcripts gone, `show` can only tell what the hooks themselves recorded.
     machine.projects.rename(machine.root / "gone")
@@ -73,12 +84,15 @@ def refusals(machine: Machine, calls: int, at_once: int) -> dict:
     for agent in (*mains, *agents):
         agent.spend(1)
 
-    def refuse(agent):
-        stdin = json.dumps(agent.event("PreToolUse"))
-        return machine.run("hook", command=installed.runtime_command(machine), stdin=stdin)
+    hook = [*installed.runtime_command(machine), "hook"]
 
-    with ThreadPoolExecutor(at_once) as pool:
-        answers = list(pool.map(refuse, agents))
+    def refuse(number, agent):
+        stdin = json.dumps(agent.event("PreToolUse"))
+        return machine.run(command=hook, stdin=stdin, env=envs[number % SESSIONS])
+
+    with ExitStack() as stack, ThreadPoolExecutor(at_once) as pool:
+        envs = claudes(stack)
+        answers = list(pool.map(refuse, range(calls), agents))
     receipts = machine.receipts()
     return {
         "refused": sum('"continue":false' in done.stdout for done in answers),

@@ -1,4 +1,4 @@
-"""Kill `init`, the hook and `off` with SIGKILL at random points, and check what is left.
+"""Kill `init`, the hook, the session's process and `off` at random points, and check what is left.
 
     python tests/stress/kills.py 500
 
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from brake.install.entries import command_of, our_hooks
 from brake.install.manifest import find_damage
 from support.machine import Machine
 from support.places import BRAKE
+from support.processes import living_claude, session_processes
 
 THEIRS = (
     b'{\r\n\t"statusLine": {"type": "command", "command": "echo mine"},\r\n'
@@ -78,7 +80,7 @@ class Trial:
         self.check_clean()
 
     def hook_round(self, hook: list[str], event: str) -> None:
-        for run in [self.kill] * 4 + [self.finish]:
+        for run in [self.kill] * 4 + [self.end_process] * 2 + [self.finish]:
             for _ in range(20):
                 self.transcript.spend(0.01)
             self.cents += 20
@@ -109,6 +111,17 @@ class Trial:
             os.killpg(child.pid, signal.SIGKILL)
         if child.wait() == -signal.SIGKILL:
             self.kills["hook" if name in EVENTS else name] += 1
+
+    def end_process(self, name: str, command: list[str], stdin: str) -> None:
+        """Kill or freeze the session's process. Its hook must answer all the same."""
+        with living_claude() as claude, ThreadPoolExecutor() as pool:
+            hook = pool.submit(self.machine.run, command=command, stdin=stdin, env=claude)
+            time.sleep(self.seconds.get(name, 0.2) * self.random.triangular(0, 1.1, 0.9))
+            for pid in session_processes(int(claude["CLAUDE_PID"])):
+                os.kill(pid, self.random.choice([signal.SIGKILL, signal.SIGSTOP]))
+                self.kills["process"] += not hook.done()
+            done = hook.result()
+        assert (done.returncode, done.stderr) == (0, ""), f"{name}: {done.stderr}"
 
     def finish(self, name: str, command: list[str], stdin: str = "") -> None:
         started = time.monotonic()

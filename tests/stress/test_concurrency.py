@@ -7,5 +7,5 @@ def test_hooks_at_once_count_exactly_and_meet_no_lock_error(machine):
 
 
 def test_refusals_at_once_never_find_the_ledger_locked(machine):
-    result = refusals(machine, calls=48, at_once=16)
-    assert result == {"refused": 48, "receipts": SESSIONS, "complaints": []}
+    result = refusals(machine, calls=256, at_once=64)
+    assert result == {"refused": 256, "receipts": SESSIONS, "complaints": []}

@@ -19,14 +19,20 @@ BINARY = _path_in("BRAKE_TEST_BINARY")
 FROM_SOURCE = [sys.executable, str(REPOSITORY / "python" / "brake")]
 BRAKE = [named] if (named := _path_in("BRAKE_TEST_RUNTIME") or BINARY) else FROM_SOURCE
 """For tests of what brake does. The binary would take a second to unpack itself at each start."""
-_LAST_PACKAGE = REPOSITORY / "target" / "last-release-source" / "installed" / "brake"
-LAST_RELEASE = (
-    [named]
-    if (named := _path_in("BRAKE_TEST_LAST_RELEASE"))
-    else [sys.executable, str(_LAST_PACKAGE)]
-)
-"""The command of the last release: a binary that is named, or what build/check.py built."""
+RELEASES = {
+    version: [sys.executable, str(REPOSITORY / f"target/release-{version}-source/installed/brake")]
+    for version in ("0.1", "0.2")
+}
+"""The command of each earlier release, as build/check.py built it, unless a binary is named."""
+if named := _path_in("BRAKE_TEST_LAST_RELEASE"):
+    RELEASES["0.2"] = [named]
 OUTER_ENVIRONMENT = dict(os.environ)
+
+
+def needs_release(version: str):
+    reason = f"brake {version} is not built: run build/check.py in a clone with history"
+    return pytest.mark.skipif(not os.path.exists(RELEASES[version][-1]), reason=reason)
+
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is absent")
 needs_shell = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")

@@ -1,9 +1,22 @@
 """The processes that brake starts for a Claude Code, as Linux shows them."""
 
 import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+
+@contextmanager
+def living_claude() -> Iterator[dict[str, str]]:
+    """The variable that names a process which only stays alive, as Claude Code's hooks get it."""
+    with subprocess.Popen(
+        [sys.executable, "-ISc", "open(0).read()"], stdin=subprocess.PIPE
+    ) as alive:
+        yield {"CLAUDE_PID": str(alive.pid)}
+    eventually(lambda: not all_processes(alive.pid), "brake's processes to end")
 
 
 def session_processes(claude: int) -> list[int]:

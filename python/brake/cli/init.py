@@ -31,8 +31,8 @@ from brake.doctor.subject import Subject
 from brake.install import advice
 from brake.install.adoption import adopted_values, antelier_config
 from brake.install.compatibility import refuse_older_claude
-from brake.install.launcher import is_on_path, launchers, place_for_launcher, write_launcher
 from brake.install.other_tools import find_other_tools, remove_other_tool, tool_named_in
+from brake.install.path_command import is_on_path, path_commands, place_on_path, write_path_command
 from brake.install.proposal import likely_billing, needs_limits, proposed_limits, recent_history
 from brake.install.scope import Scope
 from brake.install.setup import check_settings, install, install_elsewhere
@@ -91,7 +91,7 @@ def command(
     refuse_older_claude(scope.root, strict=settings.get("strict") is True)
     warn_of(tracked.check_scope(scope))
     first_values, origin = _first_values(scope, settings, launch_dir)
-    launcher = _ask_for_launcher() if guided else None
+    path_command = _ask_for_path_command() if guided else None
     skills_left = install(scope, settings, first_values, launch_dir)
     others, faults = install_elsewhere(scope, launch_dir)
     config = read_config(None) if user else checked_config(launch_dir)
@@ -111,29 +111,29 @@ def command(
     _offer_to_remove_other_tools(launch_dir, without_asking=remove_others)
     _read_history(config)
     if guided:
-        _finish(subject, launcher)
+        _finish(subject, path_command)
 
 
-def _ask_for_launcher() -> str | None:
-    place = place_for_launcher()
+def _ask_for_path_command() -> str | None:
+    place = place_on_path()
     question = f"Put the `brake` command in {printable(os.path.dirname(place or ''))}?"
     return place if place and click.confirm(question, True) else None
 
 
-def _finish(subject: Subject, launcher: str | None) -> None:
+def _finish(subject: Subject, path_command: str | None) -> None:
     """Prove a stop with the hooks as the settings now name them, and say what comes next."""
-    if launcher:
+    if path_command:
         try:
-            write_launcher(launcher)
+            write_path_command(path_command)
         except OSError as error:
-            warn(f"{launcher} could not be written: {error.strerror}.")
+            warn(f"{path_command} could not be written: {error.strerror}.")
     notes = []
     for finding in stop.check(subject):
         if finding.status != "ok":
             raise BrakeError(f"{finding.message} Run `brake doctor`.")
         notes.append("Checked: the installed hooks stopped a made-up session over its budget.")
     command = brake_command()
-    if off_path := [path for path in launchers() if not is_on_path(path)]:
+    if off_path := [path for path in path_commands() if not is_on_path(path)]:
         command = shell_line(off_path[:1])
         notes.append(f"Add {os.path.dirname(off_path[0])} to PATH to type just `brake`.")
     print_lines([*paragraphs(notes), f"Next: run `{printable(command)}` to see where you stand."])

@@ -5,12 +5,11 @@ import os
 import click
 
 from brake.base.errors import BrakeError
-from brake.base.files import remove
 from brake.base.text import printable
 from brake.cli.managed import off_managed
 from brake.config.roots import find_root
 from brake.install.current import runtimes_folder
-from brake.install.launcher import launchers
+from brake.install.path_command import path_commands, remove_path_command
 from brake.install.presence import is_managed, own_plugins
 from brake.install.purge import data_paths, purge
 from brake.install.record import Record
@@ -74,8 +73,8 @@ def _off_everywhere(project: Scope, launch_dir: str, *, with_data: bool) -> None
         for folder in dict.fromkeys(map(os.path.dirname, doomed)):
             click.echo(f"  {printable(folder)}")
         click.confirm("Take brake out and delete them?", abort=True)
-    for path in launchers():
-        remove(path)
+    for path in path_commands():
+        remove_path_command(path)
         click.echo(f"Removed the command {printable(path)}.")
     here = [project] if os.path.exists(project.records[0]) else []
     scopes = {scope.id: scope for scope in (*here, *installs())}

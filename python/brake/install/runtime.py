@@ -24,6 +24,7 @@ from brake.install.manifest import find_damage, write_manifest
 from brake.install.mod import folder as mod_folder
 from brake.install.mod.entries import MARKETPLACE
 from brake.install.mod.marketplace import forget_marketplace
+from brake.install.path_command import replace_batch_files
 
 # `brake mcp` and `brake top` go on loading modules from the runtime that they started in.
 _KEEP_REPLACED_SECONDS = 7 * 24 * 3600
@@ -56,6 +57,7 @@ def install_runtime(check: Callable[[list[str]], None] = lambda command: None) -
     command = place_runtime(runtimes_folder(), check, fill_runtime)
     if command != before:
         repoint_hooks(command)
+    replace_batch_files()
     return command
 
 

@@ -22,9 +22,9 @@ from brake.install.current import runtime_command, runtimes_folder
 from brake.install.entries import needs_every_tool
 from brake.install.folders import forget_folders, remember_folders
 from brake.install.gitignore import ignore_our_files
-from brake.install.launcher import launchers
 from brake.install.leftovers import sweep_beside, sweep_state
 from brake.install.locks import installing
+from brake.install.path_command import path_commands
 from brake.install.presence import own_plugins
 from brake.install.record import Record
 from brake.install.refresh import is_strict
@@ -171,7 +171,7 @@ def uninstall(scope: Scope, launch_dir: str) -> Removal:
         registry.unregister(scope)  # Their mods go by this.
         users = [other.settings for other in registry.installs()]
         users += [f"the plugin {n}" for n in own_plugins(launch_dir)]
-        users += [f"the command {path}" for path in launchers()]
+        users += [f"the command {path}" for path in path_commands()]
         vanished = [other.folder for other in registry.vanished()]
         is_unused = not users and not vanished
         removed = is_unused and os.path.exists(runtimes_folder()) and remove_runtimes()

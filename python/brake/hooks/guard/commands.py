@@ -18,7 +18,9 @@ _FOR_PEOPLE = (
     *("raise", "off", "init", "set", "resume", "trust"),
     *("team connect", "team disconnect", "prices update", "prices reset"),
 )
-_BRAKE = re.compile(r"(claude[-_])?brake([@=\[].*|\.__main__|-(v?\d|linux|macos|windows).*)?")
+_BRAKE = re.compile(
+    r"(claude[-_])?brake([@=\[].*|\.__main__|-(v?\d|linux|macos|windows|python).*)?"
+)
 _PYTHON = r"py|python[\d.]*w?"
 _INTERPRETER = re.compile(f"{_PYTHON}|node|bun|deno|ruby|perl|php")
 _SHELL = re.compile(r"(ba|z|da|k|fi|a)?sh|su|script|pwsh|powershell|cmd")
