@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -40,3 +41,10 @@ def test_no_message_carries_a_terminal_escape_from_a_path(tmp_path):
     texts = [reply["stopReason"], reply.get("systemMessage", ""), machine.run("init").stderr]
     assert "settings.local.json" in texts[-1]
     assert [text for text in texts if set(text) & set("\x1b\x9b\x07")] == []
+
+
+def test_threads_of_one_process_can_replace_one_file_at_once(tmp_path):
+    path, contents = tmp_path / "shared", [bytes([n]) * 50_000 for n in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda data: files.write_atomic(str(path), data), contents * 8))
+    assert path.read_bytes() in contents

@@ -11,7 +11,7 @@ from brake.overview import home
 from brake.overview.wording import moment
 from brake.state.ledger import open_ledger
 from brake.state.session import WAITING, SessionState
-from brake.team.last_balance import LastBalance, save_tightest
+from brake.team.balances import LastBalance, save_tightest
 from support.in_process import as_json, at, printed
 from support.places import FROM_SOURCE
 from support.replies import stops

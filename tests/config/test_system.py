@@ -12,6 +12,7 @@ from brake.config.prices import built_in_table, downloaded_table, load_prices
 from brake.state.controls import ceiling
 from brake.state.periods import period_limits
 from brake.state.raising import raise_ceiling
+from brake.team.tool_charges import is_exempt
 from support.clones import commit
 from support.in_process import printed
 
@@ -75,7 +76,7 @@ def test_its_team_can_be_narrowed_but_not_left(files, system, monkeypatch):
     team = files.load().team
     assert (team["subject"], team["fail_closed"]) == ({"tenant": "acme", "app": "shop"}, True)
     assert (team["mode"], team["offline_usd"]) == ("dollars", 5 * DOLLAR)
-    assert "Read" in team["skip_names"]
+    assert (is_exempt(team, "Read"), is_exempt(team, "Bash")) == (True, False)
     monkeypatch.setenv("CYCLES_BASE_URL", "https://other.example.com")
     monkeypatch.setenv("CYCLES_DEFAULT_TENANT", "other")
     assert (files.load().team["url"], files.load().team["subject"]["tenant"]) == (URL, "acme")

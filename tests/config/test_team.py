@@ -6,6 +6,7 @@ import pytest
 
 from brake.base.money import DOLLAR
 from brake.config.team import resolve, save_key, units_file
+from brake.team.tool_charges import is_exempt
 from support.places import REPOSITORY
 
 URL = "https://cycles.example.com"
@@ -87,7 +88,7 @@ def test_a_project_can_narrow_the_users_team_but_not_loosen_it():
     project = {"team": {"workspace": "other", "app": "shop", "skip_tools": ".*", "mode": "flat"}}
     team, warnings = resolve(OWN, project, {})
     assert team["subject"] == {"tenant": "acme", "workspace": "web", "app": "shop"}
-    assert (team["mode"], "Bash" in team["skip_names"], len(warnings)) == ("dollars", False, 3)
+    assert (team["mode"], is_exempt(team, "Bash"), len(warnings)) == ("dollars", False, 3)
 
 
 def test_a_projects_server_counts_once_the_user_has_connected_to_it():

@@ -18,6 +18,7 @@ from brake.config.layers import file_layer
 from brake.config.load import load_config, load_for_process, own_brake_home
 from brake.config.trust import approvals_path
 from brake.runs import launch as run_launch
+from brake.team.tool_charges import is_exempt
 from support.clones import commit, git
 from support.in_process import as_json, printed
 from support.places import REPOSITORY
@@ -348,7 +349,7 @@ def test_a_repositorys_variables_count_as_its_config(files, machine, hook, file)
     for _ in range(3):
         config = hook(**env)
         assert (config.session, config.fanout, config.prices) == (5 * DOLLAR, 2 * DOLLAR, None)
-        assert (config.thermostat, "Read" in config.team["skip_names"]) == (None, True)
+        assert (config.thermostat, is_exempt(config.team, "Bash")) == (None, False)
         assert "CYCLES_CC_SKIP_TOOLS" not in os.environ
     assert "BRAKE_SESSION" in config.ignored[0]
     assert "BRAKE_FANOUT" not in config.ignored[0]

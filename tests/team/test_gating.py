@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from brake.config.model import Config
-from brake.team.last_balance import last_balance
+from brake.team.balances import last_balance
 from support.cycles_double import CyclesDouble
 from support.places import FROM_SOURCE, REPOSITORY
 from support.team import DOLLAR, DOLLARS_MODE, USD, Member, denial, state_files, stops

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from brake.config.load import load_config
-from brake.team.last_balance import last_balance
+from brake.team.balances import last_balance
 from support.cycles_double import Canned, CyclesDouble
 from support.manual import recipe
 from support.places import FROM_SOURCE, needs_shell

@@ -32,7 +32,7 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     make_private_folder(folder)
-    temporary = os.path.join(folder, f".{name}.{os.getpid()}.brake-tmp")
+    temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.{os.getpid()}.brake-tmp")
     try:
         with open(temporary, "wb", opener=open_private) as file:
             file.write(data)

@@ -6,6 +6,11 @@ import time
 
 from brake.base.files import make_private_folder, open_private
 
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
 # Windows' C libraries differ in the number that they give a lock that is held.
 _HELD = (OSError,) if sys.platform == "win32" else (BlockingIOError, PermissionError)
 # Under Wine each try keeps a descriptor until the holder is done.
@@ -18,16 +23,15 @@ def try_lock(path: str) -> int | None:
     descriptor = open_private(path, os.O_CREAT | os.O_RDWR)
     try:
         if sys.platform == "win32":
-            import msvcrt
-
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         else:
-            import fcntl
-
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except _HELD:
         os.close(descriptor)
         return None
+    except BaseException:
+        os.close(descriptor)
+        raise
     return descriptor
 
 

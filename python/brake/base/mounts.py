@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 
 _NETWORK = re.compile(
@@ -37,7 +38,5 @@ def _linux_mounts() -> dict[str, str]:
 
 
 def _bsd_mounts() -> dict[str, str]:
-    import subprocess
-
     table = subprocess.run(["/sbin/mount"], capture_output=True, check=False).stdout
     return dict(re.findall(r" on (/.*) \((\w+)[,)]", os.fsdecode(table)))

@@ -1,11 +1,15 @@
-"""What another process was started with. Linux shows it as files; elsewhere psutil asks."""
+"""What another process was started with. Linux shows it as files; elsewhere psutil asks.
 
-from __future__ import annotations
+A session's first event needs these facts, and importing psutil would add about 13 ms to it.
+"""
 
 import os
 import sys
 
 from brake.base.processes import claude_pid
+
+if sys.platform != "linux":
+    import psutil
 
 
 def claude_arguments() -> list[str] | None:
@@ -15,8 +19,6 @@ def claude_arguments() -> list[str] | None:
 
 def process_ids() -> list[int]:
     if sys.platform != "linux":
-        import psutil
-
         return list(psutil.pids())
     # The /proc of another pid namespace gives numbers that mean other processes here.
     is_ours = os.path.realpath("/proc/self") == f"/proc/{os.getpid()}"
@@ -27,8 +29,6 @@ def process_ids() -> list[int]:
 def parent_of(pid: int) -> int:
     """0 if the system does not tell."""
     if sys.platform != "linux":
-        import psutil
-
         try:
             return int(psutil.Process(pid).ppid())
         except (psutil.Error, OSError):
@@ -40,8 +40,6 @@ def parent_of(pid: int) -> int:
 def start_of(pid: int) -> float | None:
     """Tells a process from a later one with its number. None once it has ended."""
     if sys.platform != "linux":
-        import psutil
-
         try:
             process = psutil.Process(pid)
             return (
@@ -59,28 +57,24 @@ def _status_fields(pid: int) -> list[str]:
 
 
 def arguments_of(pid: int) -> list[str] | None:
-    if sys.platform == "linux":
-        return _read(pid, "cmdline")
-    import psutil
-
-    try:
-        return list(psutil.Process(pid).cmdline()) or None
-    except (psutil.Error, OSError):
-        return None
+    if sys.platform != "linux":
+        try:
+            return list(psutil.Process(pid).cmdline()) or None
+        except (psutil.Error, OSError):
+            return None
+    return _read(pid, "cmdline")
 
 
 def environment_of(pid: int) -> dict[str, str]:
     """Empty if the system does not tell."""
-    if sys.platform == "linux":
-        return dict(line.partition("=")[::2] for line in _read(pid, "environ") or ())
     if sys.platform == "win32":
         return {}  # It shows the variables as they are now, not as they were.
-    import psutil
-
-    try:
-        return dict(psutil.Process(pid).environ())
-    except (psutil.Error, OSError):
-        return {}
+    if sys.platform != "linux":
+        try:
+            return dict(psutil.Process(pid).environ())
+        except (psutil.Error, OSError):
+            return {}
+    return dict(line.partition("=")[::2] for line in _read(pid, "environ") or ())
 
 
 def _read(pid: int, name: str) -> list[str] | None:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 
 if sys.platform == "win32":
     import _winapi
@@ -66,9 +67,9 @@ def start_detached(
         )
 
 
-def claude_pid() -> int:
+def claude_pid(env: Mapping[str, str] = os.environ) -> int:
     """The Claude Code process that ran this hook; 0 if unknown."""
-    pid = os.environ.get("CLAUDE_PID", "")
+    pid = env.get("CLAUDE_PID", "")
     return int(pid) if pid.isdecimal() and len(pid) < 10 else 0
 
 

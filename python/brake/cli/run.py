@@ -23,7 +23,7 @@ from brake.config.prices import load_prices
 from brake.overview.gauges import waiting_agents
 from brake.runs.child import Child
 from brake.runs.job import begin_job, end_job, watch_job
-from brake.runs.launch import Launch, start_run
+from brake.runs.launch import RunStart, start_run
 from brake.runs.receipt import describe_run, run_receipt, step_summary
 from brake.runs.run import Run, runs_in
 from brake.runs.supervise import POLL_SECONDS, Supervisor
@@ -146,7 +146,7 @@ def _lenient_prices() -> Prices:
     return load_prices(load_config(os.getcwd(), os.environ).trusted)
 
 
-def _start(budget: int | None, words: tuple[str, ...], config: Config) -> Launch:
+def _start(budget: int | None, words: tuple[str, ...], config: Config) -> RunStart:
     if budget is None and not _has_a_limit(config):
         raise click.UsageError(
             "Missing option '--budget': no team, plan, session or period limit is enforced here."

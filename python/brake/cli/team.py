@@ -26,8 +26,14 @@ from brake.install.presence import has_hooks
 from brake.team import joining
 from brake.team.balances import scope_of
 from brake.team.client import settings
-from brake.team.status import send_pending, team_status
-from brake.team.status_text import account_lines, balance_line, pending_text, status_lines
+from brake.team.status import (
+    account_lines,
+    balance_line,
+    pending_text,
+    send_pending,
+    status_lines,
+    team_status,
+)
 
 _project_option = click.option(
     "--project", is_flag=True, help="Use this project's config, not the user's."

@@ -153,8 +153,6 @@ class Team(TypedDict):
     slice: int
     offline_usd: int | None
     skip_tools: str
-    skip_names: list[str] | None
-    """The names in `skip_tools`, if it is no more than a list of them."""
     fail_closed: bool
     ttl_ms: int
 

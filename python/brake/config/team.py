@@ -140,7 +140,6 @@ def _validated(chosen: _Layer) -> dict[str, Any]:
         "follows_budget": follows_budget,
         "is_unit_unknown": is_unit_unknown,
         "loopback": is_loopback(team["url"]),
-        "skip_names": _literal_names(team["skip_tools"]),
     }
 
 
@@ -161,12 +160,6 @@ def _with_login(name: str) -> str:
         except KeyError:
             login = str(os.getuid())
     return name.replace(LOGIN, re.sub("[^a-zA-Z0-9_.-]", "_", login))[:128]
-
-
-def _literal_names(pattern: str) -> list[str] | None:
-    """The names in a pattern such as `^(A|B)$`."""
-    match = re.fullmatch(r"\^(?:\(([\w|-]*)\)|([\w-]*))\$", pattern)
-    return (match[1] or match[2] or "").split("|") if match else None
 
 
 def units_file() -> str:

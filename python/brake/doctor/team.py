@@ -14,8 +14,7 @@ _RECENT_MS = 31 * DAY
 def check(subject: Subject) -> Iterator[Finding]:
     if not subject.config.team:
         return
-    from brake.team.status import team_status
-    from brake.team.status_text import elsewhere_text, pending_text, shortfall_text
+    from brake.team.status import elsewhere_text, pending_text, shortfall_text, team_status
 
     adopt_network_variables(subject.launch_dir)
     status = team_status(subject.config, subject.env)

@@ -8,7 +8,7 @@ from brake.budget.gauge import Ceiling, Policy, Tally
 from brake.budget.projection import Outlook, Projection
 from brake.limits.limit import Limit
 from brake.state.spend import Spend
-from brake.team.cover import cover
+from brake.team.dollars import cover
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from brake.budget.gauge import Gauge
     from brake.limits.limit import Checkpoint
-    from brake.team.cover import Cover
+    from brake.team.dollars import Cover
 
 _TITLE = "share of the team budget"
 # An agent that waits its turn comes here ten times a second; the server hears of it once.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from brake.base.money import MICROCENT
 from brake.budget.gauge import Ceiling, Policy, Tally
 from brake.limits.limit import Limit
-from brake.team.last_balance import last_balance
+from brake.team.balances import last_balance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -34,13 +34,13 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Launch:
+class RunStart:
     run: Run
     env: dict[str, str]
     warnings: list[str]
 
 
-def start_run(budget: int | None, command: Sequence[str], *, strict: bool) -> Launch:
+def start_run(budget: int | None, command: Sequence[str], *, strict: bool) -> RunStart:
     env = child_environment()
     outer = runs_in(env.get(VARIABLE, ""))
     position = claude_position(command)
@@ -56,7 +56,7 @@ def start_run(budget: int | None, command: Sequence[str], *, strict: bool) -> La
     make_private_folder(run.folder)
     _prune(os.path.dirname(run.folder))
     if is_managed():  # Its hooks and mod are in every session, and may shut a plugin out.
-        return Launch(run, env | ({"BRAKE_STRICT": "true"} if strict else {}), [])
+        return RunStart(run, env | ({"BRAKE_STRICT": "true"} if strict else {}), [])
 
     plugin = _plugin_folder(run)
     if os.pathsep in plugin:
@@ -68,7 +68,7 @@ def start_run(budget: int | None, command: Sequence[str], *, strict: bool) -> La
     replaced = {"", *map(_plugin_folder, outer)}
     theirs = [folder for folder in env.get(PLUGINS, "").split(os.pathsep) if folder not in replaced]
     env[PLUGINS] = os.pathsep.join([*theirs, plugin])
-    return Launch(run, env, _older_copies(claude) if position is None else [])
+    return RunStart(run, env, _older_copies(claude) if position is None else [])
 
 
 def _claude_to_start(word: str, env: Mapping[str, str]) -> Copy | None:

@@ -1,28 +1,21 @@
-"""Keeping meters in step with the ledger. Whoever changes one holds its `MeterLock`."""
-
-from __future__ import annotations
+"""Keeping meters in step with the ledger. Whoever changes one is inside `locked_meter`."""
 
 import os
+from collections.abc import Mapping
+from typing import Any, Self
 
+from brake._core import Ledger, Prices
 from brake.base import paths
 from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
 from brake.base.processes import claude_pid
 from brake.config.load import load_config
+from brake.config.model import Config
 from brake.config.prices import load_prices
+from brake.events.call import Call
 from brake.state.spend import Spend
-from brake.team.meter import Meter, MeterLock
-from brake.team.places import METER, session_path
-from brake.team.records import listed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake._core import Ledger, Prices
-    from brake.config.model import Config
-    from brake.events.call import Call
+from brake.team.meter import SessionMeter, locked_meter
+from brake.team.records import METER, listed, session_path
 
 
 class Books:
@@ -31,17 +24,18 @@ class Books:
     def __init__(self, ledger: Ledger, config: Config, deadline_ms: int) -> None:
         self._ledger = ledger
         self._root = config.root
+        self._env = config.env
         self._deadline_ms = deadline_ms
         self._prices = {config.root: load_prices(config.trusted)}
 
     @classmethod
-    def of(cls, call: Call) -> Books:
+    def of(cls, call: Call) -> Self:
         return cls(call.ledger, call.config, call.deadline_ms)
 
     def spent(self, session_id: str) -> int:
         return Spend(self._ledger, self._prices_of(session_id), session_id).total
 
-    def owed_up_to(self, meter: Meter) -> int:
+    def owed_up_to(self, meter: SessionMeter) -> int:
         """The session's total, read afresh. Spend after it left the team is passed over."""
         session_id = meter.session_id
         if meter.transcript:
@@ -53,7 +47,7 @@ class Books:
             meter.skip_to(spent)
         return spent
 
-    def close(self, meter: Meter) -> None:
+    def close(self, meter: SessionMeter) -> None:
         """Turn all of a session's spend and slices into records."""
         meter.book(self.owed_up_to(meter))
         meter.save()
@@ -67,22 +61,22 @@ class Books:
         session = self._ledger.session(session_id)
         root = (session and session.root) or self._root
         if root not in self._prices:
-            self._prices[root] = load_prices(load_config(root, os.environ).trusted)
+            self._prices[root] = load_prices(load_config(root, self._env).trusted)
         return self._prices[root]
 
 
-def open_meter(call: Call, team: Mapping[str, Any], path: str, spent: int) -> Meter:
+def open_meter(call: Call, team: Mapping[str, Any], path: str, spent: int) -> SessionMeter:
     """The meter of the call's session. A new one starts at `spent`, which is not the team's."""
-    meter = Meter.load(path)
+    meter = SessionMeter.load(path)
     if meter is None and os.path.exists(path):
         raise BrakeError(f"a newer brake wrote {path}. Run that one's `brake init`.")
     if meter is None or meter.ended_ms:
         _end_other_teams(call, team)
-        meter = meter or Meter(path, call.event.session_id, spent)
+        meter = meter or SessionMeter.begin(path, call.event.session_id, spent)
         if meter.ended_ms:
             Books.of(call).close(meter)
         meter.ended_ms = 0
-    meter.pid = claude_pid()
+    meter.pid = claude_pid(call.config.env)
     meter.transcript = call.event.transcript_path
     meter.save()
     return meter
@@ -99,8 +93,8 @@ def _end_other_teams(call: Call, team: Mapping[str, Any]) -> None:
     for other in other_teams(team):
         path = session_path(other, call.event.session_id, METER)
         if os.path.exists(path):
-            with MeterLock(path, call.left_ms()):
-                meter = Meter.load(path)
+            with locked_meter(path, call.left_ms()):
+                meter = SessionMeter.load(path)
                 if meter and not meter.ended_ms:
                     meter.ended_ms = now_ms()
                     Books.of(call).close(meter)

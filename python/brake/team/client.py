@@ -1,26 +1,25 @@
-"""Requests to a Cycles server, and what tells a refusal from an outage."""
+"""Requests to a Cycles server, and reading its answers: a grant, a refusal or an outage."""
 
-from __future__ import annotations
-
-import os
+import urllib.parse
+from collections.abc import Mapping
+from typing import Any
 
 from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.text import printable
+from brake.config.model import Config
 from brake.config.team import api_key
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.config.model import Config
 
 DEADLINE_MS = 4_000
 MALFORMED = "MALFORMED_REPLY"
 UNREACHABLE = "UNREACHABLE"
 NETWORK_SETUP = "NETWORK_SETUP"
-_UNRESERVED = frozenset(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.~")
+_LISTS = ("tool_allowlist", "tool_denylist")
+_ADVICE = {
+    "max_tokens": "use at most {:,} tokens",
+    "max_steps_remaining": "take at most {:,} more steps",
+    "cooldown_ms": "leave {:,} ms between calls",
+}
 
 
 class CyclesError(BrakeError):
@@ -115,16 +114,16 @@ def settings(config: Config) -> Mapping[str, Any]:
     return config.team
 
 
-def connect(config: Config, env: Mapping[str, str] = os.environ) -> Client:
+def connect(config: Config, env: Mapping[str, str] | None = None) -> Client:
     """A client for the configured server. Opens no socket yet. Raises BrakeError."""
     team = settings(config)
-    return Client(team["url"], api_key(team["url"], config.root, env), loopback=team["loopback"])
+    key = api_key(team["url"], config.root, config.env if env is None else env)
+    return Client(team["url"], key, loopback=team["loopback"])
 
 
 def quote(text: str) -> str:
-    """`text` as one path segment or query value. urllib costs a hook more than its whole work."""
-    safe = _UNRESERVED if text.strip(".") else ()
-    return "".join(chr(byte) if byte in safe else f"%{byte:02X}" for byte in text.encode())
+    """`text` as one path segment or query value. Dots alone would climb the path."""
+    return urllib.parse.quote(text, safe="") if text.strip(".") else text.replace(".", "%2E")
 
 
 def _failure(status: int, reply: dict[str, Any], headers: dict[str, str]) -> CyclesError:
@@ -143,3 +142,59 @@ def _failure(status: int, reply: dict[str, Any], headers: dict[str, str]) -> Cyc
         details=details if isinstance(details, dict) else None,
         retry_after_ms=seconds * 1000,
     )
+
+
+def reservation_id(reply: Mapping[str, Any]) -> str:
+    """The id that a reply carries, sound or not, so that the hold can be released."""
+    value = reply.get("reservation_id")
+    return value if isinstance(value, str) else ""
+
+
+def granted_caps(reply: Mapping[str, Any]) -> dict[str, Any]:
+    """The caps of an allowing reply. Raises CyclesError for any other."""
+    decision, caps = reply.get("decision"), reply.get("caps")
+    if decision not in ("ALLOW", "ALLOW_WITH_CAPS", "DENY"):
+        raise CyclesError(MALFORMED, "the decision is missing or unknown", 200)
+    if decision != "ALLOW_WITH_CAPS" and "caps" in reply:
+        raise CyclesError(MALFORMED, f"{decision} came with caps", 200)
+    if decision == "DENY":
+        if "reservation_id" in reply:
+            raise CyclesError(MALFORMED, "DENY came with a reservation", 200)
+        reason = reply.get("reason_code")
+        raise CyclesError("DENY", reason if isinstance(reason, str) else "", 200)
+    if not reservation_id(reply):
+        raise CyclesError(MALFORMED, f"{decision} came with no reservation", 200)
+    if decision == "ALLOW":
+        return {}
+    if not isinstance(caps, dict) or not all(_is_sound(*cap) for cap in caps.items()):
+        raise CyclesError(MALFORMED, "the caps are missing, unknown or mistyped", 200)
+    return caps
+
+
+def _is_sound(name: str, value: object) -> bool:
+    if name in _LISTS:
+        return isinstance(value, list) and all(isinstance(v, str) and len(v) <= 256 for v in value)
+    return name in _ADVICE and type(value) is int and value >= 0
+
+
+def cap_refusal(caps: Mapping[str, Any], tool: str) -> str:
+    """Why the caps forbid the tool, or ""."""
+    allowed = caps.get("tool_allowlist")
+    if allowed and tool not in allowed:
+        why = f"it is not on the tool_allowlist ({printable(', '.join(allowed))[:500]})"
+    elif not allowed and tool in caps.get("tool_denylist", ()):
+        why = "it is on the tool_denylist"
+    else:
+        return ""
+    return (
+        f"The team budget forbids {printable(tool)}: {why}. "
+        "Do not retry it. Use a tool that is allowed, or stop."
+    )
+
+
+def cap_advice(caps: Mapping[str, Any]) -> str:
+    """The caps that only the model can keep, or ""."""
+    parts = [
+        f"{text.format(caps[name])} ({name})" for name, text in _ADVICE.items() if name in caps
+    ]
+    return f"The team budget asks you to {', '.join(parts)}." if parts else ""

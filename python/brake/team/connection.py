@@ -1,37 +1,37 @@
-"""One process's use of the server: a deadline for all requests, and a memory of outages."""
+"""One event's or command's use of the server: a deadline for all its requests, a memory of
+outages, and what to tell people when the server says no."""
 
-from __future__ import annotations
-
-import os
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from brake.base.clock import HOUR, MINUTE, SECOND, now_ms
-from brake.base.files import read_json, remove, write_json
+from brake.base.files import remove, write_json
+from brake.base.records import usable_record
+from brake.base.text import printable
 from brake.config.keys import DOLLAR_UNIT, UNITS
+from brake.config.model import Config
 from brake.config.team import in_unit, save_unit
-from brake.team.balances import balances_in, fetch_balances
-from brake.team.budgets import refusal_now
-from brake.team.client import DEADLINE_MS, UNREACHABLE, Client, CyclesError, connect, settings
-from brake.team.last_balance import save_tightest
-from brake.team.places import team_path
-from brake.team.records import has_fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any, TypedDict
-
-    from brake.config.model import Config
-    from brake.team.balances import Balance
-
-    class Outage(TypedDict):
-        version: int
-        since_ms: int
-        until_ms: int
-        next_try_ms: int
-        why: str
-        throttled: bool
-
+from brake.team.balances import (
+    Balance,
+    amount_text,
+    balances_in,
+    fetch_balances,
+    refusal_now,
+    save_tightest,
+    scope_of,
+)
+from brake.team.client import (
+    DEADLINE_MS,
+    NETWORK_SETUP,
+    UNREACHABLE,
+    Client,
+    CyclesError,
+    connect,
+    settings,
+)
+from brake.team.records import team_path
 
 # A server that fails faster than this costs nothing to ask again.
 _SLOW_MS = 500
@@ -43,9 +43,32 @@ _SHORT_TRY_MS = 500
 _BETWEEN_TRIES_MS = 3 * SECOND
 _LOOKUP_MS = 1500
 _OUTAGE = {"since_ms": int, "until_ms": int, "next_try_ms": int, "why": str, "throttled": bool}
+_SHORTAGES = {
+    "BUDGET_EXCEEDED": "fund",
+    "OVERDRAFT_LIMIT_EXCEEDED": "fund",
+    "DEBT_OUTSTANDING": "repay the debt of",
+}
+_WAYS_OUT = {
+    "BUDGET_FROZEN": "Ask the budget's owner to unfreeze it.",
+    "BUDGET_CLOSED": "Ask the budget's owner for a new budget.",
+    NETWORK_SETUP: "This is a fault of set-up, so it does not count as an outage.",
+    "TENANT_CLOSED": "Ask the server's owner for another tenant.",
+    "NOT_FOUND": "Check the tenant and the other subject names, or have a budget made for them.",
+    "UNAUTHORIZED": "Set a valid API key with `brake team connect URL` or CYCLES_API_KEY.",
+    "FORBIDDEN": "Check that the API key is this tenant's and has the permissions it needs.",
+}
 
 
-class Connection(Client):
+@dataclass(frozen=True)
+class Outage:
+    since_ms: int
+    until_ms: int
+    next_try_ms: int
+    why: str
+    throttled: bool
+
+
+class TeamConnection(Client):
     def __init__(
         self,
         config: Config,
@@ -61,7 +84,7 @@ class Connection(Client):
         self.team = settings(config)
         self.balances: list[Balance] = []
         """The latest that the server gave, in the team's unit."""
-        self._client = connect(config, command_env or os.environ)
+        self._client = connect(config, command_env)
         self._patient = command_env is not None
         self._insist = insist or self._patient
         self._deadline_ms = now_ms() + (within_ms if self._patient else min(within_ms, DEADLINE_MS))
@@ -133,18 +156,18 @@ class Connection(Client):
     def paused(self) -> CyclesError | None:
         """The outage that keeps requests from being sent now, if there is one."""
         outage = self._remembered()
-        if not outage or now_ms() >= outage["next_try_ms"]:
+        if not outage or now_ms() >= outage.next_try_ms:
             return None
-        if self._insist and not outage["throttled"]:
+        if self._insist and not outage.throttled:
             return None
-        seconds = (outage["next_try_ms"] - now_ms()) // SECOND + 1
-        return CyclesError(UNREACHABLE, f"{outage['why']}; the next try is in {seconds} s")
+        seconds = (outage.next_try_ms - now_ms()) // SECOND + 1
+        return CyclesError(UNREACHABLE, f"{outage.why}; the next try is in {seconds} s")
 
     def request(self, path: str, body: bytes | None, within_ms: int) -> dict[str, Any]:
         if pause := self.paused():
             raise pause
         outage, started_ms = self._remembered(), now_ms()
-        is_short = outage is not None and not self._patient and started_ms < outage["until_ms"]
+        is_short = outage is not None and not self._patient and started_ms < outage.until_ms
         if is_short:
             within_ms = _SHORT_TRY_MS * (2 if self._insist else 1)
         if (within_ms := min(within_ms, self.left_ms())) <= 0:
@@ -161,12 +184,11 @@ class Connection(Client):
         return reply
 
     def _remembered(self) -> Outage | None:
-        try:
-            outage: Outage = read_json(self._path)
-        except (OSError, ValueError):
-            return None
+        stored = usable_record(self._path, _OUTAGE)
         # A pause that starts in the future means that the clock was set back.
-        return outage if has_fields(outage, _OUTAGE) and outage["since_ms"] <= now_ms() else None
+        if stored is None or stored["since_ms"] > now_ms():
+            return None
+        return Outage(**{name: stored[name] for name in _OUTAGE})
 
     def _forget(self, outage: Outage | None) -> None:
         if outage:
@@ -174,23 +196,53 @@ class Connection(Client):
 
     def _remember(self, error: CyclesError, last: Outage | None, *, is_short: bool) -> None:
         now = now_ms()
-        last_pause_ms = last["until_ms"] - last["since_ms"] if last else 0
+        last_pause_ms = last.until_ms - last.since_ms if last else 0
         since_ms, next_try_ms = now, now + _BETWEEN_TRIES_MS
         if error.retry_after_ms:
             until_ms = next_try_ms = now + min(error.retry_after_ms, _LONGEST_THROTTLE_MS)
         elif last and is_short:
-            since_ms, until_ms = last["since_ms"], last["until_ms"]
+            since_ms, until_ms = last.since_ms, last.until_ms
         else:
             until_ms = now + min(max(2 * last_pause_ms, _FIRST_PAUSE_MS), _LONGEST_PAUSE_MS)
-        outage: Outage = {
-            "version": 1,
-            "since_ms": since_ms,
-            "until_ms": until_ms,
-            "next_try_ms": next_try_ms,
-            "why": error.message or error.code,
-            "throttled": bool(error.retry_after_ms),
-        }
-        try:
-            write_json(self._path, outage, durable=False)
-        except OSError:
-            pass
+        why, throttled = error.message or error.code, bool(error.retry_after_ms)
+        outage = Outage(since_ms, until_ms, next_try_ms, why, throttled)
+        with suppress(OSError):
+            write_json(self._path, {"version": 1, **asdict(outage)}, durable=False)
+
+
+def explain(error: CyclesError) -> str:
+    """The cause, with its code, and the way out."""
+    cause = str(error).rstrip(".")
+    units = error.details.get("expected_units")
+    if error.outage:
+        way_out = "Check the network and the server."
+    elif isinstance(units, list):
+        named = printable(", ".join(map(str, units)))[:100]
+        way_out = f"The budget is in {named}: change the team's mode or CYCLES_CC_UNIT."
+    else:
+        way_out = _WAYS_OUT.get(error.code, "Run `brake team status`.")
+    return f"{cause}. {way_out}"
+
+
+def explain_refusal(error: CyclesError, server: TeamConnection, wanted: int) -> str:
+    """Like `explain`, with the scopes to fund, which the server's refusal does not name."""
+    code = error.message if error.code == "DENY" else error.code
+    if code not in _SHORTAGES:
+        return explain(error)
+    ask = f"Ask the budget's owner to {_SHORTAGES[code]}"
+    balances = server.balances or server.look_up_balances()
+    if not balances:
+        subject = server.team["subject"]
+        return f"{code}. {ask} {scope_of(subject)}{' or a scope above it' * (len(subject) > 1)}."
+    short = [b for b in balances if b.over_limit or b.debt or b.remaining < wanted]
+    short = short or [min(balances, key=lambda balance: balance.remaining)]
+    scopes = " and ".join(balance.scope for balance in short)
+    return f"{code}: {'; '.join(map(_figures, short))}. {ask} {scopes}."
+
+
+def _figures(balance: Balance) -> str:
+    left, spent, reserved = (
+        amount_text(amount, balance.unit)
+        for amount in (balance.remaining, balance.spent, balance.reserved)
+    )
+    return f"{balance.scope} has {left} left, with {spent} spent and {reserved} reserved"

@@ -1,49 +1,81 @@
-"""Dollars mode, when the server has to be asked: a slice runs out, or a turn ends."""
+"""Dollars mode: covering each request with a slice, and settling when a turn ends.
+
+Inside a slice a gate reads one small file and asks nobody.
+"""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
+from brake.events.call import Call
 from brake.events.transcripts import read_transcripts
 from brake.state.session import Note
 from brake.state.spend import live_agents
 from brake.team import offline
 from brake.team.books import Books, open_meter
 from brake.team.client import CyclesError
-from brake.team.connection import Connection
-from brake.team.cover import Cover
-from brake.team.meter import Meter, MeterLock
+from brake.team.connection import TeamConnection, explain_refusal
+from brake.team.meter import SessionMeter, locked_meter, renew
 from brake.team.notices import advise_once, warn_if_low, warn_of_outage
-from brake.team.places import METER, session_path
-from brake.team.records import report
-from brake.team.refusals import explain_refusal
-from brake.team.slices import renew
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.events.call import Call
+from brake.team.records import METER, report, session_path
+from brake.team.tool_charges import is_exempt
 
 _RECEIPT: Note[dict[str, float]] = Note("receipt:team")
 _FLUSH_WAIT_MS = 500
 _NO_MORE = "No more can be reserved:"
 
 
-def renewed_cover(
+@dataclass(frozen=True)
+class Cover:
+    ceiling: int
+    """The session total up to which the team's money is reserved."""
+    reason: str = ""
+    shortage: str = ""
+    """Stays the same until the budget is lifted, so that each shortage warns once."""
+
+    @property
+    def final(self) -> bool:
+        """The server would give no more."""
+        return bool(self.reason)
+
+
+def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:
+    """Try to have the session's total covered up to `wanted`. None is no team limit for now."""
+    team, event = call.config.team, call.event
+    if team is None or (event.name == "PreToolUse" and is_exempt(team, event.tool_name)):
+        return None
+    path = session_path(team, event.session_id, METER)
+    meter = _as_last_saved(path)
+    is_fresh = meter and meter.slices and all(now_ms() < each["renew_ms"] for each in meter.slices)
+    if meter and is_fresh and meter.ceiling >= wanted:
+        return Cover(meter.ceiling)
+    # A side request can follow the turn's end, after which no event would give a slice back.
+    if event.name == "ModSideRequest":
+        return Cover(spent, meter.refusal) if meter and meter.refusal else None
+    return _renewed_cover(call, team, spent, needed, wanted)
+
+
+def slice_caps(team: Mapping[str, Any], session_id: str) -> dict[str, Any]:
+    meter = _as_last_saved(session_path(team, session_id, METER))
+    return meter.caps if meter else {}
+
+
+def _renewed_cover(
     call: Call, team: Mapping[str, Any], spent: int, needed: int, wanted: int
 ) -> Cover | None:
     path = session_path(team, call.event.session_id, METER)
     try:
-        server = Connection(call.config, call.left_ms())
+        server = TeamConnection(call.config, call.left_ms())
     except BrakeError as error:
         return _short(spent, f"{_NO_MORE} {error}")
     try:
-        with MeterLock(path, server.left_ms()):
+        with locked_meter(path, server.left_ms()):
             meter = open_meter(call, team, path, spent)
             try:
                 renew(server, meter, spent, needed, wanted)
@@ -56,7 +88,7 @@ def renewed_cover(
                     server.follow_mismatch(error)
     except (CyclesError, OSError) as error:
         # The meter is another hook's for now, or cannot be written.
-        meter = _as_last_saved(path) or Meter(path, call.event.session_id, spent)
+        meter = _as_last_saved(path) or SessionMeter.begin(path, call.event.session_id, spent)
         return _in_outage(call, server, meter, error, spent, wanted, locked=False)
     except BrakeError as error:
         return _short(spent, f"{_NO_MORE} {error}")
@@ -66,7 +98,7 @@ def renewed_cover(
     return cover
 
 
-def _refused(server: Connection, meter: Meter, error: CyclesError, wanted: int) -> Cover:
+def _refused(server: TeamConnection, meter: SessionMeter, error: CyclesError, wanted: int) -> Cover:
     gap = (wanted - meter.ceiling) // MICROCENT
     meter.refusal = f"{_NO_MORE} {explain_refusal(error, server, gap)}"
     try:
@@ -79,8 +111,8 @@ def _refused(server: Connection, meter: Meter, error: CyclesError, wanted: int) 
 
 def _in_outage(
     call: Call,
-    server: Connection,
-    meter: Meter,
+    server: TeamConnection,
+    meter: SessionMeter,
     error: Exception,
     spent: int,
     wanted: int,
@@ -103,14 +135,14 @@ def _short(ceiling: int, reason: str, funds: int = 0) -> Cover:
     return Cover(ceiling, reason, f"{funds}:{now_ms() // DAY}")
 
 
-def _as_last_saved(path: str) -> Meter | None:
+def _as_last_saved(path: str) -> SessionMeter | None:
     try:
-        return Meter.load(path)
+        return SessionMeter.load(path)
     except OSError:
         return None
 
 
-def _note_for_receipt(call: Call, meter: Meter) -> None:
+def _note_for_receipt(call: Call, meter: SessionMeter) -> None:
     amounts = {
         "charged": meter.charged,
         "shortfall": meter.shortfall,
@@ -129,9 +161,9 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
     path = session_path(team, event.session_id, METER)
     meter = None
     try:
-        server = Connection(call.config, call.left_ms(), insist=ending)
-        with MeterLock(path, server.left_ms()):
-            meter = Meter.load(path)
+        server = TeamConnection(call.config, call.left_ms(), insist=ending)
+        with locked_meter(path, server.left_ms()):
+            meter = SessionMeter.load(path)
             if meter:
                 meter.ended_ms = meter.ended_ms or (now_ms() if ending else 0)
                 Books.of(call).close(meter)

@@ -1,23 +1,34 @@
-"""Flat mode, before a tool runs: reserve its cost, or refuse it."""
+"""Flat mode: reserve a tool's cost or refuse it, then charge the calls that ran and release
+the others."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Any
 
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.team.client import MALFORMED, CyclesError
-from brake.team.connection import Connection
-from brake.team.grants import cap_advice
-from brake.team.notices import apply_caps, deny, warn_of_outage
-from brake.team.places import session_path
-from brake.team.records import report
-from brake.team.tool_charges import ToolCharge, charge_key, record_outcome
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.events.call import Call
+from brake.events.call import Call
+from brake.team.client import MALFORMED, CyclesError, cap_advice
+from brake.team.connection import TeamConnection, explain_refusal
+from brake.team.notices import apply_caps, deny, warn_if_low, warn_of_outage
+from brake.team.offline import admit_tool
+from brake.team.records import (
+    Charge,
+    ChargeState,
+    charges_in,
+    load_charge,
+    remove_if_empty,
+    report,
+    session_path,
+)
+from brake.team.settling import Backlog
+from brake.team.tool_charges import (
+    ToolCharge,
+    charge_key,
+    key_by_id,
+    record_outcome,
+    succeeded,
+    transcript_of,
+)
 
 _ADVICE = "Do not retry: check the balance, find a cheaper way, or stop."
 
@@ -28,7 +39,7 @@ def reserve(call: Call, team: Mapping[str, Any]) -> None:
     path = session_path(team, event.session_id, f"{key}.json")
     charge = None
     try:
-        server = Connection(call.config, call.left_ms())
+        server = TeamConnection(call.config, call.left_ms())
         charge = ToolCharge.begin(server, path, key, event.tool_name, event.agent_id)
         try:
             caps = charge.reserve()
@@ -60,9 +71,6 @@ def _refused(call: Call) -> str:
 
 
 def _answer_failure(call: Call, charge: ToolCharge, error: CyclesError) -> None:
-    from brake.team.offline import admit_tool
-    from brake.team.refusals import explain_refusal
-
     team = charge.server.team
     if error.outage:
         warn_of_outage(call, team, error)
@@ -83,3 +91,77 @@ def _give_back(charge: ToolCharge) -> None:
         charge.settle()
     except (CyclesError, OSError) as error:
         report(f"a team reservation will be released later: {error}")
+
+
+def follow_up(call: Call, team: Mapping[str, Any]) -> None:
+    folder = session_path(team, call.event.session_id)
+    try:
+        if call.event.name in ("PostToolUse", "PostToolUseFailure"):
+            _finish_call(call, team)
+        else:
+            _finish_the_rest(call, folder)
+    except (BrakeError, OSError) as error:
+        report(f"the team server will be told of a call later: {error}")
+    if call.event.name == "SessionEnd":
+        remove_if_empty(folder)
+
+
+def _finish_call(call: Call, team: Mapping[str, Any]) -> None:
+    event = call.event
+    path = session_path(team, event.session_id, f"{charge_key(event.fields)}.json")
+    record = load_charge(path)
+    if record is None:
+        return
+    record_outcome(path, record, ran=event.name == "PostToolUse")
+    server = TeamConnection(call.config, call.left_ms())
+    ToolCharge(server, path, record).settle()
+    if record["state"] != ChargeState.RELEASE:
+        warn_if_low(call, server.balances)
+
+
+def _finish_the_rest(call: Call, folder: str) -> None:
+    """No outcome comes for a refused call, nor where PostToolUse is hooked for spawns alone."""
+    event = call.event
+    records = charges_in(folder)
+    if not records:
+        return
+    ending = event.name == "SessionEnd"
+    ran = _outcomes(
+        call, [record for record in records.values() if record["state"] == ChargeState.HOLD]
+    )
+    for path, record in records.items():
+        if ending and record["state"] == ChargeState.HOLD:
+            record["session_ended"] = True
+        if ending or record["key"] in ran:
+            record_outcome(path, record, ran=ran.get(record["key"], False))
+    server = TeamConnection(call.config, call.left_ms(), insist=ending)
+    backlog = Backlog()
+    for path, record in records.items():
+        with backlog:
+            if record["state"] != ChargeState.HOLD:
+                ToolCharge(server, path, record).settle()
+            elif record.get("agent_id") == event.agent_id and (
+                record["reservation_id"] or record["asking"]
+            ):
+                ToolCharge(server, path, record).release_for_now()
+    if event.name == "PostToolBatch":
+        warn_if_low(call, server.balances)
+
+
+def _outcomes(call: Call, holds: list[Charge]) -> dict[str, bool]:
+    """Whether each call ran, by key, as far as the transcripts say."""
+    event = call.event
+    batch = {charge_key(event.fields | listed) for listed in event.tool_calls}
+    agents = {record.get("agent_id", "") for record in holds}
+
+    key_of = key_by_id(event.session_id)
+    ran: dict[str, bool] = {}
+    for agent in agents if event.name == "SessionEnd" else agents & {event.agent_id}:
+        keys = {record["key"] for record in holds if record.get("agent_id", "") == agent}
+        path = transcript_of(event.transcript_path, agent)
+        if awaited := keys & batch:
+            wait_ms = min(call.config.transcript_wait_ms, call.left_ms() // 2)
+            ran |= succeeded(path, awaited, key_of, wait_ms)
+        if earlier := keys - batch:
+            ran |= succeeded(path, earlier, key_of, 0)
+    return ran

@@ -1,7 +1,5 @@
 """Connecting to a team server, and leaving it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -12,10 +10,9 @@ from brake.config.editing import current_document, update_config
 from brake.config.keys import LEVELS, TEAM_DEFAULTS, TEAM_VARIABLES, UNITS
 from brake.config.kinds import is_loopback
 from brake.config.team import save_key
-from brake.team.balances import fetch_balances
-from brake.team.budgets import refusal_now, require_budget
+from brake.team.balances import fetch_balances, refusal_now, require_budget
 from brake.team.client import Client, CyclesError
-from brake.team.refusals import explain
+from brake.team.connection import explain
 
 
 def join(config_file: str, url: str, key: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,81 +2,97 @@
 
 Amounts are microcents. `booked` is the session total up to which spend has been turned into
 records, or predates the team; only spend above it is ever booked, so none is charged twice.
+
+A slice is added beside those already reserved, never in their place, so requests in flight stay
+covered and a refusal takes nothing away.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from brake.base.files import write_json
+from brake._core import dump_json
+from brake.base.clock import now_ms
+from brake.base.files import write_atomic
 from brake.base.locks import lock_within
 from brake.base.money import MICROCENT
-from brake.team.client import DEADLINE_MS, UNREACHABLE, CyclesError
-from brake.team.records import has_fields, is_charge, is_record, load, new_record
-from brake.team.settling import settle
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.team.connection import Connection
-    from brake.team.records import Record, State
+from brake.base.records import has_shape
+from brake.team.balances import balances_in
+from brake.team.client import DEADLINE_MS, UNREACHABLE, CyclesError, granted_caps, reservation_id
+from brake.team.connection import TeamConnection
+from brake.team.records import Charge, ChargeState, is_charge, is_record, load, new_record, report
+from brake.team.settling import reserve_request, settle
 
 # The tokens are spent already, so an amount above the reservation must not be rejected.
 _TERMS = {
     "action": {"kind": "llm.completion", "name": "claude-code"},
     "overage_policy": "ALLOW_IF_AVAILABLE",
 }
-_OPTIONAL = ("offline_to", "refusal")
+_REQUIRED: dict[str, type] = {
+    **dict.fromkeys(("session_id", "transcript", "nonce"), str),
+    **dict.fromkeys(
+        ("pid", "ended_ms", "number", "booked", "headroom", "charged", "shortfall"), int
+    ),
+    "slices": list,
+    "owed": list,
+    "caps": dict,
+}
+_STORED = _REQUIRED | {"offline_to": int, "refusal": str}
 LOCK = ".lock"
+# Beyond what it needs now, a session takes at most this part of what the team has left.
+_SHARES = 16
+_TRIES = 3
 
 
-class Meter:
-    def __init__(self, path: str, session_id: str, spent: int) -> None:
-        self.path = path
-        self.session_id = session_id
-        self.transcript = ""
-        self.pid = 0
-        self.ended_ms = 0
-        """When the session ended or took other settings; later requests are not this team's."""
-        self.nonce = os.urandom(12).hex()
-        self.number = 0
-        self.booked = spent // MICROCENT
-        self.slices: list[Record] = []
-        """Reservations, oldest first, each with a `renew_ms`."""
-        self.owed: list[Record] = []
-        self.caps: dict[str, Any] = {}
-        self.headroom = 0
-        """What the budget had left when the latest slice was granted."""
-        self.charged = 0
-        self.shortfall = 0
-        self.offline_to = 0
-        """The session total up to which it may go with no reservation, during an outage."""
-        self.refusal = ""
-        """The server's latest answer if that was no, which no outage overrules."""
-        self._saved = ""
+@dataclass
+class SessionMeter:
+    path: str
+    session_id: str
+    booked: int
+    transcript: str = ""
+    pid: int = 0
+    ended_ms: int = 0
+    """When the session ended or took other settings; later requests are not this team's."""
+    nonce: str = field(default_factory=lambda: os.urandom(12).hex())
+    number: int = 0
+    slices: list[Charge] = field(default_factory=list)
+    """Reservations, oldest first, each with a `renew_ms`."""
+    owed: list[Charge] = field(default_factory=list)
+    caps: dict[str, Any] = field(default_factory=dict)
+    headroom: int = 0
+    """What the budget had left when the latest slice was granted."""
+    charged: int = 0
+    shortfall: int = 0
+    offline_to: int = 0
+    """The session total up to which it may go with no reservation, during an outage."""
+    refusal: str = ""
+    """The server's latest answer if that was no, which no outage overrules."""
+    _saved: bytes = field(default=b"", init=False, repr=False)
 
     @classmethod
-    def load(cls, path: str) -> Meter | None:
-        meter = cls(path, "", 0)
-        shape = {name: type(value) for name, value in meter._stored().items()}
-        required = {name: kind for name, kind in shape.items() if name not in _OPTIONAL}
-        stored = load(path, lambda value: has_fields(value, required) and _has_sound_records(value))
-        if stored is None:
+    def begin(cls, path: str, session_id: str, spent: int) -> Self:
+        """What the session has `spent` so far is not the team's."""
+        return cls(path, session_id, spent // MICROCENT)
+
+    @classmethod
+    def load(cls, path: str) -> Self | None:
+        if (stored := load(path, _REQUIRED, _has_sound_records)) is None:
             return None
-        vars(meter).update({n: stored[n] for n, t in shape.items() if type(stored.get(n)) is t})
-        meter._saved = repr(meter._stored())
+        meter = cls(
+            path, **{n: stored[n] for n, kind in _STORED.items() if type(stored.get(n)) is kind}
+        )
+        meter._saved = meter._as_json()
         return meter
 
     def save(self) -> None:
-        stored = self._stored()
-        if repr(stored) != self._saved:
-            write_json(self.path, {"version": 1, **stored})
-            self._saved = repr(stored)
+        if (data := self._as_json()) != self._saved:
+            write_atomic(self.path, data)
+            self._saved = data
 
-    def _stored(self) -> dict[str, Any]:
-        return {n: v for n, v in vars(self).items() if n not in ("path", "_saved")}
+    def _as_json(self) -> bytes:
+        return dump_json({"version": 1, **{name: getattr(self, name) for name in _STORED}}) + b"\n"
 
     @property
     def ceiling(self) -> int:
@@ -91,7 +107,7 @@ class Meter:
     def unbooked(self, spent: int) -> int:
         return max(0, spent // MICROCENT - self.booked)
 
-    def next_record(self, state: State, amount: int) -> Record:
+    def next_record(self, state: ChargeState, amount: int) -> Charge:
         self.number += 1
         return new_record(state, f"brake_{self.nonce}_{self.number}", amount, _TERMS)
 
@@ -104,12 +120,12 @@ class Meter:
                 return
             record = self.slices.pop(0)
             amount = min(unbooked, size) if self.slices else unbooked
-            record["state"] = "commit" if amount else "release"
+            record["state"] = ChargeState.COMMIT if amount else ChargeState.RELEASE
             self.owed.append({**record, "amount": amount, "reserved": size})
             self.booked += amount
             unbooked -= amount
         if unbooked:
-            self.owed.append(self.next_record("event", unbooked))
+            self.owed.append(self.next_record(ChargeState.EVENT, unbooked))
             self.booked += unbooked
         if due_ms is None:
             self.headroom = self.offline_to = 0
@@ -117,8 +133,8 @@ class Meter:
     def skip_to(self, spent: int) -> None:
         self.booked = max(self.booked, spent // MICROCENT)
 
-    def pay(self, server: Connection) -> None:
-        """Record what is owed, then settle it, oldest first. Raises CyclesError."""
+    def pay(self, server: TeamConnection) -> None:
+        """Charge what is owed, then settle it, oldest first. Raises CyclesError."""
         self.save()
         while self.owed:
             charged = settle(server, self.owed[0], self.save)
@@ -131,24 +147,101 @@ class Meter:
 
 def _has_sound_records(stored: Mapping[str, Any]) -> bool:
     return all(map(is_record, stored["owed"] + stored["slices"])) and all(
-        has_fields(each, {"renew_ms": int}) for each in stored["slices"]
+        has_shape(each, {"renew_ms": int}) for each in stored["slices"]
     )
 
 
-class MeterLock:
-    """One process at a time changes a session's meter.
+@contextmanager
+def locked_meter(meter_path: str, within_ms: int) -> Iterator[None]:
+    """One thread of one process at a time changes a session's meter.
 
-    Entering raises CyclesError if the holder, who waits on the server, takes too long.
+    Raises CyclesError if the holder, who waits on the server, takes too long.
     """
+    path = os.path.join(os.path.dirname(meter_path), LOCK)
+    if (descriptor := lock_within(path, min(within_ms, DEADLINE_MS))) is None:
+        raise CyclesError(UNREACHABLE, "another hook is still waiting for the server")
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
-    def __init__(self, meter_path: str, within_ms: int) -> None:
-        self._path = os.path.join(os.path.dirname(meter_path), LOCK)
-        self._within_ms = min(within_ms, DEADLINE_MS)
 
-    def __enter__(self) -> None:
-        if (descriptor := lock_within(self._path, self._within_ms)) is None:
-            raise CyclesError(UNREACHABLE, "another hook is still waiting for the server")
-        self._descriptor = descriptor
+def renew(
+    server: TeamConnection, meter: SessionMeter, spent: int, needed: int, wanted: int
+) -> None:
+    """Settle, and reserve until the meter's ceiling reaches `wanted`.
 
-    def __exit__(self, *error: object) -> None:
-        os.close(self._descriptor)
+    Raises CyclesError if it stays short; it may then still reach `needed`.
+    """
+    # Old debts first: in an outage, new spend then waits to be booked as one amount.
+    meter.pay(server)
+    meter.book(spent, now_ms())
+    meter.pay(server)
+    if meter.ceiling >= wanted:
+        return
+    gap, least = (-((meter.ceiling - total) // MICROCENT) for total in (wanted, needed))
+    headroom = min((balance.remaining for balance in server.balances), default=meter.headroom)
+    amount = gap + _spare(server.team, headroom - gap)
+    refusal = None
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            _reserve(server, meter, amount)
+        except CyclesError as error:
+            if error.outage and refusal:
+                raise refusal from None
+            if error.code != "BUDGET_EXCEEDED" or not tries_left:
+                raise
+            refusal, refused = error, amount
+            left = min((balance.remaining for balance in server.look_up_balances()), default=None)
+            if left is None:
+                amount = gap if amount > gap else least
+            else:
+                amount = min(left, gap + _spare(server.team, left - gap))
+            # Money that cannot pay for our next request is left to sessions that it can serve.
+            if amount < max(least, 1) or (left is None and amount == refused):
+                raise
+        else:
+            if amount < gap:
+                raise CyclesError("BUDGET_EXCEEDED", "", 409)
+            return
+
+
+def _spare(team: Mapping[str, Any], left: int) -> int:
+    return max(0, min(int(team["slice"]) // MICROCENT, left // _SHARES))
+
+
+def _reserve(server: TeamConnection, meter: SessionMeter, amount: int) -> None:
+    if pause := server.paused():
+        raise pause
+    # Until it is known to be granted, it is on record as something to give back.
+    record = meter.next_record(ChargeState.RELEASE, amount)
+    record["asking"] = request = reserve_request(server.team, record)
+    meter.owed.append(record)
+    meter.save()
+    asked_ms = now_ms()
+    try:
+        reply = server.post("/v1/reservations", request)
+        record |= {"asking": None, "reservation_id": reservation_id(reply)}
+        meter.caps = granted_caps(reply)
+    except CyclesError as error:
+        if not error.outage:
+            record["asking"] = None
+            try:
+                meter.pay(server)
+            except (CyclesError, OSError) as later:
+                report(f"a team reservation will be released later: {later}")
+        raise
+    renew_ms = asked_ms + _lifetime_ms(reply, server.team["ttl_ms"]) // 2
+    meter.slices.append({**meter.owed.pop(), "state": ChargeState.HOLD, "renew_ms": renew_ms})
+    unknown = server.team["slice"] // MICROCENT * _SHARES
+    meter.headroom = min((balance.remaining for balance in balances_in(reply)), default=unknown)
+    meter.offline_to, meter.refusal = 0, ""
+    meter.save()
+
+
+def _lifetime_ms(reply: Mapping[str, Any], asked_ms: int) -> int:
+    """The server may shorten it."""
+    remaining, expires = reply.get("remaining_ttl_ms"), reply.get("expires_at_ms")
+    if type(remaining) is int:
+        return min(remaining, asked_ms)
+    return min(expires - now_ms(), asked_ms) if type(expires) is int else asked_ms

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from brake.base.money import dollars
+from brake.events.call import Call
+from brake.events.notify import notify
 from brake.state.session import WARNED, Note
-from brake.team.grants import cap_advice, cap_refusal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
-
-    from brake.events.call import Call
-    from brake.team.balances import Balance
+from brake.team.balances import Balance, scope_of
+from brake.team.client import cap_advice, cap_refusal
+from brake.team.records import report
 
 _DENIED: Note[list[str]] = Note("team:denied:")
 """By agent, the tool calls that were refused in a row."""
@@ -49,10 +49,6 @@ def advise_once(call: Call, caps: Mapping[str, Any]) -> None:
 
 def warn_of_outage(call: Call, team: Mapping[str, Any], error: Exception) -> None:
     """Once in a session."""
-    from brake.base.money import dollars
-    from brake.team.balances import scope_of
-    from brake.team.records import report
-
     report(f"the team budget cannot be checked: {error}")
     if call.state.once(WARNED, "team-outage"):
         scope, bound = scope_of(team["subject"]), team["offline_usd"]
@@ -80,7 +76,5 @@ def warn_if_low(call: Call, balances: Sequence[Balance]) -> None:
 
 
 def _announce(call: Call, kind: str, message: str, scope: str) -> None:
-    from brake.events.notify import notify
-
     call.reply.tell_user(f"brake: {message}")
     notify(call, kind, message, {"limit": "team", "scope": scope})

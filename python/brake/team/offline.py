@@ -3,30 +3,23 @@
 It is worked out from the unsent records, so it comes back as they are sent and no sooner.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Mapping
+from typing import Any
 
 from brake.base.locks import lock_within
 from brake.base.money import MICROCENT, dollars
+from brake.events.call import Call
 from brake.team.books import Books
-from brake.team.meter import LOCK, Meter
-from brake.team.places import METER, team_path
-from brake.team.records import charges_in, is_charge, session_folders
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.events.call import Call
-    from brake.team.tool_charges import ToolCharge
+from brake.team.meter import LOCK, SessionMeter
+from brake.team.records import METER, charges_in, is_charge, session_folders, team_path
+from brake.team.tool_charges import ToolCharge
 
 _LOCK_WAIT_MS = 300
 
 
 def allow_up_to(
-    team: Mapping[str, Any], meter: Meter, spent: int, wanted: int, *, save: bool
+    team: Mapping[str, Any], meter: SessionMeter, spent: int, wanted: int, *, save: bool
 ) -> int:
     """Dollars mode: the session total that may be reached, which is at most `wanted`."""
     try:
@@ -36,7 +29,7 @@ def allow_up_to(
         descriptor = None
     try:
         paths = (os.path.join(folder, METER) for folder in session_folders(team))
-        others = (Meter.load(path) for path in paths if path != meter.path)
+        others = (SessionMeter.load(path) for path in paths if path != meter.path)
         used = _unreserved(meter) + sum(
             _unreserved(other) + max(0, other.offline_to * MICROCENT - other.ceiling)
             for other in others
@@ -52,7 +45,7 @@ def allow_up_to(
             os.close(descriptor)
 
 
-def _unreserved(meter: Meter) -> int:
+def _unreserved(meter: SessionMeter) -> int:
     return MICROCENT * sum(
         max(0, record["amount"] - record.get("reserved", 0))
         for record in meter.owed

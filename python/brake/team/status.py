@@ -1,8 +1,7 @@
-"""Settings, budgets and what the server lacks, as `brake team status --json` gives them."""
-
-from __future__ import annotations
+"""Settings, budgets and what the server lacks: `brake team status`, as JSON and for people."""
 
 import os
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,21 +9,36 @@ from brake._core import Ledger, LedgerError
 from brake.base.clock import MINUTE, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
+from brake.base.text import plural
 from brake.config.model import Config
 from brake.config.team import api_key
 from brake.state.ledger import open_ledger
-from brake.team.backlog import Backlog
-from brake.team.balances import Balance, binds, fetch_all
+from brake.team.balances import (
+    Balance,
+    amount_text,
+    binds,
+    fetch_all,
+    level_warnings,
+    refusal_now,
+    require_budget,
+    save_tightest,
+    scope_of,
+)
 from brake.team.books import Books, other_teams
-from brake.team.budgets import level_warnings, refusal_now, require_budget
 from brake.team.client import CyclesError, connect, settings
-from brake.team.connection import Connection
-from brake.team.last_balance import save_tightest
-from brake.team.meter import Meter
-from brake.team.places import METER, team_path
-from brake.team.records import DAMAGED, charges_in, is_charge, listed, session_folders
-from brake.team.refusals import explain
-from brake.team.shortfalls import shortfalls
+from brake.team.connection import TeamConnection, explain
+from brake.team.meter import SessionMeter
+from brake.team.records import (
+    DAMAGED,
+    METER,
+    charges_in,
+    is_charge,
+    listed,
+    session_folders,
+    shortfalls,
+    team_path,
+)
+from brake.team.settling import Backlog
 from brake.team.sync import sync
 
 _AMOUNTS = ("allocated", "spent", "reserved", "debt", "remaining")
@@ -96,7 +110,7 @@ def _send_pending(
     books, backlog = Books(ledger, config, now_ms() + _SYNC_MS), Backlog()
     failure: Exception | None = None
     try:
-        server = Connection(config, _SYNC_MS, command_env=env)
+        server = TeamConnection(config, _SYNC_MS, command_env=env)
         server.learn_unit()
         team = server.team
         sync(server, books, backlog)
@@ -105,7 +119,7 @@ def _send_pending(
     failure = failure or next(iter(backlog.failures), None)
     why = explain(failure) if isinstance(failure, CyclesError) else failure and str(failure)
     short = shortfalls(team)
-    total = sum(each["amount"] for each in short)
+    total = sum(each.amount for each in short)
     elsewhere = sum(_pending(other, books)["charges"] for other in other_teams(team))
     pending = _pending(team, books)
     pending |= {"amount_usd": _usd(pending["amount"], team["unit"]), "elsewhere": elsewhere}
@@ -114,7 +128,7 @@ def _send_pending(
         "shortfall": {
             "amount": total,
             "amount_usd": _usd(total, team["unit"]),
-            "last_ms": max((each["at_ms"] for each in short), default=None),
+            "last_ms": max((each.at_ms for each in short), default=None),
         },
     }
 
@@ -141,7 +155,7 @@ def _pending(team: Mapping[str, Any], books: Books) -> dict[str, Any]:
     folders = session_folders(team)
     for folder in folders:
         records += list(charges_in(folder).values())
-        if meter := Meter.load(os.path.join(folder, METER)):
+        if meter := SessionMeter.load(os.path.join(folder, METER)):
             records += meter.owed + meter.slices
             if unbooked := meter.unbooked(books.owed_up_to(meter)):
                 running.append(unbooked)
@@ -157,3 +171,94 @@ def _pending(team: Mapping[str, Any], books: Books) -> dict[str, Any]:
             if path.endswith(DAMAGED)
         ],
     }
+
+
+def status_lines(status: Mapping[str, Any]) -> list[str]:
+    if status["state"] == "dormant":
+        rows = [
+            ("State", "dormant: no server and subject are set, so no request is made"),
+            ("To start", "brake team connect URL"),
+            ("Or set", "CYCLES_BASE_URL, CYCLES_API_KEY and CYCLES_DEFAULT_TENANT"),
+        ]
+    else:
+        idle = ", but NOT enforced here" if status.get("hooks") is False else ""
+        rows = [("State", status["state"] + idle), *(_active(status) if "url" in status else [])]
+    rows += [("Problem", problem) for problem in status["problems"]]
+    rows += [("Warning", warning) for warning in status.get("warnings", ())]
+    return [f"{label:<10}{text}" for label, text in rows]
+
+
+def account_lines(accounts: Mapping[str, Any], unit: str) -> list[str]:
+    return [f"{label:<10}{text}" for label, text in _accounts(accounts, unit)]
+
+
+def pending_text(pending: Mapping[str, Any], unit: str) -> str:
+    return f"{plural(pending['charges'], 'charge')} ({amount_text(pending['amount'], unit)})"
+
+
+def shortfall_text(shortfall: Mapping[str, Any], unit: str) -> str:
+    day = time.strftime("%Y-%m-%d", time.localtime(shortfall["last_ms"] / 1000))
+    amount = amount_text(shortfall["amount"], unit)
+    return f"{amount} was spent here that the budget was too empty to pay, last on {day}"
+
+
+def elsewhere_text(charges: int) -> str:
+    return (
+        f"{plural(charges, 'charge')} made under another server, subject or unit. "
+        "Run `brake team sync` with those settings."
+    )
+
+
+def balance_line(row: Mapping[str, Any]) -> str:
+    def amount(name: str) -> str:
+        return amount_text(row[name], row["unit"])
+
+    left = f"{row['scope']}: {amount('remaining')} left"
+    if row["percent_left"] is not None:
+        left += f" of {amount('allocated')} ({row['percent_left']:.0f}%)"
+    rest = [f"{amount(name)} {name}" for name in ("spent", "reserved", "debt") if row[name]]
+    return ", ".join([left, *rest, *(["over its limit"] if row["over_limit"] else [])])
+
+
+def _active(status: Mapping[str, Any]) -> list[tuple[str, str]]:
+    reach = {True: " (reachable)", False: " (unreachable)", None: ""}[status["reachable"]]
+    if status["mode"] == "flat":
+        charge = f"flat, {status['cost']:,} {status['unit']} per tool call"
+    else:
+        charge = f"real spend in {status['unit']}, up to ${status['slice_usd']:.2f} reserved ahead"
+    if status["fail_closed"]:
+        outage = "refuse calls (fail closed)"
+    elif status["offline_usd"] is None:
+        outage = "go on with no bound (fail open); set team.offline_usd"
+    else:
+        outage = f"go on for up to ${status['offline_usd']:,.2f} (fail open)"
+    return [
+        ("Server", status["url"] + reach),
+        ("Subject", scope_of(status["subject"])),
+        ("Identity", status["routing_identity"]),
+        ("API key", "set" if status["key_set"] else "not set"),
+        ("Charging", charge),
+        ("Outage", outage),
+        ("TTL", f"{status['ttl_ms']:,} ms"),
+        ("Skipped", status["skip_tools"]),
+        *(
+            ("Budget", balance_line(row))
+            for row in status["balances"]
+            if row["unit"] == status["unit"]
+        ),
+        *([("Refusing", status["refusal"])] if status["refusal"] else []),
+        *_accounts(status, status["unit"]),
+    ]
+
+
+def _accounts(accounts: Mapping[str, Any], unit: str) -> list[tuple[str, str]]:
+    pending, shortfall = accounts["pending"], accounts["shortfall"]
+    reservations = plural(pending["holds"], "open reservation")
+    rows = [
+        ("Pending", f"{pending_text(pending, unit)} to settle, {reservations}"),
+        ("Unsent", pending["failure"]),
+        ("Elsewhere", pending["elsewhere"] and elsewhere_text(pending["elsewhere"])),
+        ("Shortfall", shortfall["amount"] and shortfall_text(shortfall, unit)),
+        *(("Damaged", path) for path in pending["damaged"]),
+    ]
+    return [(label, text) for label, text in rows if text]

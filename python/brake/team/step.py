@@ -1,22 +1,16 @@
-"""The team budget's step. It loads no more than the mode and the event need."""
+"""The team budget's step in a hook."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Any
 
+from brake.events.call import Call
 from brake.events.reply import GATES
+from brake.team.dollars import end_turn, slice_caps
+from brake.team.flat import follow_up, reserve
+from brake.team.notices import apply_caps
+from brake.team.sync import start_session
+from brake.team.tool_charges import is_exempt
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.events.call import Call
-
-_BUDGET_TOOLS = (
-    "mcp__brake__",
-    "mcp__plugin_brake_brake__",
-    "mcp__cycles__",
-    "mcp__plugin_cycles-budget-guard_cycles__",
-)
 _TURN_ENDS = ("Stop", "StopFailure", "SessionEnd")
 
 
@@ -36,17 +30,11 @@ def step(call: Call) -> str:
 def _settle(call: Call, team: Mapping[str, Any]) -> None:
     event = call.event
     if event.name == "SessionStart":
-        from brake.team.sync import start_session
-
         start_session(call, team)
     elif team["mode"] == "dollars":
         if event.name in _TURN_ENDS or call.reply.stops or _strict_will_stop(call):
-            from brake.team.dollars import end_turn
-
             end_turn(call, team)
     elif event.name != "PreToolUse":
-        from brake.team.outcomes import follow_up
-
         follow_up(call, team)
 
 
@@ -58,18 +46,6 @@ def _strict_will_stop(call: Call) -> bool:
     return any(not advisory for _, advisory in call.reply.failures)
 
 
-def is_exempt(team: Mapping[str, Any], tool: str) -> bool:
-    if tool.startswith(_BUDGET_TOOLS):
-        return True
-    if team["problem"] or not tool:
-        return False
-    if team["skip_names"] is not None:
-        return tool in team["skip_names"]
-    import re
-
-    return bool(re.search(team["skip_tools"], tool))
-
-
 def _gate_tool(call: Call, team: Mapping[str, Any]) -> None:
     event = call.event
     if is_exempt(team, event.tool_name):
@@ -79,13 +55,7 @@ def _gate_tool(call: Call, team: Mapping[str, Any]) -> None:
     elif not event.session_id or not event.tool_name:
         call.reply.deny("The team budget refused a call that names no session or no tool.")
     elif team["mode"] == "flat":
-        from brake.team.flat import reserve
-
         reserve(call, team)
     else:
-        from brake.team.cover import slice_caps
-
         if caps := slice_caps(team, event.session_id):
-            from brake.team.notices import apply_caps
-
             apply_caps(call, caps)

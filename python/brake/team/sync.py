@@ -1,8 +1,8 @@
 """Sending what any session of this team has left unsent: at a session's start, and on command."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Mapping
+from typing import Any
 
 from brake.base.clock import DAY, HOUR, now_ms
 from brake.base.errors import BrakeError
@@ -10,21 +10,21 @@ from brake.base.files import remove
 from brake.base.processes import is_running
 from brake.config.keys import DOLLAR_UNIT
 from brake.config.team import in_unit
-from brake.team.backlog import Backlog
+from brake.events.call import Call
 from brake.team.books import Books, open_meter
-from brake.team.connection import Connection
-from brake.team.meter import LOCK, Meter, MeterLock
-from brake.team.places import METER, session_path
-from brake.team.records import charges_in, remove_if_empty, report, session_folders
-from brake.team.tool_charges import ToolCharge, key_by_id, record_outcome
-from brake.team.tool_results import succeeded, transcript_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake.events.call import Call
+from brake.team.connection import TeamConnection
+from brake.team.meter import LOCK, SessionMeter, locked_meter
+from brake.team.records import (
+    METER,
+    ChargeState,
+    charges_in,
+    remove_if_empty,
+    report,
+    session_folders,
+    session_path,
+)
+from brake.team.settling import Backlog
+from brake.team.tool_charges import ToolCharge, key_by_id, record_outcome, succeeded, transcript_of
 
 # No reservation lives longer than a day, so by then its session is taken for gone.
 _ABANDONED_MS = 2 * DAY
@@ -33,7 +33,7 @@ _ABANDONED_MS = 2 * DAY
 def start_session(call: Call, team: Mapping[str, Any]) -> None:
     session_id, books = call.event.session_id, Books.of(call)
     try:
-        server = Connection(call.config, call.left_ms(), insist=True)
+        server = TeamConnection(call.config, call.left_ms(), insist=True)
         try:
             server.learn_unit()
         finally:
@@ -42,14 +42,14 @@ def start_session(call: Call, team: Mapping[str, Any]) -> None:
             team = in_unit(team, DOLLAR_UNIT) if team.get("is_unit_unknown") else team
             if team["mode"] == "dollars":
                 path = session_path(team, session_id, METER)
-                with MeterLock(path, server.left_ms()):
+                with locked_meter(path, server.left_ms()):
                     open_meter(call, team, path, books.spent(session_id))
         sync(server, books, Backlog(), session_id)
     except (BrakeError, OSError) as error:
         report(f"the team server will be told of earlier spend later: {error}")
 
 
-def sync(server: Connection, books: Books, backlog: Backlog, starting: str = "") -> None:
+def sync(server: TeamConnection, books: Books, backlog: Backlog, starting: str = "") -> None:
     """`starting` is a session to leave its slices. Raises CyclesError for an outage."""
     folders = session_folders(server.team)
     for folder in folders:
@@ -59,15 +59,15 @@ def sync(server: Connection, books: Books, backlog: Backlog, starting: str = "")
             idle_ms = _idle_ms(folder)
             for path, record in charges_in(folder).items():
                 # Its session may be alive. If not, the server takes the reservation back in time.
-                if record["state"] != "hold":
+                if record["state"] != ChargeState.HOLD:
                     with backlog:
                         ToolCharge(server, path, record).settle()
                 elif idle_ms > _ABANDONED_MS:
                     remove(path)
             path = os.path.join(folder, METER)
             if os.path.exists(path):
-                with MeterLock(path, server.left_ms()):
-                    if meter := Meter.load(path):
+                with locked_meter(path, server.left_ms()):
+                    if meter := SessionMeter.load(path):
                         _settle_meter(server, books, meter, idle_ms, starting)
             elif idle_ms > HOUR:
                 remove(os.path.join(folder, LOCK))
@@ -78,14 +78,14 @@ def _find_unreported_successes(books: Books, folder: str) -> None:
     """A session that was killed has left its last tools' results in its transcript only."""
     session_id = os.path.basename(folder)
     for path, record in charges_in(folder).items():
-        if record["state"] == "hold" and (transcript := books.transcript(session_id)):
+        if record["state"] == ChargeState.HOLD and (transcript := books.transcript(session_id)):
             agents = transcript_of(transcript, record.get("agent_id", ""))
             if any(succeeded(agents, [record["key"]], key_by_id(session_id), 0).values()):
                 record_outcome(path, record, ran=True)
 
 
 def _settle_meter(
-    server: Connection, books: Books, meter: Meter, idle_ms: int, starting: str
+    server: TeamConnection, books: Books, meter: SessionMeter, idle_ms: int, starting: str
 ) -> None:
     is_starting = meter.session_id == starting
     is_gone = not is_starting and (

@@ -126,6 +126,8 @@ def test_status_takes_variables_from_claude_codes_settings(machine, server):
 
     users.write_text(json.dumps({"env": {"CYCLES_API_KEY": server.key}}))
     shared.write_text(json.dumps({"env": env}))
+    assert machine.json("team", "status")["state"] == "dormant"
+    machine.run("trust", "--yes")
     status = machine.json("team", "status")
     assert status["reachable"] is None
     assert "on a project's word alone" in status["problems"][0]
