@@ -12,8 +12,7 @@ import pytest
 from brake._core import Ledger, LedgerDamaged, Prices
 from brake.base import mounts, paths
 from brake.base.clock import now_ms
-from brake.state.ledger import backup_path, ledger_path, open_ledger
-from brake.state.recovery import back_up
+from brake.state.ledger import back_up, backup_path, ledger_path, open_ledger
 from support.in_process import as_json
 from support.places import FROM_SOURCE
 from support.replies import stops

@@ -11,8 +11,14 @@ import pytest
 
 from brake._core import Ledger, Prices
 from brake.base.clock import now_ms
-from brake.state.ledger import backup_path, ledger_path, open_ledger
-from brake.state.recovery import back_up, ledger_in_memory, rebuild_ledger
+from brake.state.ledger import (
+    back_up,
+    backup_path,
+    ledger_in_memory,
+    ledger_path,
+    open_ledger,
+    rebuild_ledger,
+)
 from support.cases import CASES, lay_out
 from support.places import REPOSITORY
 from support.replies import stops

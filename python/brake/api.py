@@ -16,14 +16,11 @@ from brake.base.errors import BrakeError
 from brake.config.load import checked_config
 from brake.config.roots import find_root
 from brake.receipts.store import read_receipts
-from brake.reports.blocks import block_report
-from brake.reports.breakdown import KINDS
-from brake.reports.cost import total_cost
+from brake.reports.cost import Grouping, total_cost
 from brake.reports.history import History, read_history
 from brake.reports.model import Report
-from brake.reports.periods import DAYS, MONTHS, period_report, weeks
-from brake.reports.sessions import session_report
 from brake.reports.span import parse_span
+from brake.reports.spend import DAYS, MONTHS, block_report, period_report, session_report, weeks
 
 __all__ = ["BrakeError", "cost", "receipts", "report"]
 
@@ -48,12 +45,12 @@ def cost(
     timezone: tzinfo | str | None = None,
 ) -> dict[str, Any]:
     """What `brake cost` totals when run in the folder `project`."""
-    if by is not None and by not in KINDS:
-        raise BrakeError(f"Cannot group by {by!r}. Choose from {', '.join(KINDS)}.")
+    if by is not None and by not in list(Grouping):
+        raise BrakeError(f"Cannot group by {by!r}. Choose from {', '.join(Grouping)}.")
     span = parse_span(_text(since), _text(until), _text(timezone))
     with _as_brake_errors():
         config, places = checked_config(_folder(project)), [os.fspath(path) for path in paths]
-        return total_cost(config, places, session_id, span, by).as_json()
+        return total_cost(config, places, session_id, span, Grouping(by) if by else None).as_json()
 
 
 def report(

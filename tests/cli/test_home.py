@@ -8,7 +8,7 @@ import pytest
 from brake.base.clock import DAY, HOUR, now_ms
 from brake.config.load import load_config
 from brake.overview import home
-from brake.overview.wording import moment
+from brake.overview.view import moment
 from brake.state.ledger import open_ledger
 from brake.state.session import WAITING, SessionState
 from brake.team.balances import LastBalance, save_tightest

@@ -7,8 +7,7 @@ import pytest
 from brake._core import Prices
 from brake.config.model import Config
 from brake.state.ledger import open_ledger
-from brake.thermostat.trend import trend_for
-from brake.thermostat.trend_views import trend_text
+from brake.thermostat.trend import trend_for, trend_text
 from support.sessions import Talk, read
 
 

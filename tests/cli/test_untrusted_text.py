@@ -7,7 +7,7 @@ import time
 import pytest
 
 from brake.base.text import printable
-from brake.reports.views.table import paragraphs
+from brake.reports.table import paragraphs
 from support.places import FROM_SOURCE
 from support.sessions import Talk, read
 

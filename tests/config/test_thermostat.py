@@ -7,7 +7,7 @@ from brake.base.money import DOLLAR
 from brake.config.keys import THERMOSTAT_KEYS, config_schema
 from brake.config.load import load_config
 from brake.config.thermostat import resolve
-from brake.thermostat.settings import Settings
+from brake.thermostat.settings import ThermostatSettings
 
 COST = "CLAUDE_THERMOSTAT_COST_CENTS"
 
@@ -100,13 +100,13 @@ def test_a_project_cannot_choose_a_file_to_overwrite():
 
 
 def test_an_edit_of_the_file_applies_to_the_next_call(machine, config_env):
-    assert Settings(load_config(str(machine.project), os.environ)).turns == 0
+    assert ThermostatSettings(load_config(str(machine.project), os.environ)).turns == 0
     config_env.write_text("CLAUDE_THERMOSTAT_TURNS=7")
-    assert Settings(load_config(str(machine.project), os.environ)).turns == 7
+    assert ThermostatSettings(load_config(str(machine.project), os.environ)).turns == 7
 
 
 def test_the_schema_accepts_every_default():
     names = THERMOSTAT_KEYS.keys() - {"cost", "min_waste"}
     jsonschema.validate(
-        {"thermostat": {name: getattr(Settings, name) for name in names}}, config_schema()
+        {"thermostat": {name: getattr(ThermostatSettings, name) for name in names}}, config_schema()
     )

@@ -5,7 +5,7 @@ import pytest
 from brake.hooks.thermostat import prompt as thermostat_prompt
 from brake.hooks.thermostat import stop as thermostat_stop
 from brake.state.ledger import open_ledger
-from brake.thermostat.muting import set_muted
+from brake.thermostat.notes import set_muted
 from support.sessions import OPUS, Talk
 
 

@@ -238,7 +238,7 @@ def test_only_the_end_of_a_turn_loads_the_detectors_and_it_loads_nothing_slow(ma
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     at_tools = loaded("PreToolUse") | loaded("PostToolBatch")
-    assert not any("thermostat" in name for name in at_tools)
+    assert not any(name.startswith("brake.thermostat") for name in at_tools)
     further = (loaded("Stop") | loaded("UserPromptSubmit")) - at_tools
     assert "brake.thermostat.waste" in further
     assert all(name.startswith("brake.") for name in further)

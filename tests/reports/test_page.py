@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from brake._core import Prices
 from brake.base.money import DOLLAR, dollars, from_usd
-from brake.reports.page.charts import axis_for
-from brake.reports.page.limits import Limit, meters
+from brake.budget.gauge import Policy, Tally
+from brake.overview.page.build import meters
+from brake.overview.page.charts import axis_for
 from brake.reports.span import Span
 from support.in_process import as_json, at, printed
 from support.sessions import Talk, read
@@ -96,9 +98,18 @@ def test_the_page_has_progress_against_the_limits_the_fullest_first(machine):
 
 
 def test_a_plan_window_is_drawn_in_percent_with_its_reset():
-    limit = Limit("plan_5h", 9000, 9550, round(at("2026-06-01 17:00") * 1000), in_percent=True)
-    [meter] = meters([limit], Span(zone=UTC))
-    assert meter == ("plan_5h", "95.5% of 90%", 100, "full", "2026-06-01 17:00")
+    gauge = Tally(
+        name="plan_5h",
+        state="",
+        policy=Policy(Prices()),
+        ceiling=9000,
+        spent=9550,
+        lift=str,
+        unit="percent",
+        resets_ms=round(at("2026-06-01 17:00") * 1000),
+    )
+    [meter] = meters([gauge], Span(zone=UTC), 80)
+    assert tuple(meter.values()) == ("plan_5h", "95.5% of 90%", 100, "full", "2026-06-01 17:00")
 
 
 def test_the_page_lists_stops_and_passes_over_an_edited_receipt(machine):

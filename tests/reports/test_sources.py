@@ -1,6 +1,6 @@
 import pytest
 
-from brake.reports.sources import project_transcripts
+from brake.reports.projects import project_transcripts
 from support.transcripts import Transcript, folder_name
 
 

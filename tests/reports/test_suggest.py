@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from brake.base.money import from_usd
-from brake.cli import brake, progress
+from brake.cli import brake, output
 from brake.reports.suggest import round_up
 from support.in_process import as_json, at, printed
 
@@ -122,7 +122,7 @@ def test_ceilings_are_round_figures(usd, rounded):
 @pytest.mark.usefixtures("history")
 @pytest.mark.parametrize("terminal", [True, False])
 def test_a_long_replay_shows_progress_only_on_a_terminal(monkeypatch, capsys, terminal):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(output, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
 
     brake(["suggest"], standalone_mode=False)

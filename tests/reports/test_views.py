@@ -8,7 +8,7 @@ import time
 import pytest
 from rich.cells import cell_len
 
-from brake.cli import brake, progress
+from brake.cli import brake, output
 from brake.reports.figures import compact
 from support.in_process import as_json, printed
 from support.places import FROM_SOURCE
@@ -123,7 +123,7 @@ def test_a_long_first_read_shows_progress_on_a_terminal_only(
     machine, monkeypatch, capsys, is_terminal
 ):
     machine.transcript().spend(1)
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(output, "_QUIET_SECONDS", -1)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
 
     brake.main(["daily", "--json"], standalone_mode=False)
@@ -161,5 +161,5 @@ def test_daily_loads_no_slow_library(machine, flags):
     done = machine.run("daily", *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "brake.reports.periods" in loaded
+    assert "brake.reports.spend" in loaded
     assert not loaded & {"rich", "jinja2", "dotenv", "ssl", "subprocess"}

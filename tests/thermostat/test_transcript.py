@@ -3,8 +3,8 @@ import json
 import pytest
 
 from brake._core import Ledger, Prices
+from brake.claude.transcripts import main_entries, newest_main_entries
 from brake.config.model import Config
-from brake.thermostat import rows
 from brake.thermostat.cooldown import report_for
 from support.places import SHARED, needs_shared
 from support.sessions import Talk, read
@@ -66,7 +66,7 @@ def test_damaged_and_strange_rows_are_passed_over(machine):
 def test_reading_backwards_gives_the_rows_that_reading_forwards_does(machine):
     talk = Talk(machine).turn(read(), tokens=10).turn(read(), tokens=150_000).turns(300)
     path = str(talk.transcript.path)
-    assert list(rows.newest_rows(path))[::-1] == list(rows.all_rows(path))
+    assert list(newest_main_entries(path))[::-1] == list(main_entries(path))
 
 
 @needs_shared

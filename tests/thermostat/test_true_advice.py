@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from brake.thermostat.cooldown_views import terminal
-from brake.thermostat.kinds import HEADINGS, KINDS
+from brake.thermostat.report import as_text
+from brake.thermostat.waste import HEADINGS, KINDS
 from support.sessions import OPUS, Talk, bash, edit, read
 
 STATUS = bash("git status")
@@ -30,7 +30,7 @@ def test_a_compaction_does_not_hide_the_large_context_before_it(machine):
         pytest.approx(saved / 1e6, 0.01),
     )
     assert report["cost_by_part_usd"] == pytest.approx({"cache_reads": 3.01, "cache_writes": 1})
-    assert terminal(report).splitlines()[2].startswith("$3.01 (75%) went on cache reads: 43 calls")
+    assert as_text(report).splitlines()[2].startswith("$3.01 (75%) went on cache reads: 43 calls")
 
 
 def test_results_that_a_compaction_would_drop_are_not_saved_again(machine):

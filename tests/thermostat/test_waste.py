@@ -3,7 +3,7 @@ import pytest
 from brake._core import Ledger, Prices
 from brake.base.money import DOLLAR, to_usd
 from brake.config.model import Config
-from brake.thermostat.settings import Settings
+from brake.thermostat.settings import ThermostatSettings
 from brake.thermostat.transcript import read_latest
 from brake.thermostat.waste import worth_interrupting
 from support.sessions import Talk, bash, edit, read
@@ -19,7 +19,7 @@ def mcp(server, count):
 def found(talk, min_waste=0, reported=None):
     ledger, prices, path = Ledger(None), Prices(), str(talk.transcript.path)
     ledger.read_session(path, talk.id)
-    settings = Settings(Config(thermostat={"min_waste": min_waste}))
+    settings = ThermostatSettings(Config(thermostat={"min_waste": min_waste}))
     latest = read_latest(ledger, prices, talk.id, path)
     findings = worth_interrupting(latest, prices, settings, {} if reported is None else reported)
     return {finding.kind: to_usd(finding.saving) for finding in findings}

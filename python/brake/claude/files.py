@@ -1,4 +1,4 @@
-"""Quick looks into Claude Code's own files: transcripts, records, and agents' definitions."""
+"""Quick looks into Claude Code's own files: its records, and agents' definitions."""
 
 import os
 import re
@@ -8,13 +8,6 @@ from typing import Any
 from brake.base.files import read_object
 
 _MOST_MARKDOWN_BYTES = 4 << 20
-
-
-def transcript_tail(path: str | os.PathLike[str], most: int) -> bytes:
-    """Its last `most` bytes, which may begin inside a line. Raises OSError."""
-    with open(path, "rb") as file:
-        file.seek(max(0, os.fstat(file.fileno()).st_size - most))
-        return file.read(most)
 
 
 def process_record(config_folder: str, pid: int) -> dict[str, Any]:

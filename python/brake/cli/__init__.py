@@ -1,4 +1,4 @@
-"""The command line. Each command is one module, loaded only when it runs."""
+"""The command line. A command's module is loaded only when it runs."""
 
 import errno
 import gc
@@ -11,6 +11,7 @@ import click
 from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.text import printable_lines
+from brake.state.ledger import rebuild_ledger
 
 # Command name: "module" or "module:attribute" under brake.cli. The attribute defaults to `command`.
 COMMANDS: dict[str, dict[str, str]] = {
@@ -19,7 +20,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "raise": "raise_",
         "show": "show",
         "top": "top",
-        "daily": "periods:daily",
+        "daily": "spend:daily",
         "pause": "pause:pause",
         "resume": "pause:resume",
     },
@@ -34,10 +35,10 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
     "Spend": {
         "cost": "cost",
-        "weekly": "periods:weekly",
-        "monthly": "periods:monthly",
-        "session": "session",
-        "blocks": "blocks",
+        "weekly": "spend:weekly",
+        "monthly": "spend:monthly",
+        "session": "spend:session",
+        "blocks": "spend:blocks",
         "report": "report",
         "prices": "prices",
     },
@@ -116,8 +117,6 @@ def _run_or_rebuild() -> None:
     with suppress(_core.LedgerDamaged):
         brake(prog_name="brake", windows_expand_args=takes_paths)
         return
-    from brake.state.recovery import rebuild_ledger
-
     # Windows moves no file that is open, and the command's objects may still hold the ledger.
     gc.collect()
     raise BrakeError(f"{rebuild_ledger()} Run the command again.")

@@ -3,14 +3,18 @@
 import click
 
 from brake.base.clock import SECOND, now_ms
-from brake.cli.advice_options import check_one_format, markdown_option, open_advice, session_option
-from brake.cli.output import json_option, print_json
-from brake.cli.report_output import print_lines
-from brake.thermostat import cooldown_views
+from brake.cli.advice_options import (
+    check_one_format,
+    markdown_option,
+    open_advice,
+    read_session,
+    session_option,
+)
+from brake.cli.output import json_option, print_json, print_lines
 from brake.thermostat.archive import markdown_path
 from brake.thermostat.cooldown import leave_report, make_up_for_lost
-from brake.thermostat.sessions import find_session
-from brake.thermostat.settings import Settings
+from brake.thermostat.report import as_markdown, as_text
+from brake.thermostat.settings import ThermostatSettings
 
 _FRESH_SECONDS = 120
 
@@ -37,11 +41,11 @@ def command(session_id: str | None, fresh: bool, as_json: bool, markdown: bool) 
     """
     check_one_format(as_json, markdown)
     ledger, prices, config = open_advice()
-    found = find_session(ledger, prices, config.root, session_id)
+    found = read_session(ledger, prices, config.root, session_id)
     report = leave_report(ledger, prices, config, found) if found else None
     make_up_for_lost(ledger, prices, config)
     nothing = "There is no session to report on here."
-    most_age = Settings(config).report_max_age
+    most_age = ThermostatSettings(config).report_max_age
     if fresh or (most_age is not None and not session_id):
         oldest = now_ms() - SECOND * (_FRESH_SECONDS if most_age is None else most_age)
         session = ledger.session(found) if found else None
@@ -51,8 +55,8 @@ def command(session_id: str | None, fresh: bool, as_json: bool, markdown: bool) 
     if as_json:
         print_json(report)
     elif report and markdown:
-        print_lines([cooldown_views.markdown(report, markdown_path(report["session_id"])).rstrip()])
+        print_lines([as_markdown(report, markdown_path(report["session_id"])).rstrip()])
     elif report:
-        print_lines([cooldown_views.terminal(report)])
+        print_lines([as_text(report)])
     elif not fresh:
         click.echo(nothing)

@@ -5,18 +5,20 @@ from typing import Any
 import click
 
 from brake.base.text import printable
-from brake.cli.date_options import date_options, span_of
-from brake.cli.output import json_option, print_json, warn
-from brake.cli.progress import Progress
+from brake.cli.output import Progress, json_option, print_json, print_lines, warn
+from brake.cli.report_options import date_options, span_of
 from brake.config.load import checked_config
-from brake.reports.breakdown import KINDS
-from brake.reports.cost import total_cost
+from brake.reports.cost import Grouping, cost_table, total_cost
 
 
 @click.command("cost")
 @click.argument("places", nargs=-1, metavar="[PATH]...", type=click.Path())
 @click.option("--session-id", metavar="ID", help="One session. The start of its id is enough.")
-@click.option("--by", type=click.Choice(KINDS, case_sensitive=False), help="Split the total.")
+@click.option(
+    "--by",
+    type=click.Choice(list(map(str, Grouping)), case_sensitive=False),
+    help="Split the total.",
+)
 @date_options
 @json_option
 def command(
@@ -35,7 +37,14 @@ def command(
     """
     config = checked_config()
     with Progress() as progress:
-        cost = total_cost(config, places, session_id, span_of(dates), by, progress.reading)
+        cost = total_cost(
+            config,
+            places,
+            session_id,
+            span_of(dates),
+            Grouping(by) if by else None,
+            progress.reading,
+        )
     for message in cost.unreadable:
         warn(f"Left out: {printable(message)}")
     if places and cost.scan.files and not (cost.rows or cost.span.since or cost.span.until):
@@ -43,10 +52,6 @@ def command(
     if as_json:
         print_json(cost.as_json())
         return
-    # Loading the tables would take a tenth of the time that a script waits for JSON.
-    from brake.cli.report_output import print_lines
-    from brake.reports.views.cost import cost_table
-
     if cost.scan.files or cost.rows:
         print_lines(cost_table(cost))
     else:

@@ -3,15 +3,14 @@
 import os
 
 from brake.base.clock import now_ms
-from brake.cli.progress import Progress
-from brake.cli.report_output import print_lines
+from brake.cli.output import Progress, print_lines
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.doctor.glance import hooks_state, hooks_trouble
 from brake.doctor.unbraked import Audience, unbraked_news
 from brake.overview.home import home_lines
-from brake.reports.read_only import ledger_for_report
-from brake.reports.views.table import paragraphs
+from brake.reports.table import paragraphs
+from brake.state.ledger import ledger_for_report
 
 
 def show_home() -> None:

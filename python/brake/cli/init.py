@@ -17,9 +17,7 @@ from brake.cli.init_summary import print_summary
 from brake.cli.init_wizard import run_wizard
 from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
-from brake.cli.output import warn
-from brake.cli.progress import Progress
-from brake.cli.report_output import print_lines
+from brake.cli.output import Progress, print_lines, warn
 from brake.config.editing import current_document
 from brake.config.load import checked_config, read_config
 from brake.config.model import Config
@@ -37,11 +35,10 @@ from brake.install.proposal import likely_billing, needs_limits, proposed_limits
 from brake.install.scope import Scope
 from brake.install.setup import check_settings, install, install_elsewhere
 from brake.install.spelling import brake_command, shell_line
-from brake.reports.read_only import ledger_for_report, state_is_read_only
 from brake.reports.suggest import Past
-from brake.reports.views.table import paragraphs
+from brake.reports.table import paragraphs
+from brake.state.ledger import back_up, ledger_for_report, state_is_read_only
 from brake.state.periods import PERIODS
-from brake.state.recovery import back_up
 
 
 @click.command()

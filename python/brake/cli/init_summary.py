@@ -17,7 +17,7 @@ from brake.install.edits import other_machines
 from brake.install.runtime import runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.settings import Settings
-from brake.reports.views.table import screen_width
+from brake.reports.table import screen_width
 
 
 def print_summary(

@@ -6,8 +6,7 @@ import click
 
 from brake.base.money import dollars, from_usd
 from brake.base.text import plural, printable
-from brake.cli.progress import Progress
-from brake.cli.report_output import print_lines
+from brake.cli.output import Progress, print_lines
 from brake.config.keys import KEYS
 from brake.config.kinds import PERCENT, USD
 from brake.install.adoption import adopted_values
@@ -24,7 +23,7 @@ from brake.install.registry import is_installed_here
 from brake.install.scope import Scope
 from brake.reports.figures import marked_dollars
 from brake.reports.suggest import Past
-from brake.reports.views.table import paragraphs
+from brake.reports.table import paragraphs
 
 _MEANINGS = {
     "session": "for one session with its subagents",

@@ -8,16 +8,14 @@ import click
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.base.text import printable
-from brake.cli.output import json_option, print_json
-from brake.cli.report_output import print_lines
+from brake.cli.output import json_option, print_json, print_lines
 from brake.config import layers
 from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import downloaded_table, load_prices
 from brake.reports.history import read_history
-from brake.reports.prices.fetch import PUBLISHED
-from brake.reports.prices.table import price_lines, table_in_force
-from brake.reports.prices.update import update_prices
+from brake.reports.prices import price_lines, table_in_force, update_prices
+from brake.reports.published_prices import PUBLISHED
 from brake.reports.span import Span
 
 

@@ -10,12 +10,12 @@ from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.cli.options import AMOUNT
 from brake.cli.output import warn
-from brake.cli.session_choice import choose_session
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.overview.gauges import session_gauges
 from brake.overview.raising import named, raise_gauges
 from brake.overview.stops import standing_stop
+from brake.reports.sessions import choose_session, config_of
 from brake.state.controls import CEILINGS
 from brake.state.ledger import open_ledger
 from brake.state.raising import raise_ceiling
@@ -59,7 +59,9 @@ def command(amount: int, session_id: str | None, **flags: bool) -> None:
     except LedgerError:
         # A raise is a file of its own, and must work when the ledger does not.
         ledger = Ledger(None)
-    session_id, config = choose_session(ledger, load_for_process(os.getcwd()), session_id)
+    here = load_for_process(os.getcwd())
+    session_id = choose_session(ledger, here.root, session_id)
+    config = config_of(ledger, session_id, here)
     names = [name for name in _FLAGS if flags[name]] or ["session"]
     for name in names:
         if name not in CEILINGS:

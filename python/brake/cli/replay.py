@@ -10,16 +10,14 @@ from brake.base.money import dollars, to_usd
 from brake.base.text import plural, printable
 from brake.claude.folders import transcript_folders
 from brake.cli.options import AMOUNT
-from brake.cli.output import json_option, print_json, warn
-from brake.cli.progress import Progress
-from brake.cli.report_output import print_lines
+from brake.cli.output import Progress, json_option, print_json, print_lines, warn
 from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.receipts.build import timestamp
+from brake.reports.projects import project_transcripts
 from brake.reports.replay import Replayed, ceilings_text, replay
-from brake.reports.sources import project_transcripts
-from brake.reports.views.table import Column, Row, draw, paragraphs
+from brake.reports.table import Column, Row, draw, paragraphs
 from brake.state.periods import PERIODS
 from brake.state.spend import estimated_models
 

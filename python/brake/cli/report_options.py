@@ -1,19 +1,26 @@
 """The flags that spend reports share, and what they do."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
+from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.cli.date_options import Command, date_options, span_of
-from brake.cli.output import print_json, warn
-from brake.cli.progress import Progress
-from brake.cli.report_output import print_lines, until_pipe_closes
+from brake.cli.output import Progress, print_json, print_lines, until_pipe_closes, warn
 from brake.config.load import checked_config
 from brake.reports.history import History, read_history
 from brake.reports.model import Report
-from brake.reports.span import Span
+from brake.reports.span import Span, parse_span
+from brake.reports.spend_text import spend_csv, spend_table
 
+_Function = TypeVar("_Function", bound=Callable[..., None])
+
+_DATES = (
+    click.option("-s", "--since", metavar="DATE", help="The first day: 20261201 or 2026-12-01."),
+    click.option("-u", "--until", metavar="DATE", help="The last day, included."),
+    click.option("-z", "--timezone", metavar="ZONE", help="Such as UTC or Asia/Tokyo."),
+)
 _PROJECT = click.option("-p", "--project", metavar="NAME", help="One project: its name or path.")
 _VIEW = (
     click.option("-b", "--breakdown", is_flag=True, help="Add a line for each model."),
@@ -30,11 +37,24 @@ _VIEW = (
 )
 
 
-def scope_options(command: Command) -> Command:
+def date_options(command: _Function) -> _Function:
+    for option in reversed(_DATES):
+        command = option(command)
+    return command
+
+
+def span_of(options: dict[str, Any]) -> Span:
+    try:
+        return parse_span(options["since"], options["until"], options["timezone"])
+    except BrakeError as error:
+        raise click.UsageError(str(error)) from None
+
+
+def scope_options(command: _Function) -> _Function:
     return date_options(_PROJECT(command))
 
 
-def report_options(command: Command) -> Command:
+def report_options(command: _Function) -> _Function:
     for option in reversed(_VIEW):
         command = option(command)
     return scope_options(command)
@@ -58,12 +78,8 @@ def print_report(report: Report, options: dict[str, Any], nothing: str | None = 
     if options["as_json"]:
         print_json(report.as_json())
     elif options["as_csv"]:
-        from brake.reports.views.spend_csv import spend_csv
-
         click.echo(spend_csv(report, breakdown=options["breakdown"]), nl=False)
     elif report.groups:
-        from brake.reports.views.spend_table import spend_table
-
         print_lines(spend_table(report, breakdown=options["breakdown"]))
     else:
         print_lines([nothing or no_spend(options)])

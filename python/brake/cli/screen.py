@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from rich.live import Live
 from rich.text import Text
 
-from brake.cli.report_output import print_lines
+from brake.cli.output import print_lines
 
 _SECONDS_PER_FRAME = 2
 

@@ -6,7 +6,6 @@ import click
 
 from brake.base.text import printable
 from brake.cli.output import json_option, print_json
-from brake.cli.session_choice import choose_session
 from brake.config.load import checked_config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
@@ -14,7 +13,8 @@ from brake.doctor.glance import hooks_state, hooks_trouble
 from brake.overview.budgets import describe_overview, overview
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first
-from brake.reports.read_only import ledger_for_report
+from brake.reports.sessions import choose_session, config_of
+from brake.state.ledger import ledger_for_report
 
 _READING_MS = 3000
 
@@ -31,19 +31,22 @@ def command(session_id: str | None, as_json: bool) -> None:
       brake show --json
     """
     ledger, named = ledger_for_report(), session_id is not None
-    session_id, config = choose_session(ledger, checked_config(), session_id)
+    here = checked_config()
+    session_id = choose_session(ledger, here.root, session_id)
+    config = config_of(ledger, session_id, here)
     if session_id and (session := ledger.session(session_id)) and session.transcript:
         ledger.read_session(session.transcript, session_id, _READING_MS)
     receipts = (r for r in newest_first(config.root) if not named or r["session_id"] == session_id)
-    state = overview(ledger, load_prices(config), config, session_id)
+    found = overview(ledger, load_prices(config), config, session_id)
     launch_dir = os.getcwd() if find_root(os.getcwd()) == config.root else config.root
+    state = found.as_json()
     state |= {"receipt": next(receipts, None), "hooks": hooks_state(launch_dir)}
     state["ignored"] = list(config.ignored)
     ledger.finish()
     if as_json:
         print_json(state)
         return
-    lines = describe_overview(state)
+    lines = describe_overview(found)
     if receipt := state["receipt"]:
         lines += ["", f"Latest receipt: {printable(receipt['path'])}"]
         lines += [f"  {line}" for line in describe(receipt)]

@@ -4,12 +4,9 @@ from typing import Any
 
 import click
 
-from brake.cli.output import json_option, print_json
-from brake.cli.progress import Progress
+from brake.cli.output import Progress, json_option, print_json, print_lines
 from brake.cli.report_options import history_of, no_spend, scope_options
-from brake.cli.report_output import print_lines
-from brake.reports.suggest import suggest
-from brake.reports.views.suggestion import suggestion_lines
+from brake.reports.suggest import suggest, suggestion_lines
 
 
 @click.command("suggest")

@@ -6,15 +6,13 @@ import click
 
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.cli.advice_options import open_advice, session_option
-from brake.cli.output import json_option, print_json
-from brake.cli.report_output import print_lines
+from brake.cli.advice_options import open_advice, read_session, session_option
+from brake.cli.output import json_option, print_json, print_lines
 from brake.config.roots import find_root
-from brake.reports.read_only import ledger_for_report, state_is_read_only
 from brake.state.controls import ceiling
+from brake.state.ledger import ledger_for_report, state_is_read_only
 from brake.thermostat.audit import audit, audit_text
-from brake.thermostat.muting import muted_sessions, set_muted
-from brake.thermostat.sessions import find_session
+from brake.thermostat.notes import muted_sessions, set_muted
 from brake.thermostat.status import status_for, status_text
 
 
@@ -39,7 +37,7 @@ def command(context: click.Context, session_id: str | None, as_json: bool) -> No
         return
     ledger, prices, config = open_advice()
     status = None
-    if found := find_session(ledger, prices, config.root, session_id):
+    if found := read_session(ledger, prices, config.root, session_id):
         status = status_for(ledger, prices, config, found, ceiling(config, found, "session"))
     if as_json:
         print_json(status)
@@ -104,6 +102,6 @@ def _set_muted(session_id: str | None, *, muted: bool) -> None:
     if state_is_read_only():
         raise BrakeError("The state folder is read-only here. Type /thermostat mute or unmute.")
     ledger, prices, config = open_advice()
-    if not (found := find_session(ledger, prices, config.root, session_id)):
+    if not (found := read_session(ledger, prices, config.root, session_id)):
         raise BrakeError("This project has no session yet. Name one with --session-id.")
     click.echo(set_muted(ledger, found, muted=muted))

@@ -6,14 +6,12 @@ import click
 
 from brake.base.clock import now_ms
 from brake.claude.folders import transcript_folders
-from brake.cli.output import json_option, print_json
-from brake.cli.report_output import print_lines
+from brake.cli.output import json_option, print_json, print_lines
 from brake.config.load import checked_config
 from brake.config.prices import load_prices
-from brake.overview.names import SessionNames
-from brake.overview.running import WINDOW, Running, running_sessions
-from brake.overview.running_table import running_lines
-from brake.reports.read_only import ledger_for_report
+from brake.overview.running import WINDOW, Running, running_lines, running_sessions
+from brake.reports.sessions import SessionNames
+from brake.state.ledger import ledger_for_report
 
 
 @click.command("top")

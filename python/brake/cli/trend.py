@@ -3,11 +3,9 @@
 import click
 
 from brake.cli.advice_options import check_one_format, markdown_option, open_advice
-from brake.cli.output import json_option, print_json
-from brake.cli.report_output import print_lines
+from brake.cli.output import json_option, print_json, print_lines
 from brake.thermostat.cooldown import make_up_for_lost
-from brake.thermostat.trend import MOST_DAYS, trend_for
-from brake.thermostat.trend_views import trend_text
+from brake.thermostat.trend import MOST_DAYS, trend_for, trend_text
 
 
 @click.command("trend")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from brake.base.money import CENT, dollars
 from brake.base.text import plural
-from brake.claude.files import transcript_tail
+from brake.claude.transcripts import newest_entries
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.doctor.finding import Finding
@@ -49,5 +49,6 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _has_ended(transcript: Path) -> bool:
     """Until it has, Claude Code's total is merely late."""
-    _, total, after = transcript_tail(transcript, _TAIL_BYTES).rpartition(b'"cost-state"')
-    return bool(total) and b'"assistant"' not in after
+    entries = newest_entries(transcript, [b'"cost-state"', b'"assistant"'], _TAIL_BYTES)
+    kinds = (entry.get("type") for entry in entries)
+    return next((k for k in kinds if k in ("cost-state", "assistant")), None) == "cost-state"

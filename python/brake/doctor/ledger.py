@@ -8,10 +8,16 @@ from brake._core import LedgerDamaged, LedgerError, LedgerTooNew
 from brake.base.clock import now_ms
 from brake.doctor.finding import Finding
 from brake.doctor.subject import Subject
-from brake.reports.read_only import state_is_read_only
-from brake.state.ledger import RECOVERED_FOR_COMMANDS, has_had_ledger, ledger_path, open_ledger
+from brake.state.ledger import (
+    RECOVERED_FOR_COMMANDS,
+    back_up,
+    has_had_ledger,
+    ledger_path,
+    open_ledger,
+    rebuild_ledger,
+    state_is_read_only,
+)
 from brake.state.network import network_warning
-from brake.state.recovery import back_up, rebuild_ledger
 from brake.state.session import MACHINE, SessionState
 
 

@@ -6,7 +6,8 @@ import os
 import time
 
 from brake.budget.gauge import Ceiling
-from brake.claude.files import process_record, transcript_tail
+from brake.claude.files import process_record
+from brake.claude.transcripts import transcript_tail
 from brake.gate.apply import HOLD_MS
 
 TYPE_CHECKING = False

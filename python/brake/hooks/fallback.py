@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from brake._core import Ledger, LedgerDamaged, LedgerError
 from brake.base.clock import now_ms
-from brake.state.ledger import ledger_path, open_ledger
-from brake.state.recovery import ledger_in_memory, replace_damaged
+from brake.state.ledger import ledger_in_memory, ledger_path, open_ledger, replace_damaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

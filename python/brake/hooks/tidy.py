@@ -14,9 +14,8 @@ from brake.doctor.unbraked import news_for_session
 from brake.install.leftovers import sweep_state
 from brake.install.record import Record
 from brake.install.scope import Scope
-from brake.state.ledger import backup_path
+from brake.state.ledger import back_up, backup_path
 from brake.state.periods import period_limits
-from brake.state.recovery import back_up
 from brake.state.session import MACHINE, WARNED, Note, SessionState
 from brake.state.sweep import read_recent
 

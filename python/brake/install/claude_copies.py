@@ -13,11 +13,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from brake._core import parse_json
 from brake.base.processes import child_environment
 from brake.base.text import printable
-from brake.claude.files import transcript_tail
 from brake.claude.folders import claude_path
+from brake.claude.transcripts import newest_entries
 from brake.claude.versions import Version, dotted, parse_version
 from brake.config.roots import find_root
 
@@ -109,9 +108,8 @@ def _recent_sessions() -> Iterator[Copy]:
 
 def _last_writer(transcript: Path) -> Copy | None:
     """A resumed session may have been begun by another version."""
-    for line in reversed(transcript_tail(transcript, _TAIL_BYTES).split(b"\n")):
+    for fields in newest_entries(transcript, most=_TAIL_BYTES):
         with suppress(ValueError, LookupError, TypeError):
-            fields = parse_json(line)
             if version := parse_version(fields["version"]):
                 entrypoint = str(fields.get("entrypoint", TERMINAL)).replace("sdk-cli", TERMINAL)
                 used_at = datetime.fromisoformat(fields["timestamp"]).timestamp()

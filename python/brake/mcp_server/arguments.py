@@ -43,7 +43,7 @@ class Amount(Arguments):
     amount: Count = Field(description="$1 is 100000000 USD_MICROCENTS.")
 
 
-class Action(Arguments):
+class BudgetAction(Arguments):
     kind: str = Field(max_length=64, description="Such as llm.completion or tool.call.")
     name: str = Field(max_length=256, description="The model or tool.")
     tags: list[Annotated[str, Field(max_length=64)]] | None = Field(None, max_length=10)
@@ -58,7 +58,7 @@ class Levels(Arguments):
     toolset: Level | None = None
 
 
-class Subject(Levels):
+class BudgetSubject(Levels):
     """Whose budget. Levels left out come from the team's settings."""
 
     dimensions: dict[str, Annotated[str, Field(max_length=256)]] | None = Field(None, max_length=16)
@@ -94,8 +94,8 @@ class ListReservations(Listing):
 
 class ForSubject(Arguments):
     idempotency_key: Key
-    subject: Subject | None = None
-    action: Action
+    subject: BudgetSubject | None = None
+    action: BudgetAction
     metadata: dict[str, Any] | None = None
 
 
@@ -139,5 +139,5 @@ class Extend(ForReservation):
     metadata: dict[str, Any] | None = None
 
 
-class Spend(Arguments):
+class SpendQuery(Arguments):
     session_id: str | None = Field(None, description="By default, the calling session.")

@@ -7,7 +7,7 @@ from mcp import MCPError, types
 
 
 @dataclass(frozen=True)
-class Prompt:
+class McpPrompt:
     description: str
     text: str
     arguments: Mapping[str, str]
@@ -15,7 +15,7 @@ class Prompt:
 
 
 PROMPTS = {
-    "integrate_cycles": Prompt(
+    "integrate_cycles": McpPrompt(
         "Put a costly operation in your own code under a Cycles budget.",
         "Put the costly operations of this code under a Cycles budget. Read "
         "cycles://docs/quickstart first. Reserve an estimate before each operation and skip it if "
@@ -24,7 +24,7 @@ PROMPTS = {
         "them. Keep the API key out of the source, and test the refused path.",
         {"language": "The programming language", "use_case": "What is to be budgeted"},
     ),
-    "diagnose_overrun": Prompt(
+    "diagnose_overrun": McpPrompt(
         "Find out why a budget ran out or a reservation was refused.",
         "Find out why this Cycles budget ran out. Call cycles_check_balance and find the scope "
         "with the least remaining, with debt, or over its limit. Call cycles_list_reservations "
@@ -33,7 +33,7 @@ PROMPTS = {
         "this machine spent. Change nothing: report the cause, the evidence and the fix.",
         {"reservation_id": "A reservation to start from", "scope": "The scope that ran out"},
     ),
-    "design_budget_strategy": Prompt(
+    "design_budget_strategy": McpPrompt(
         "Plan scopes, units and amounts for a team or a product.",
         "Design Cycles budgets for what is described below. Read cycles://docs/patterns first. "
         "Propose which of tenant, workspace, app, workflow, agent and toolset to use, a unit and "
@@ -61,7 +61,7 @@ def get_prompt(name: str, given: Mapping[str, str]) -> types.GetPromptResult:
     return types.GetPromptResult(description=prompt.description, messages=[message])
 
 
-def _listed(name: str, prompt: Prompt) -> types.Prompt:
+def _listed(name: str, prompt: McpPrompt) -> types.Prompt:
     arguments = [
         types.PromptArgument(name=key, description=label, required=key in prompt.required)
         for key, label in prompt.arguments.items()

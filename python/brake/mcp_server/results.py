@@ -15,12 +15,12 @@ _LOW_SHARE = 0.15
 _CALLERS_OWN = ("metadata", "committed_metadata", "dimensions", "custom", "details")
 
 
-class Answer(NamedTuple):
+class ToolAnswer(NamedTuple):
     value: Json
     hints: list[str]
 
 
-class Failure(Exception):
+class ToolFailure(Exception):
     """A call that did not succeed. `http_status` is 0 if no server answered."""
 
     def __init__(
@@ -42,14 +42,14 @@ class Failure(Exception):
         }
 
 
-def succeeded(answer: Answer) -> CallToolResult:
+def succeeded(answer: ToolAnswer) -> CallToolResult:
     """Claude Code shows the model only `structuredContent`, so the hints are there too."""
     value = answer.value | {"hints": answer.hints} if answer.hints else answer.value
     texts = [TextContent(text=text) for text in (json_text(value), *answer.hints)]
     return CallToolResult(content=[*texts], structured_content=value)
 
 
-def failed(failure: Failure) -> CallToolResult:
+def failed(failure: ToolFailure) -> CallToolResult:
     return CallToolResult(content=[TextContent(text=json_text(failure.fields))], is_error=True)
 
 

@@ -8,7 +8,8 @@ from mcp import stdio_server
 from mcp.server import Server
 
 from brake._core import VERSION
-from brake.mcp_server import mock, prompts, resources, tools
+from brake.mcp_server import prompts, resources, tools
+from brake.mcp_server.team import is_mocked
 
 Result = TypeVar("Result")
 
@@ -21,7 +22,7 @@ _INSTRUCTIONS = (
 
 def serve() -> None:
     """Until stdin closes. Raises BrakeError."""
-    mock.is_on()
+    is_mocked()
     asyncio.run(_serve(build_server()))
 
 

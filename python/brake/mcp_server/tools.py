@@ -8,34 +8,68 @@ from typing import Any
 from mcp import MCPError, types
 from pydantic import ValidationError
 
-from brake._core import LedgerError
+from brake._core import Ledger, LedgerError
 from brake.base.errors import BrakeError
+from brake.config.load import load_for_process
+from brake.config.prices import load_prices
+from brake.events.event import launch_dir
 from brake.mcp_server import arguments
-from brake.mcp_server.results import Answer, Failure, Json, failed, succeeded
-from brake.mcp_server.spend import local_spend
+from brake.mcp_server.arguments import SpendQuery
+from brake.mcp_server.results import Json, ToolAnswer, ToolFailure, failed, succeeded
 from brake.mcp_server.team import ask
+from brake.overview.budgets import overview
+from brake.reports.sessions import choose_session, config_of, latest_session
+from brake.state.ledger import RECOVERED_FOR_COMMANDS, open_ledger, take_news
 
+_READING_MS = 3000
 _READS = types.ToolAnnotations(read_only_hint=True)
 _WRITES = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True)
 
 
+def local_spend(asked: SpendQuery) -> ToolAnswer:
+    """What `brake show` knows, with no team and no network."""
+    config, ledger = load_for_process(launch_dir("")), open_ledger()
+    session_id = _chosen_session(ledger, config.root, asked.session_id)
+    if session_id and (session := ledger.session(session_id)) and session.transcript:
+        ledger.read_session(session.transcript, session_id, _READING_MS)
+    config = config_of(ledger, session_id, config)
+    state = overview(ledger, load_prices(config), config, session_id).as_json()
+    news = take_news(ledger, RECOVERED_FOR_COMMANDS)
+    ledger.finish()
+    return ToolAnswer(state, [*config.problems, *filter(None, [news])])
+
+
+def _chosen_session(ledger: Ledger, root: str, named: str | None) -> str | None:
+    def is_running(session_id: str) -> bool:
+        session = ledger.session(session_id)
+        return bool(session and not session.ended)
+
+    chosen = choose_session(ledger, root, named)
+    if named and not ledger.session(chosen or ""):
+        raise ToolFailure("NOT_FOUND", f"brake has seen no session {named!r}.")
+    if named or (chosen and is_running(chosen)):
+        return chosen
+    # The calling session's id is as old as this process, and `/clear` ends it for a new one.
+    return latest_session(ledger, root, accepts=is_running) or latest_session(ledger, root)
+
+
 @dataclass(frozen=True)
-class Tool:
+class McpTool:
     takes: type[arguments.Arguments]
-    run: Callable[[Any], Answer]
+    run: Callable[[Any], ToolAnswer]
     annotations: types.ToolAnnotations
     description: str
 
 
-def _cycles(request: str, takes: type[arguments.Arguments], description: str) -> Tool:
+def _cycles(request: str, takes: type[arguments.Arguments], description: str) -> McpTool:
     method, path = request.split()
     annotations = _READS if method == "GET" else _WRITES
-    return Tool(takes, partial(ask, method, path), annotations, description)
+    return McpTool(takes, partial(ask, method, path), annotations, description)
 
 
 TOOLS = {
-    "brake_spend": Tool(
-        arguments.Spend,
+    "brake_spend": McpTool(
+        arguments.SpendQuery,
         local_spend,
         types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
         "Dollars spent by this session, and each local ceiling with the spend against it.",
@@ -107,16 +141,16 @@ def call_tool(name: str, given: Json) -> types.CallToolResult:
         raise MCPError(types.INVALID_PARAMS, f"No tool {name!r}. Use {', '.join(TOOLS)}.")
     try:
         return succeeded(run_tool(TOOLS[name], given))
-    except Failure as failure:
+    except ToolFailure as failure:
         return failed(failure)
 
 
-def run_tool(tool: Tool, given: Json) -> Answer:
-    """Raises Failure."""
+def run_tool(tool: McpTool, given: Json) -> ToolAnswer:
+    """Raises ToolFailure."""
     try:
         return tool.run(tool.takes.model_validate(given))
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise Failure("INVALID_REQUEST", "; ".join(faults)) from None
+        raise ToolFailure("INVALID_REQUEST", "; ".join(faults)) from None
     except (BrakeError, LedgerError, OSError) as error:
-        raise Failure("LOCAL_ERROR", f"{error} The user can run `brake doctor`.") from None
+        raise ToolFailure("LOCAL_ERROR", f"{error} The user can run `brake doctor`.") from None

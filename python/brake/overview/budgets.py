@@ -1,48 +1,48 @@
-"""The limits in force and the spend against them, for `brake show` and `/brake`."""
+"""The limits in force, the spend against them and a plan's standing, for `show` and `/brake`."""
 
-from __future__ import annotations
+import time
+from dataclasses import dataclass
+from typing import Any
 
-from brake.base.clock import now_ms
-from brake.base.money import to_usd, usd_text
-from brake.base.processes import calling_session
+from brake._core import Ledger, Prices
+from brake.base.clock import HOUR, now_ms
+from brake.base.money import dollars, to_usd, usd_text
 from brake.base.text import printable
-from brake.budget.gauge import Ceiling, Tally
-from brake.overview.gauges import session_gauges, tightest, unenforced, waiting_agents
-from brake.overview.names import SessionNames
-from brake.overview.plan import plan_lines
-from brake.overview.wording import mode_note, moment
-from brake.state.extra_usage import paid_by
+from brake.config.model import Config
+from brake.overview.gauges import session_gauges, waiting_agents
+from brake.overview.view import GaugeView, mode_note, moment, tightest, unenforced
+from brake.reports.sessions import SessionNames
+from brake.state import plan
+from brake.state.extra_usage import paid_by, paid_this_month
 from brake.state.mod import PROTECTIONS, protection
 from brake.state.spend import Spend, estimated_models
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from brake._core import Ledger, Prices
-    from brake.budget.gauge import Gauge
-    from brake.config.model import Config
-
 _READING_MS = 3000
+# A week's first hours say little of its pace.
+_EARLIEST_MS = 6 * HOUR
 
 
-def current_session(ledger: Ledger, root: str) -> str | None:
-    """The one that this command runs in, else the last seen in the project."""
-    named = calling_session()
-    return named or next(
-        (session.id for session in ledger.sessions(1) if session.root == root), None
-    )
+@dataclass(frozen=True, slots=True)
+class Overview:
+    budgets: list[GaugeView]
+    """The limits in dollars."""
+    limits: list[GaugeView]
+    fields: dict[str, Any]
+    """All else, as JSON has it."""
+
+    def as_json(self) -> dict[str, Any]:
+        groups = {"budgets": self.budgets, "limits": self.limits}
+        return self.fields | {
+            group: {view.name: view.as_json() for view in views} for group, views in groups.items()
+        }
 
 
-def overview(
-    ledger: Ledger, prices: Prices, config: Config, session_id: str | None
-) -> dict[str, Any]:
+def overview(ledger: Ledger, prices: Prices, config: Config, session_id: str | None) -> Overview:
     known_id = session_id or ""
     gauges, errors = session_gauges(ledger, prices, config, known_id, _READING_MS)
     by_name = tightest(gauges)
     session = ledger.session(known_id)
-    return {
+    fields = {
         "project": config.root,
         "session_id": session_id,
         "session_name": SessionNames(ledger).label(session) if session else session_id,
@@ -50,12 +50,6 @@ def overview(
         "paid_past_plan_usd": to_usd(paid_by(ledger, known_id)),
         "plan": plan_lines(ledger, known_id, now_ms()),
         "estimated_models": estimated_models(ledger, prices, known_id),
-        "budgets": {name: _budget(g) for name, g in by_name.items() if isinstance(g, Ceiling)},
-        "limits": {
-            name: _limit(gauge)
-            for name, gauge in by_name.items()
-            if isinstance(gauge, Tally) and gauge.unit != "none"
-        },
         "waiting": waiting_agents(ledger, known_id),
         "errors": errors,
         "protection": protection(ledger, known_id) if session_id else None,
@@ -65,9 +59,13 @@ def overview(
         "strict": config.strict,
         "paused": "pause" in by_name,
     }
+    budgets = [view for view in by_name.values() if view.unit == "usd"]
+    limits = [view for view in by_name.values() if view.unit in ("count", "percent")]
+    return Overview(budgets, limits, fields)
 
 
-def describe_overview(state: Mapping[str, Any]) -> list[str]:
+def describe_overview(found: Overview) -> list[str]:
+    state, views = found.fields, [*found.budgets, *found.limits]
     lines = ["No session has run here yet."]
     if state["session_id"]:
         lines = [f"Session {state['session_name']} has spent {usd_text(state['spent_usd'])}."]
@@ -77,16 +75,8 @@ def describe_overview(state: Mapping[str, Any]) -> list[str]:
         lines.append(
             f"That is estimated: there is no price for {', '.join(state['estimated_models'])}."
         )
-    width = max(map(len, [*state["budgets"], *state["limits"]]), default=0)
-    for name, budget in state["budgets"].items():
-        raised = f" (raised by {usd_text(budget['raised_usd'])})" if budget["raised_usd"] else ""
-        whose = " by the dearest" if name == "per_subagent" and budget["spent_usd"] else ""
-        amounts = f"{usd_text(budget['spent_usd'])}{whose} of {usd_text(budget['ceiling_usd'])}"
-        lines.append(f"  {name:{width}}  {amounts}{raised}{_reset_text(budget)}")
-    for name, limit in state["limits"].items():
-        unit = "%" if limit["unit"] == "percent" else ""
-        used = "no fresh reading" if limit["used"] is None else f"{max(0, limit['used']):g}{unit}"
-        lines.append(f"  {name:{width}}  {used} of {limit['limit']:g}{unit}{_reset_text(limit)}")
+    width = max((len(view.name) for view in views), default=0)
+    lines += [f"  {view.name:{width}}  {_standing(view)}" for view in views]
     if not width:
         lines.append("No limit is set. `brake init --session 25` sets one.")
     lines += state["plan"]
@@ -96,36 +86,48 @@ def describe_overview(state: Mapping[str, Any]) -> list[str]:
     for agent, reason in state["waiting"].items():
         who = "The main agent" if agent == "main" else f"Subagent {agent}"
         lines.append(f"{who} is waiting: {reason}.")
-    if note := mode_note(state["unenforced"], [*state["budgets"], *state["limits"]]):
+    if note := mode_note(state["unenforced"], [view.name for view in views]):
         lines.append(note)
     if state["paused"]:
         lines.append("Every session on this machine is paused. `brake resume` lifts that.")
     return [printable(line) for line in lines]
 
 
-def _reset_text(limit: Mapping[str, Any]) -> str:
-    at = limit.get("resets_at")
-    return f", resets {moment(at * 1000, now_ms())}" if at else ""
+def _standing(view: GaugeView) -> str:
+    gauge = view.gauge
+    used = view.used if view.has_figures else "no fresh reading"
+    whose = " by the dearest" if view.name == "per_subagent" and gauge.spent else ""
+    raised = f" (raised by {dollars(gauge.raised)})" if view.unit == "usd" and gauge.raised else ""
+    return f"{used}{whose} of {view.limit}{raised}{view.resets(now_ms(), ', resets ')}"
 
 
-def _budget(gauge: Ceiling) -> dict[str, float]:
-    return {
-        "ceiling_usd": to_usd(gauge.ceiling),
-        "spent_usd": to_usd(gauge.spent),
-        "raised_usd": to_usd(gauge.raised),
-        **_reset(gauge),
-    }
+def plan_lines(ledger: Ledger, session_id: str, now_ms: int) -> list[str]:
+    """A subscriber's standing. Nothing for a session on an API key, or an unheard account."""
+    account = plan.account_of(ledger, session_id, from_outside=True)
+    if not plan.last_readings(ledger, account):
+        return []
+    readings, lines = plan.current_readings(ledger, account, now_ms), []
+    if used := [_used(key, reading, now_ms) for key, reading in readings.items()]:
+        lines.append(f"Plan: {', '.join(used)}.")
+    if "plan_7d" in readings and (at_ms := runs_out_ms(readings["plan_7d"], now_ms)):
+        at = time.localtime(at_ms // 1000)
+        day = (
+            "today" if at[:3] == time.localtime(now_ms // 1000)[:3] else time.strftime("on %A", at)
+        )
+        lines.append(f"At this pace the week runs out {day}.")
+    paid = dollars(paid_this_month(ledger, now_ms))
+    return [*lines, f"Paid past the plan this month: {paid}. The plan's own dollars are notional."]
 
 
-def _limit(gauge: Tally) -> dict[str, object]:
-    limit, used = (n / 100 if gauge.unit == "percent" else n for n in (gauge.ceiling, gauge.spent))
-    return {
-        "limit": limit,
-        "used": used if gauge.known else None,
-        "unit": gauge.unit,
-        **_reset(gauge),
-    }
+def runs_out_ms(week: "plan.Reading", now_ms: int) -> int:
+    """At the week's average pace so far; 0 if it lasts, or it is too early to say."""
+    elapsed_ms = now_ms - (week["resets_ms"] - plan.LENGTH_MS["plan_7d"])
+    if not week["resets_ms"] or elapsed_ms < _EARLIEST_MS or not 0 < week["used"] < 100:
+        return 0
+    at_ms = now_ms + int(elapsed_ms * (100 / week["used"] - 1))
+    return at_ms if at_ms < week["resets_ms"] else 0
 
 
-def _reset(gauge: Gauge) -> dict[str, int]:
-    return {"resets_at": gauge.resets_ms // 1000} if gauge.resets_ms else {}
+def _used(key: str, reading: "plan.Reading", now_ms: int) -> str:
+    until = f" (resets {moment(reading['resets_ms'], now_ms)})" if reading["resets_ms"] else ""
+    return f"{plan.WINDOWS[key][1]} {reading['used']:g}%{until}"

@@ -6,22 +6,20 @@ from brake._core import Ledger, Prices
 from brake.base.clock import DAY, local_time, now_ms
 from brake.base.money import DOLLAR, to_usd
 from brake.base.text import plural
-from brake.budget.gauge import Gauge, Tally
+from brake.budget.gauge import Gauge
 from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.install.spelling import brake_command
-from brake.overview.budgets import current_session
-from brake.overview.gauges import fullness, has_figures, session_gauges, tightest, unenforced
-from brake.overview.names import SessionNames
-from brake.overview.plan import plan_lines
-from brake.overview.running import Running, running_sessions
-from brake.overview.running_table import running_table, waiting_lines
+from brake.overview.budgets import plan_lines
+from brake.overview.gauges import session_gauges
+from brake.overview.running import Running, running_sessions, running_table, waiting_lines
 from brake.overview.stops import latest_stops
-from brake.overview.wording import colour, figure, mode_note, moment
+from brake.overview.view import mode_note, moment, tightest, unenforced
 from brake.reports.figures import marked_dollars, price_notes
 from brake.reports.model import cost_of
-from brake.reports.views.table import Column, Row, draw, paragraphs
+from brake.reports.sessions import SessionNames, choose_session
+from brake.reports.table import Column, Row, draw, paragraphs
 from brake.state.controls import is_paused
 from brake.state.periods import period_start
 
@@ -45,7 +43,7 @@ def home_lines(
     since = 0 if trouble else last_month
     scan = ledger.read_paths(transcript_folders(), since_ms=since, progress=progress)
     names = SessionNames(ledger)
-    session_id = current_session(ledger, config.root) or ""
+    session_id = choose_session(ledger, config.root) or ""
     gauges, errors = session_gauges(ledger, prices, config, session_id, 0)
     notes = [
         trouble,
@@ -93,18 +91,22 @@ def _spend(ledger: Ledger, prices: Prices, now: int, last_month: int) -> list[st
 
 def _limits(gauges: Sequence[Gauge], session: str, warn_at: float, now: int) -> list[str]:
     rows = []
-    for gauge in tightest(gauges).values():
-        if isinstance(gauge, Tally) and gauge.unit == "none":
+    for view in tightest(gauges).values():
+        if view.unit == "none":
             continue
-        name = gauge.name.replace("machine_", "machine ")
-        cells = [f"{name} {session}" if name == "session" else name, "no reading", "", "", ""]
-        cells[2] = figure(gauge, gauge.ceiling)
-        if known := has_figures(gauge):
-            filled = round(min(1, max(0, fullness(gauge))) * _BAR)
-            cells[1] = figure(gauge, gauge.spent)
-            cells[3] = f"{'█' * filled:░<{_BAR}} {fullness(gauge):4.0%}"
-            cells[4] = moment(gauge.resets_ms, now)
-        rows.append(Row(cells, colour(gauge, warn_at) if known else ""))
+        name = view.name.replace("machine_", "machine ")
+        cells = [
+            f"{name} {session}" if name == "session" else name,
+            "no reading",
+            view.limit,
+            "",
+            "",
+        ]
+        if view.has_figures:
+            filled = round(min(1, view.fullness) * _BAR)
+            cells[1] = view.used
+            cells[3:] = f"{'█' * filled:░<{_BAR}} {view.fullness:4.0%}", view.resets(now)
+        rows.append(Row(cells, view.nearness(warn_at).colour))
     return ["", *draw(_COLUMNS, rows)] if rows else []
 
 

@@ -1,27 +1,21 @@
 """Raising a limit by its name, for `brake raise` and `/brake raise`."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
 from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
-from brake.budget.gauge import Ceiling
-from brake.overview.wording import figure, label_of, moment
+from brake.budget.gauge import Ceiling, Gauge
+from brake.overview.view import GaugeView
 from brake.state.controls import CEILINGS
 from brake.state.periods import PERIODS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from brake.budget.gauge import Gauge
 
 RAISABLE = (*CEILINGS, *PERIODS, "branch", "plan_5h", "plan_7d", "plan_pace", "extra_usage")
 
 
 def named(gauges: Sequence[Gauge], name: str, amount: int) -> list[Gauge]:
     """Of a project's limit and the machine's, each that would keep the raise from being used."""
-    found = [gauge for gauge in gauges if gauge.add and label_of(gauge) == name]
+    found = [gauge for gauge in gauges if gauge.add and GaugeView(gauge).label == name]
     if not found:
         raise BrakeError(f"Nothing was raised: no {name} limit is set. `brake` lists the limits.")
     room = min(g.ceiling - g.spent for g in found) + _in_unit(found[0], amount)
@@ -34,17 +28,17 @@ def raise_gauges(gauges: Sequence[Gauge], amount: int, request_id: str = "") -> 
     # Two configs' limits on one plan window share their raises.
     for gauge in {g.name: g for g in sorted(gauges, key=lambda g: -g.ceiling)}.values():
         assert gauge.add
-        added = _in_unit(gauge, amount)
+        view, added = GaugeView(gauge), _in_unit(gauge, amount)
         gauge.add(added, request_id and f"{request_id} {gauge.name}")
         title, by = f"{gauge.name} limit", f"{added / 100:g} points"
         if isinstance(gauge, Ceiling):
-            title, by = gauge.title, figure(gauge, added)
-        until = f", until {moment(gauge.resets_ms, now_ms())}" if gauge.resets_ms else ""
+            title, by = gauge.title, view.figure(added)
+        until = view.resets(now_ms(), ", until ")
         if gauge.name.endswith("hour") or (not until and gauge.name.startswith("plan_")):
             until = ", for an hour"
         # These stop binding sooner than their raise ends.
         until = {"extra_usage": "", "plan_pace": ", for this week"}.get(gauge.name, until)
-        said.append(f"Raised the {title} by {by} to {figure(gauge, gauge.ceiling + added)}{until}.")
+        said.append(f"Raised the {title} by {by} to {view.figure(gauge.ceiling + added)}{until}.")
         if gauge.name in ("plan_5h", "plan_7d") and gauge.ceiling + added > 100 * 100:
             said.append("That is past the whole window, so it stops nothing until then.")
     return " ".join(said)

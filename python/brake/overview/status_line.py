@@ -1,24 +1,17 @@
 """brake's part of Claude Code's status line."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Mapping, Sequence
 
+from brake._core import Ledger, Prices
 from brake.base.clock import MINUTE
 from brake.base.money import CENT, dollars
 from brake.base.text import printable
 from brake.budget.cache import ContextCost
-from brake.overview.gauges import nearest
-from brake.overview.wording import colour, figure, label_of, moment
+from brake.budget.gauge import Gauge
+from brake.overview.view import GaugeView, nearest
 from brake.state.plan import WINDOWS
 from brake.state.session import COMPACTED, SessionState
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from brake._core import Ledger, Prices
-    from brake.budget.gauge import Gauge
 
 _COSTLY = 25 * CENT
 _LONGEST_COUNTDOWN = 15 * MINUTE
@@ -30,21 +23,25 @@ def limit_parts(
     windows: Mapping[str, float],
     warn_at: float,
     now_ms: int,
+    env: Mapping[str, str] = os.environ,
 ) -> list[str]:
     """The session against its ceiling, the team's balance, the nearest limit, the plan's use."""
     # Its gauge also counts the sessions that this one started.
     own = nearest([gauge for gauge in gauges if gauge.name == "session"])
     parts = {} if spent is None else {"session": dollars(spent)}
     if own and spent is not None:
-        parts["session"] = f"{dollars(max(spent, own.spent))} / {dollars(own.ceiling)}"
-    parts |= {gauge.name: _standing(gauge, "team") for gauge in gauges if gauge.name == "team"}
+        parts["session"] = f"{dollars(max(spent, own.gauge.spent))} / {own.limit}"
+    parts |= {g.name: f"team {GaugeView(g).standing(' / ')}" for g in gauges if g.name == "team"}
     parts |= {key: f"{WINDOWS[key][1]} {used:.0f}%" for key, used in windows.items()}
     if near := nearest(gauges):
-        label = WINDOWS[near.name][1] if near.name in WINDOWS else label_of(near)
-        text = parts.get("session", "") if near.name == "session" else _standing(near, label)
-        if near.resets_ms:
-            text += f", resets {moment(near.resets_ms, now_ms)}"
-        code = "" if os.environ.get("NO_COLOR") else colour(near, warn_at)
+        label = WINDOWS[near.name][1] if near.name in WINDOWS else near.label
+        text = (
+            parts.get("session", "")
+            if near.name == "session"
+            else f"{label} {near.standing(' / ')}"
+        )
+        text += near.resets(now_ms, ", resets ")
+        code = "" if env.get("NO_COLOR") else near.nearness(warn_at).colour
         parts[near.name] = f"\x1b[{code}m{text}\x1b[0m" if code and text else text
     return list(parts.values())
 
@@ -69,7 +66,3 @@ def cache_part(ledger: Ledger, prices: Prices, session_id: str, now_ms: int) -> 
         return ""
     when = f"expires in {left_ms // MINUTE or '<1'}m" if left_ms > 0 else "expired"
     return f"cache {when} (+{dollars(loss)})"
-
-
-def _standing(gauge: Gauge, label: str) -> str:
-    return f"{label} {figure(gauge, gauge.spent)} / {figure(gauge, gauge.ceiling)}"

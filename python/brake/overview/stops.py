@@ -1,6 +1,7 @@
 """The latest stops on the whole machine."""
 
 import os
+from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,10 @@ from brake.base.clock import DAY, SECOND
 from brake.base.money import CENT, from_usd
 from brake.config.load import load_config
 from brake.config.prices import load_prices
-from brake.overview.gauges import has_figures, session_gauges
+from brake.overview.gauges import session_gauges
+from brake.overview.view import GaugeView
+from brake.receipts.store import newest_first
+from brake.reports.span import Span
 from brake.state.controls import is_paused
 from brake.state.session import REFUSALS, SessionState
 
@@ -26,7 +30,7 @@ class Stop(NamedTuple):
     at_ms: int
     session: Session
     reason: str
-    to_go_on: str
+    to_go_on: str = ""
 
 
 def latest_stops(ledger: Ledger, now_ms: int) -> list[Stop]:
@@ -42,6 +46,22 @@ def latest_stops(ledger: Ledger, now_ms: int) -> list[Stop]:
         since = _since(ledger, session, at_ms, refused)
         stops.append(Stop(at_ms, session, who + refused["reason"], since or refused["to_go_on"]))
     return stops
+
+
+def recorded_stops(ledger: Ledger, session_ids: Collection[str], span: Span) -> list[Stop]:
+    """Like `latest_stops`, from the receipts, which outlast a session's notes."""
+    sessions = {session.id: session for session in ledger.sessions() if session.id in session_ids}
+    found = []
+    for root in {session.root for session in sessions.values() if session.root}:
+        for receipt in newest_first(root):
+            try:
+                refused, session = receipt["refusal"], sessions[receipt["session_id"]]
+                found.append(Stop(_time_of(refused), session, str(refused["reason"])))
+            except (LookupError, TypeError, ValueError, OverflowError):
+                continue  # It is another session's, records no refusal, or was edited.
+    found.sort(key=lambda stop: stop.at_ms)
+    latest = {stop.session.id: stop for stop in found if span.holds(stop.at_ms)}
+    return sorted(latest.values(), key=lambda stop: -stop.at_ms)
 
 
 def standing_stop(ledger: Ledger, session: Session) -> "Refused | None":
@@ -70,7 +90,7 @@ def _since(ledger: Ledger, session: Session, at_ms: int, refused: "Refused") -> 
     # What would have fitted then, which for a limit not in dollars is anything.
     needed = max(1, from_usd(refused["next_request_usd"] or 0))
     has_room = bool(gauges) and all(
-        gauge.ceiling - gauge.spent >= needed and has_figures(gauge) for gauge in gauges
+        gauge.ceiling - gauge.spent >= needed and GaugeView(gauge).has_figures for gauge in gauges
     )
     if usd is not None and has_room:
         had_left = from_usd(usd - (refused["spent_usd"] or 0))

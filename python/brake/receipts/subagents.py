@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from brake._core import parse_json, subagent_files
+from brake._core import subagent_files
 from brake.base.files import read_object
-from brake.claude.files import transcript_tail
+from brake.claude.transcripts import blocks, member, newest_entries, text_of
 
 _EXCERPT = 200
-_TAIL_BYTES = (64 << 10, 4 << 20)
 # The id of an answer that a mod gave in the model's place, such as our refusal.
 _BY_A_MOD = "msg_hook_"
 
@@ -26,27 +25,9 @@ def spawned_by(main_transcript: str, tool_use_id: str) -> str | None:
 
 def last_message(transcript: str) -> str | None:
     """The start of the last thing that the agent said."""
-    try:
-        for length in _TAIL_BYTES:
-            tail = transcript_tail(transcript, length)
-            for line in reversed(tail.split(b"\n")):
-                if b'"assistant"' in line and (text := _said(line)):
-                    return text[:_EXCERPT]
-            if len(tail) < length:
-                break
-    except OSError:
-        pass
+    for entry in newest_entries(transcript, [b'"assistant"']):
+        is_by_a_mod = str(member(entry, "message").get("id")).startswith(_BY_A_MOD)
+        said = text_of(blocks(entry), "\n")
+        if said and entry.get("type") == "assistant" and not is_by_a_mod:
+            return said[:_EXCERPT]
     return None
-
-
-def _said(line: bytes) -> str:
-    try:
-        entry = parse_json(line)
-        if entry["type"] != "assistant" or entry["message"].get("id", "").startswith(_BY_A_MOD):
-            return ""
-        content = entry["message"]["content"]
-        if isinstance(content, str):
-            return content
-        return "\n".join(block["text"] for block in content if block["type"] == "text")
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return ""

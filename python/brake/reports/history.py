@@ -10,9 +10,8 @@ from brake.claude.folders import transcript_folders
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.reports.projects import matching_projects, see_projects
-from brake.reports.read_only import ledger_for_report, state_is_read_only
 from brake.reports.span import Span
-from brake.state.recovery import back_up
+from brake.state.ledger import back_up, ledger_for_report, state_is_read_only
 
 
 class History(NamedTuple):

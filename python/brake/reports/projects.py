@@ -1,16 +1,23 @@
-"""Projects in reports: their folders, choosing them by what a user types, and brief names."""
+"""Projects: their folders and transcripts, choosing them by what a user types, and brief names."""
 
 import os
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from brake._core import Ledger, LedgerError
 from brake.base.errors import BrakeError
 from brake.base.git import worktrees
+from brake.claude.folders import transcript_folders
+from brake.claude.transcripts import launch_folder
 from brake.config.roots import find_root, project_roots
-from brake.reports.read_only import ledger_for_report
-from brake.state.ledger import has_had_ledger
+from brake.state.ledger import has_had_ledger, ledger_for_report
+
+# Claude Code cuts a longer folder name here and adds a hash.
+_LONGEST_NAME = 200
 
 
 def see_projects(ledger: Ledger) -> None:
@@ -41,8 +48,6 @@ def folders_of(root: str) -> list[str]:
 
 def matching_projects(wanted: str, projects: Iterable[str]) -> set[str]:
     """Launch folders at or under a path, or a folder's name, or Claude Code's name for one."""
-    from brake.reports.sources import folder_key, is_under
-
     is_path = wanted.startswith((".", "~")) or "/" in wanted or os.sep in wanted
     roots = project_roots(os.path.abspath(os.path.expanduser(wanted))) if is_path else []
     name = _slashed(wanted)
@@ -93,3 +98,59 @@ def _parts(path: str) -> list[str]:
 
 def _slashed(path: str) -> str:
     return f"/{'/'.join(_parts(path))}/".casefold()
+
+
+def project_transcripts(root: str) -> list[str]:
+    """The folders of sessions launched in `root`, under it, or in one of its worktrees.
+
+    Different paths can give one folder name (`a/b`, `a-b`), so the transcripts settle whose they
+    are. A folder that is shared with another project is given as this project's files in it.
+    """
+    roots = folders_of(root)
+    wanted = [folder_key(path) for path in (*roots, *map(os.path.realpath, roots))]
+    found = []
+    for folder in chain.from_iterable(map(_entries, transcript_folders())):
+        name = os.path.basename(folder)
+        key = folder_key(name[:_LONGEST_NAME])
+        cut = len(name) > _LONGEST_NAME
+        if any(key.startswith(w) or (cut and w.startswith(key)) for w in wanted):
+            found += _own_part(folder, roots, named_for_root=key in wanted and not cut)
+    return found
+
+
+def folder_key(path: str) -> str:
+    """What a path has in common with the name that Claude Code gives its transcripts' folder."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", unicodedata.normalize("NFC", path)).lower()
+
+
+def is_under(path: str, roots: Sequence[str]) -> bool:
+    inner = _comparable(path)
+    return any(inner.startswith(_comparable(root)) for root in roots)
+
+
+def _comparable(path: str) -> str:
+    return os.path.join(os.path.normcase(unicodedata.normalize("NFC", os.path.realpath(path))), "")
+
+
+def _own_part(folder: str, roots: Sequence[str], *, named_for_root: bool) -> list[str]:
+    key = folder_key(os.path.basename(folder))
+    own, shared = [], False
+    for path in _entries(folder):
+        if not path.endswith(".jsonl"):
+            continue
+        launched = launch_folder(path)
+        # Transcripts that were moved here along with their project still name its old place.
+        if (launched and is_under(launched, roots)) or (
+            named_for_root and folder_key(launched) != key
+        ):
+            own.append(path)
+        elif launched:
+            shared = True
+    return [folder] if not shared and (own or named_for_root) else own
+
+
+def _entries(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,72 +1,136 @@
-"""Spend by session, and by agent within one."""
+"""Sessions: which one a command means, what screens call it, and who its subagents are."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
 
-from brake._core import Usage
+from brake._core import Ledger, Session
 from brake.base.errors import BrakeError
+from brake.base.processes import calling_session
 from brake.base.text import printable
-from brake.reports.agents import subagents
-from brake.reports.history import History
-from brake.reports.model import Group, Report, dearest_first
-from brake.reports.sources import complete_id
+from brake.config.load import load_config
+from brake.config.model import Config
+from brake.receipts.subagents import description
+
+_SHORTEST = 8
+_LONGEST = 100
 
 
-def session_report(history: History, *, by_time: bool = False) -> Report:
-    """The dearest first, or `by_time` the one that was active last at the end."""
-    local = history.span.local
-    sessions = list(dearest_first(history.by_agent(), lambda row: row.session_id).items())
-    if by_time:
-        sessions.sort(key=lambda session: _last_ms(session[1]))
-    groups = [
-        Group(
-            (
-                session_id,
-                project_of(rows),
-                local(min(row.first_ms for row in rows)),
-                local(_last_ms(rows)),
-                len({row.agent_id for row in rows} - {""}),
-            ),
-            rows,
-        )
-        for session_id, rows in sessions
+def choose_session(ledger: Ledger, root: str, given: str | None = None) -> str | None:
+    """The session that a command means: the given one, the one that it runs in, or the last here.
+
+    An id that brake does not know comes back as it is.
+    """
+    if given:
+        return named_session(ledger, given) or given
+    return calling_session() or latest_session(ledger, root)
+
+
+def latest_session(
+    ledger: Ledger,
+    root: str,
+    *,
+    unhooked: Mapping[str, float] | None = None,
+    accepts: Callable[[str], object] | None = None,
+) -> str | None:
+    """The last that a hook saw in a project, or of the `unhooked`, which come with their times."""
+    seen: list[tuple[float, str]] = [
+        (s.seen_ms, s.id) for s in ledger.sessions(1) if s.root == root
     ]
-    return Report(
-        "sessions",
-        ("session_id", "project", "first_at", "last_at", "subagents"),
-        {"session_id": "Session", "project": "Project", "last_at": "Last active"},
-        groups,
-        history.span,
-        subjects={s.id: about for s in history.ledger.sessions() if (about := s.title or s.branch)},
-    )
+    seen += [(at_ms, session_id) for session_id, at_ms in (unhooked or {}).items()]
+    return next(filter(accepts, (each for _, each in sorted(seen, key=lambda s: -s[0]))), None)
 
 
-def agent_report(history: History, wanted: str) -> Report:
-    """One session's main agent, then its subagents, the dearest first."""
-    rows = history.by_agent()
-    session_id = choose_session(wanted, rows)
-    agents = dearest_first((r for r in rows if r.session_id == session_id), lambda r: r.agent_id)
-    known = subagents(history.ledger, session_id, agents)
-    groups = [
-        Group((session_id, agent_id, known[agent_id].name if agent_id else "main"), own)
-        for agent_id, own in sorted(agents.items(), key=lambda agent: bool(agent[0]))
-    ]
-    fields = ("session_id", "agent_id", "name")
-    return Report("agents", fields, {"name": "Agent"}, groups, history.span)
+def named_session(ledger: Ledger, start: str, others: Iterable[str] = ()) -> str | None:
+    """The one session id that begins with `start`, as tables show only the first characters."""
+    known = [*others, *(session.id for session in ledger.sessions())]
+    if not start:
+        raise BrakeError("The session id is empty. `brake session` lists sessions.")
+    matches = sorted({session_id for session_id in known if session_id.startswith(start)})
+    if start in matches:
+        return start
+    if len(matches) > 1:
+        examples = printable(" and ".join(matches[:2]))
+        raise BrakeError(f"Several session ids begin like that, such as {examples}. Give more.")
+    return matches[0] if matches else None
 
 
-def choose_session(wanted: str, rows: Sequence[Usage]) -> str:
-    session_id = complete_id(wanted, (row.session_id for row in rows))
-    if session_id is None:
+def spending_session(ledger: Ledger, start: str, spenders: Collection[str]) -> str:
+    if (session_id := named_session(ledger, start)) is None or session_id not in spenders:
         raise BrakeError(
-            f"Found no spend of session {printable(wanted)}. `brake session` lists sessions."
+            f"Found no spend of session {printable(start)}. `brake session` lists sessions."
         )
     return session_id
 
 
-def project_of(rows: Sequence[Usage]) -> str:
-    """Where a session was launched: a subagent may have run in a worktree of its own."""
-    return min(rows, key=lambda row: (bool(row.agent_id), row.first_ms)).project
+def config_of(ledger: Ledger, session_id: str | None, here: Config) -> Config:
+    """A session that is named may belong to another project than the current folder's."""
+    session = ledger.session(session_id) if session_id else None
+    if session and session.root not in ("", here.root) and os.path.isdir(session.root):
+        return load_config(session.root, os.environ)
+    return here
 
 
-def _last_ms(rows: Sequence[Usage]) -> int:
-    return max(row.last_ms for row in rows)
+class SessionNames:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ids = [session.id for session in ledger.sessions()]
+
+    def short_id(self, session_id: str) -> str:
+        """As much of its start as tells it from every other, so that commands take it."""
+        length, alike = _SHORTEST, [other for other in self._ids if other != session_id]
+        while length < len(session_id):
+            if not (alike := [other for other in alike if other.startswith(session_id[:length])]):
+                break
+            length += 1
+        return session_id[:length]
+
+    def label(self, session: Session, project: str = "") -> str:
+        """Its id, its project, and its title or else its branch."""
+        place = project or os.path.basename(session.project)
+        about = ": ".join(filter(None, (place, session.title or session.branch)))
+        return printable(f"{self.short_id(session.id)} {about}"[:_LONGEST].rstrip())
+
+
+class Subagent(NamedTuple):
+    id: str
+    kind: str
+    description: str
+    parent_id: str
+    """Empty when the main agent started it."""
+    state: str
+    """`running`, `finished` or `stopped`; empty when nothing says."""
+
+    @property
+    def done(self) -> bool:
+        return self.state in ("finished", "stopped")
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind or 'subagent'}: {self.description or self.id}"
+
+
+def subagents(ledger: Ledger, session_id: str, agent_ids: Iterable[str]) -> dict[str, Subagent]:
+    """Those with these ids, and any other that a hook has seen."""
+    files, kinds = ledger.thread_files(session_id), ledger.agent_kinds(session_id)
+    threads = ledger.agent_threads(session_id)
+    seen = {
+        threads[agent.id][0] if threads[agent.id][1] == "exact" else agent.id: agent
+        for agent in ledger.agents(session_id)
+    }
+    found = {}
+    for agent_id in sorted({*seen, *agent_ids} - {""}):
+        about = description(files[agent_id]) if files.get(agent_id) else {}
+        agent = seen.get(agent_id)
+        found[agent_id] = Subagent(
+            agent_id,
+            (agent and agent.kind) or kinds.get(agent_id) or _text(about, "agentType"),
+            _text(about, "description"),
+            _text(about, "parentAgentId"),
+            agent.state if agent else "finished" if about.get("finished") is True else "",
+        )
+    return found
+
+
+def _text(about: dict[str, object], key: str) -> str:
+    value = about.get(key)
+    return value if isinstance(value, str) else ""

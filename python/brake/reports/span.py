@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from brake.base.errors import BrakeError
@@ -89,8 +90,6 @@ def _parse_zone(name: str) -> tzinfo:
         known = {zone.lower(): zone for zone in sorted(zoneinfo.available_timezones())}
     if name.lower() in known:
         return zoneinfo.ZoneInfo(known[name.lower()])
-
-    from difflib import get_close_matches
 
     near = get_close_matches(name.lower(), known, n=1)
     example = known[near[0]] if near else "America/New_York"

@@ -4,14 +4,18 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from brake._core import Usage
 from brake.base.clock import DAY
-from brake.base.money import CENT, DOLLAR, to_usd
+from brake.base.money import CENT, DOLLAR, dollars, to_usd
+from brake.base.text import plural
+from brake.reports.figures import marked_dollars, price_notes
 from brake.reports.history import History
 from brake.reports.model import cost_of, grouped
 from brake.reports.replay import Replayed, replay
+from brake.reports.table import BOLD, Column, Row, draw, paragraphs, screen_width
 from brake.state.periods import PERIODS, period_start
 
 # The share of past spend that each choice leaves room for.
@@ -29,6 +33,8 @@ _LEAST_ROOM = {
 _TRIFLE = 50 * CENT
 _MONTH = 31 * DAY
 _ROUND_FIGURES = (100, 150, 200, 250, 300, 400, 500, 600, 800)
+_HEADINGS = {"fanout": "Fan-out", "per_subagent": "Subagent"}
+_MOST_LISTED = 5
 
 
 class Choice(NamedTuple):
@@ -48,7 +54,7 @@ class Choice(NamedTuple):
         return " ".join(["brake init", *flags]) + " --user" * self.machine_wide
 
 
-class Suggestion(NamedTuple):
+class SuggestedCeilings(NamedTuple):
     rows: list[Usage]
     session_costs: list[int]
     choices: list[Choice]
@@ -111,11 +117,11 @@ class Past:
         return Choice(name, ceilings, stopped, agents, cut, history.project is None)
 
 
-def suggest(history: History, progress: Callable[[str, int, int], None]) -> Suggestion:
+def suggest(history: History, progress: Callable[[str, int, int], None]) -> SuggestedCeilings:
     past = Past(history)
     choices = [past.replayed(n, past.ceilings(n), progress) for n in CHOICES if past.sessions]
     rows = [row for rows in past.sessions.values() for row in rows]
-    return Suggestion(rows, past.amounts["session"], choices, history.project)
+    return SuggestedCeilings(rows, past.amounts["session"], choices, history.project)
 
 
 def round_up(amount: int) -> int:
@@ -164,3 +170,76 @@ def _choice_json(choice: Choice) -> dict[str, Any]:
             for s in choice.stopped
         ],
     }
+
+
+def suggestion_lines(suggestion: SuggestedCeilings) -> list[str]:
+    costs, rows = suggestion.session_costs, suggestion.rows
+    total, median, dearest = (
+        marked_dollars(amount, rows) for amount in (sum(costs), median_low(costs), max(costs))
+    )
+    project = suggestion.project
+    where = "on this machine" if project is None else f"in the project {project}"
+    opening = (
+        f"{plural(len(costs), 'session')} {where} cost {total}: median {median}, dearest {dearest}."
+    )
+    if len(costs) < FEW_SESSIONS:
+        opening += " That is little history, so take these as a start."
+    recommended = next(choice for choice in suggestion.choices if choice.name == RECOMMENDED)
+    keys = list(recommended.ceilings)
+    columns = [
+        Column("Choice"),
+        *(Column(_HEADINGS.get(key, key.title()), right=True) for key in keys),
+    ]
+    effects = [Column("Choice"), Column("Would cut short"), Column("Spend cut", right=True)]
+    choices = [(choice, BOLD if choice is recommended else "") for choice in suggestion.choices]
+    amounts = [Row([c.name, *map(dollars, c.ceilings.values())], style) for c, style in choices]
+    cuts = [Row([c.name, _would_stop(c), marked_dollars(c.cut, rows)], s) for c, s in choices]
+    return [
+        *paragraphs([opening])[1:],
+        "",
+        *draw(columns, amounts),
+        "",
+        *draw(effects, cuts),
+        *_stopped(recommended, suggestion),
+        *paragraphs(price_notes(rows)),
+        "",
+        f"To use the {RECOMMENDED} ceilings {'everywhere' if project is None else 'there'}:",
+        *_commands(recommended),
+    ]
+
+
+def _commands(choice: Choice) -> list[str]:
+    """Two where one would not fit, as `init` keeps the ceilings that it is not given."""
+    parts = [choice]
+    if len(choice.command) + 2 > screen_width():
+        periods = {key: n for key, n in choice.ceilings.items() if key in PERIODS}
+        own = {key: n for key, n in choice.ceilings.items() if key not in PERIODS}
+        parts = [choice._replace(ceilings=each) for each in (own, periods) if each]
+    return [f"  {part.command}" for part in parts]
+
+
+def _would_stop(choice: Choice) -> str:
+    agents = f", {plural(choice.stopped_subagents, 'subagent')}" if choice.stopped_subagents else ""
+    return plural(len(choice.stopped), "session") + agents
+
+
+def _stopped(choice: Choice, suggestion: SuggestedCeilings) -> list[str]:
+    if not choice.stopped:
+        return []
+    columns = [Column("Session"), Column("Cut at", right=True), Column("Cost", right=True)]
+    rows = [
+        Row(
+            [
+                s.session_id[:8],
+                *(marked_dollars(a, suggestion.rows) for a in (s.total - s.cut, s.total)),
+            ]
+        )
+        for s in choice.stopped[:_MOST_LISTED]
+    ]
+    more = len(choice.stopped) - len(rows)
+    return [
+        "",
+        f"The {choice.name} ceilings would have stopped, or asked to wrap up:",
+        *draw(columns, rows),
+        *([f"and {more:,} more"] if more else []),
+    ]

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from brake._core import dump_json, parse_json, sha256, subagent_files
 from brake.base.files import remove, write_json
-from brake.claude.files import transcript_tail
+from brake.claude.transcripts import transcript_tail
 from brake.team.client import CyclesError, granted_caps, reservation_id
 from brake.team.connection import TeamConnection
 from brake.team.records import Charge, ChargeState, load_charge, new_record, report

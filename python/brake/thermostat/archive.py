@@ -11,19 +11,18 @@ from brake.base.errors import BrakeError
 from brake.base.files import open_private, read_object, write_atomic, write_json
 from brake.base.text import printable
 from brake.reports.destination import write_report
-from brake.reports.read_only import state_is_read_only
-from brake.thermostat.cooldown_views import markdown
-from brake.thermostat.report import Report
+from brake.state.ledger import state_is_read_only
+from brake.thermostat.report import CooldownReport, as_markdown
 
 
-class Record(TypedDict):
+class StoredReport(TypedDict):
     """A report, with what the trend needs."""
 
     version: int
     basis: str
     """Differs when the report would come out otherwise."""
     turns_ms: list[int]
-    report: Report
+    report: CooldownReport
 
 
 VERSION = 1
@@ -33,11 +32,11 @@ def markdown_path(session_id: str) -> str:
     return _path(session_id, ".md")
 
 
-def load(session_id: str) -> Record | None:
+def load(session_id: str) -> StoredReport | None:
     return _read(_path(session_id, ".json"))
 
 
-def latest_first() -> Iterator[Record]:
+def latest_first() -> Iterator[StoredReport]:
     try:
         entries = [e for e in os.scandir(paths.state("cooldown")) if e.name.endswith(".json")]
     except OSError:
@@ -54,16 +53,16 @@ def saved_ms(session_id: str) -> int:
         return 0
 
 
-def save(record: Record) -> None:
+def save(record: StoredReport) -> None:
     if state_is_read_only():
         return
     report = record["report"]
     path = markdown_path(report["session_id"])
-    write_atomic(path, markdown(report, path).encode(), durable=False)
+    write_atomic(path, as_markdown(report, path).encode(), durable=False)
     write_json(_path(report["session_id"], ".json"), record, durable=False)
 
 
-def announce(report: Report, copy_to: str) -> None:
+def announce(report: CooldownReport, copy_to: str) -> None:
     """Add the index line that scripts parse, and the copy that CLAUDE_COOLDOWN_FILE asks for."""
     if state_is_read_only():
         return
@@ -71,7 +70,7 @@ def announce(report: Report, copy_to: str) -> None:
     if copy_to:
         copy = os.path.abspath(copy_to)
         try:
-            write_report(copy, markdown(report, copy).encode())
+            write_report(copy, as_markdown(report, copy).encode())
             path = copy
         except BrakeError as error:
             print(f"brake: {error} Check CLAUDE_COOLDOWN_FILE.", file=sys.stderr)
@@ -91,8 +90,8 @@ def _path(session_id: str, suffix: str) -> str:
     return paths.state("cooldown", paths.safe_name(session_id) + suffix)
 
 
-def _read(path: str) -> Record | None:
+def _read(path: str) -> StoredReport | None:
     """A damaged file, or one from a newer brake, is as good as none."""
     record = read_object(path)
-    is_usable = record.keys() >= Record.__required_keys__ and record["version"] == VERSION
-    return cast("Record", record) if is_usable else None
+    is_usable = record.keys() >= StoredReport.__required_keys__ and record["version"] == VERSION
+    return cast("StoredReport", record) if is_usable else None

@@ -11,9 +11,9 @@ from brake.base.files import read_object
 from brake.base.text import printable
 from brake.claude.files import front_matter, read_claude_state, read_markdown
 from brake.claude.folders import claude_path
+from brake.claude.transcripts import member
 from brake.config.roots import project_roots
 from brake.thermostat import archive
-from brake.thermostat.rows import field
 
 
 class Item(TypedDict):
@@ -128,9 +128,9 @@ def _unused_servers(folder: str, root: str) -> list[str]:
         return []
     used = {name.split("__")[1] for r in latest for name in r["tools"] if name.startswith("mcp__")}
     state = read_claude_state()
-    own = [field(field(state, "projects"), path) for path in (root, folder)]
+    own = [member(member(state, "projects"), path) for path in (root, folder)]
     sources = (state, *own, read_object(os.path.join(root, ".mcp.json")))
-    servers = {name for source in sources for name in field(source, "mcpServers")}
+    servers = {name for source in sources for name in member(source, "mcpServers")}
     for project in own:
         for key in ("disabledMcpServers", "disabledMcpjsonServers"):
             servers -= set(map(str, project.get(key) or ()))

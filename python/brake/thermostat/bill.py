@@ -3,16 +3,11 @@
 Every method returns the saving, in picodollars, at the rates of the calls concerned.
 """
 
-from __future__ import annotations
+from collections.abc import Iterable, Sequence
 
+from brake._core import Prices, Rates, Request
 from brake.budget.estimate import context_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from brake._core import Prices, Rates, Request
-    from brake.thermostat.conversation import Conversation, ModelCall, ToolUse
+from brake.thermostat.conversation import Conversation, ModelCall, ToolUse
 
 _SUMMARY = 5000  # The output of a compaction.
 _KEPT = 20_000  # What follows one: the summary, and the files that Claude Code reads in again.
@@ -194,3 +189,9 @@ class Bill:
             )
         self._before.setdefault(call.index, (charge.read, charge.fresh, charge.output))
         return charge
+
+
+def price_ratio(prices: Prices, model: str, other: str, at_ms: int) -> float:
+    """How many times `other`'s output rate `model` costs; 0 if either price is unknown."""
+    own, cheaper = prices.rates(model, at_ms), prices.rates(other, at_ms)
+    return 0 if own.estimated or not cheaper.output else own.output / cheaper.output

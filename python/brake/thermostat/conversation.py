@@ -1,66 +1,79 @@
 """The main thread as calls and tool uses. Tokens and rates come from the ledger."""
 
-from __future__ import annotations
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
 
+from brake._core import Prices, Rates, Request
 from brake.budget.estimate import context_of
-from brake.thermostat import effects
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable, Iterable
-    from typing import TypeVar
+Key = TypeVar("Key", bound=Hashable)
+EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_LOOKING_TOOLS = (
+    *("Read", "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch", "ToolSearch", "BashOutput"),
+    *("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskOutput"),
+)
+_SEARCHES = ("grep", "rg", "find", "egrep", "fd", "ag", "git grep")
+_LOOKS = (
+    *_SEARCHES,
+    *("cd", "ls", "pwd", "cat", "head", "tail", "wc", "echo", "sleep", "sort", "sed -n"),
+    *("git status", "git diff", "git log", "git show"),
+)
+_WRITES = ("git", "sed -i", "perl -pi", "tee", "mv", "cp", "rm", "patch")
 
-    from brake._core import Prices, Rates, Request
 
-    Key = TypeVar("Key", bound=Hashable)
-
-
+@dataclass(eq=False, slots=True)
 class ToolUse:
-    def __init__(self, tool_use_id: str, name: str, subject: str, detail: str) -> None:
-        self.id = tool_use_id
-        self.name = name
-        self.subject = subject
-        """The path, command, URL, pattern or subagent type."""
-        self.detail = detail
-        """A read's range, a search's folder, a fetch's question, or `background` for a command."""
-        self.result = 0
-        """A hash of it."""
-        self.size = 0
-        """Of the result, in characters."""
-        self.tokens = 0
-        """Of the result; 0 until a request has carried it."""
-        self.error = ""
-        """How the result begins if the call failed. A command that ran and failed has none."""
-        self.agent = ""
-        self.call: ModelCall
+    id: str
+    name: str
+    subject: str
+    """The path, command, URL, pattern or subagent type."""
+    detail: str
+    """A read's range, a search's folder, a fetch's question, or `background` for a command."""
+    result: int = 0
+    """A hash of it."""
+    size: int = 0
+    """Of the result, in characters."""
+    tokens: int = 0
+    """Of the result; 0 until a request has carried it."""
+    error: str = ""
+    """How the result begins if the call failed. A command that ran and failed has none."""
+    agent: str = ""
+    call: "ModelCall" = field(init=False, repr=False)
 
     @property
     def explores(self) -> bool:
         if self.name != "Bash":
             return self.name in ("Read", "Grep", "Glob")
-        return effects.searches(self.subject)
+        return searches(self.subject)
 
     @property
     def mcp_server(self) -> str:
         return self.name.split("__")[1] if self.name.startswith("mcp__") else ""
 
 
+@dataclass(eq=False, slots=True)
 class ModelCall:
     """One request of the main thread."""
 
-    def __init__(self, request: Request, index: int) -> None:
-        self.request = request
-        self.index = index
-        self.context = context_of(request)
-        self.written = request.cache_write_5m + request.cache_write_1h
-        self.tools: list[ToolUse] = []
-        self.turn = 0
-        """From 1; 0 if the transcript is gone."""
-        self.segment = 0
-        """How many compactions came before it."""
-        self.thinking_blocks = 0
-        self.visible_size = 0
-        """Characters of text and tool input."""
+    request: Request
+    index: int
+    tools: list[ToolUse] = field(default_factory=list)
+    turn: int = 0
+    """From 1; 0 if the transcript is gone."""
+    segment: int = 0
+    """How many compactions came before it."""
+    thinking_blocks: int = 0
+    visible_size: int = 0
+    """Characters of text and tool input."""
+
+    @property
+    def context(self) -> int:
+        return context_of(self.request)
+
+    @property
+    def written(self) -> int:
+        return self.request.cache_write_5m + self.request.cache_write_1h
 
     def rates(self, prices: Prices, model: str = "") -> Rates:
         """Its own, or what it would have paid on `model`."""
@@ -83,7 +96,7 @@ class ModelCall:
     def acts(self) -> bool:
         """Whether it runs, edits or hands over anything."""
         return any(
-            tool.name in ("Bash", "Agent") or not effects.only_looks(tool.name, tool.subject)
+            tool.name in ("Bash", "Agent") or not only_looks(tool.name, tool.subject)
             for tool in self.tools
         )
 
@@ -112,10 +125,10 @@ class Conversation:
 
     def edited(self) -> set[str]:
         """The files that a tool edited, and those read that a writing command names."""
-        commands = (t.subject for t in self.named("Bash") if effects.writes(t.subject))
+        commands = (t.subject for t in self.named("Bash") if writes(t.subject))
         named = {_file_name(word.strip("'\";>")) for text in commands for word in text.split()}
         by_shell = {t.subject for t in self.named("Read") if _file_name(t.subject) in named}
-        return by_shell | {tool.subject for tool in self.named(*effects.EDITS)}
+        return by_shell | {tool.subject for tool in self.named(*EDITS)}
 
     def peak_context(self) -> int:
         return max((call.context for call in self.calls), default=0)
@@ -147,3 +160,35 @@ def grouped(
     for tool in tools:
         groups.setdefault(key(tool), []).append(tool)
     return sorted((g for g in groups.values() if len(g) >= at_least), key=len, reverse=True)
+
+
+def only_looks(tool: str, subject: str) -> bool:
+    if tool == "Bash":
+        return all(_runs(step, _LOOKS) and not _redirects(step) for step in _steps(subject))
+    return tool in _LOOKING_TOOLS or (tool == "Agent" and subject in ("Explore", "Plan"))
+
+
+def searches(command: str) -> bool:
+    return _runs(next((s for s in _steps(command) if not _runs(s, ("cd",))), ""), _SEARCHES)
+
+
+def writes(command: str) -> bool:
+    """Whether it plainly changes files or the repository. Any unknown program may too."""
+    return any(
+        _redirects(step) or (_runs(step, _WRITES) and not _runs(step, _LOOKS))
+        for step in _steps(command)
+    )
+
+
+def _steps(command: str) -> list[str]:
+    for separator in ("&&", "||", ";", " | "):
+        command = command.replace(separator, "\n")
+    return [step.strip() for step in command.splitlines() if step.strip()]
+
+
+def _runs(step: str, programs: tuple[str, ...]) -> bool:
+    return any(step == program or step.startswith(program + " ") for program in programs)
+
+
+def _redirects(step: str) -> bool:
+    return any(not to.lstrip().startswith(("&", "/dev/")) for to in step.split(">")[1:])

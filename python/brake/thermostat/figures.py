@@ -1,26 +1,25 @@
-"""A session's figures now, from the ledger's rolled-up totals."""
+"""A session's figures now, and the tokens in the rolling window, from the ledger's totals."""
 
-from __future__ import annotations
+from collections.abc import Iterable
 
-from brake.base.clock import MINUTE
+from brake._core import Ledger, Prices, Request, Usage
+from brake.base.clock import MINUTE, SECOND
 from brake.budget.estimate import context_of
+from brake.claude.transcripts import HEAD_BYTES, main_entries, time_ms
 from brake.state.spend import Spend
-from brake.thermostat.rows import all_rows, row_ms
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from brake._core import Ledger, Prices, Request, Usage
-    from brake.thermostat.settings import Settings
+from brake.state.sweep import read_recent
+from brake.thermostat.settings import ThermostatSettings
 
 _MOST_RECENT = 4096
+CAVEAT = "a local estimate; /usage has the real quota"
 
 
-class Figures:
+class SessionFigures:
     """Cost and tokens include subagents; context and cache hit are the main thread's."""
 
-    def __init__(self, ledger: Ledger, prices: Prices, settings: Settings, session_id: str) -> None:
+    def __init__(
+        self, ledger: Ledger, prices: Prices, settings: ThermostatSettings, session_id: str
+    ) -> None:
         self.usage = ledger.session_usage(session_id, prices)
         self.by_model: dict[str, int] = {}
         self.delegated = 0
@@ -48,8 +47,8 @@ class Figures:
     def began_ms(self) -> int:
         """At the first prompt, unless a fork copied that from its parent. It reads the file."""
         first = 0
-        for row in all_rows(self.transcript):
-            at = row_ms(row)
+        for row in main_entries(self.transcript, HEAD_BYTES):
+            at = time_ms(row)
             if row["type"] == "assistant":
                 first = first if at >= self.started_ms else 0
                 break
@@ -87,3 +86,27 @@ def short_count(count: int) -> str:
     if count >= 1_000_000:
         return f"{count / 1_000_000:.1f}M"
     return f"{count // 1000}K" if count >= 1000 else str(count)
+
+
+def window_now(
+    ledger: Ledger, prices: Prices, settings: ThermostatSettings, now_ms: int, within_ms: int
+) -> int:
+    """0, with nothing scanned, while the window is off."""
+    if not settings.window_tokens:
+        return 0
+    since = window_start(settings, now_ms)
+    read_recent(ledger, since, now_ms, within_ms)
+    return sum(counted_tokens(row, settings) for row in ledger.usage_since(since, prices))
+
+
+def window_start(settings: ThermostatSettings, end_ms: int) -> int:
+    return max(0, end_ms - settings.window_sec * SECOND)
+
+
+def counted_tokens(row: Usage, settings: ThermostatSettings) -> int:
+    cached = row.cache_read if settings.window_count_cached else 0
+    return row.input + row.cache_write_5m + row.cache_write_1h + row.output + cached
+
+
+def hours(seconds: int) -> str:
+    return f"{round(seconds / 3600, 2):g}h"

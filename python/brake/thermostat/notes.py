@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-from brake.state.session import Note
+from typing import TypedDict
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypedDict
+from brake._core import Ledger
+from brake.base.text import printable
+from brake.state.session import Note, SessionState
 
-    from brake.state.session import SessionState
 
-    class Alert(TypedDict):
-        turn: int
-        usd: float
-        context_k: int
-        triggers: list[str]
+class Alert(TypedDict):
+    turn: int
+    usd: float
+    context_k: int
+    triggers: list[str]
 
-    class TurnLog(TypedDict):
-        version: int
-        turn: int
-        prompt_id: str
-        by_plugin: bool
-        """Which copy of the hook counted the last turn."""
-        requests: int
-        """The main thread's, when the last turn ended."""
-        alert_count: int
-        alerts: list[Alert]
-        """The first, and the latest few."""
-        reported: dict[str, list[str]]
-        """The kinds of waste that alerts have shown, each with its tool uses."""
+
+class TurnLog(TypedDict):
+    version: int
+    turn: int
+    prompt_id: str
+    by_plugin: bool
+    """Which copy of the hook counted the last turn."""
+    requests: int
+    """The main thread's, when the last turn ended."""
+    alert_count: int
+    alerts: list[Alert]
+    """The first, and the latest few."""
+    reported: dict[str, list[str]]
+    """The kinds of waste that alerts have shown, each with its tool uses."""
 
 
 MUTED: Note[bool] = Note("thermostat:muted")
@@ -55,3 +55,16 @@ def turn_log(state: SessionState) -> TurnLog:
         "alerts": [],
         "reported": {},
     }
+
+
+def set_muted(ledger: Ledger, session_id: str, *, muted: bool) -> str:
+    """Returns what to tell the user."""
+    SessionState(ledger, session_id).set(MUTED, muted or None)
+    name = printable(session_id[:8])
+    if muted:
+        return f"Alerts are muted in session {name}. Its ceilings still hold."
+    return f"Alerts are on in session {name}."
+
+
+def muted_sessions(ledger: Ledger) -> list[str]:
+    return [s.id for s in ledger.sessions() if SessionState(ledger, s.id).get(MUTED)]

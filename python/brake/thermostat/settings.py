@@ -3,11 +3,12 @@
 from brake.base.money import DOLLAR
 from brake.config.model import Config, Thermostat
 
+SUBSCRIPTION_LABEL = "an estimate without cache reads; a plan is not billed by the token"
 _DEFAULT_COST = 50 * DOLLAR
 _PERCENT_OF_CEILING = 60
 
 
-class Settings(Thermostat):
+class ThermostatSettings(Thermostat):
     def __init__(self, config: Config) -> None:
         super().__init__(**config.thermostat or {})
 

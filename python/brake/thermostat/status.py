@@ -6,15 +6,25 @@ from brake.base.money import to_usd, usd_text
 from brake.base.text import printable
 from brake.config.model import Config
 from brake.state.session import SessionState
+from brake.thermostat.alert import Measurement, cache_drop
 from brake.thermostat.cooldown import totals
-from brake.thermostat.cooldown_views import mode_label, token_totals
-from brake.thermostat.figures import Figures, hit_rate, short_count
+from brake.thermostat.figures import (
+    CAVEAT,
+    SessionFigures,
+    hit_rate,
+    hours,
+    short_count,
+    window_now,
+)
 from brake.thermostat.notes import MUTED, turn_log
-from brake.thermostat.report import Totals, Window
-from brake.thermostat.settings import Settings
-from brake.thermostat.transcript import read_latest, read_whole
-from brake.thermostat.triggers import Reading, cache_drop
-from brake.thermostat.window import CAVEAT, hours, window_now
+from brake.thermostat.report import TokenWindow, Totals, mode_label, token_totals
+from brake.thermostat.settings import ThermostatSettings
+from brake.thermostat.transcript import (
+    MOST_REQUESTS_IN_A_HOOK,
+    count_turns,
+    read_latest,
+    read_whole,
+)
 
 
 class Status(Totals):
@@ -23,7 +33,7 @@ class Status(Totals):
     cost_setpoint_usd: float | None
     last_turn_cache_hit_percent: int | None
     primary_model: str
-    window: Window | None
+    window: TokenWindow | None
     alerts: int
     last_alert_turn: int | None
     muted: bool
@@ -31,25 +41,23 @@ class Status(Totals):
 
 
 _WINDOW_SCAN_MS = 5000
-# In a longer session the turns that hooks have counted spare reading the whole transcript.
-_MOST_REQUESTS_READ = 1000
 
 
 def status_for(
     ledger: Ledger, prices: Prices, config: Config, session_id: str, ceiling: int | None
 ) -> Status | None:
     """None for a session with no request."""
-    settings, now = Settings(config), now_ms()
-    figures = Figures(ledger, prices, settings, session_id)
+    settings, now = ThermostatSettings(config), now_ms()
+    figures = SessionFigures(ledger, prices, settings, session_id)
     session = ledger.session(session_id)
     if not session or not figures.usage:
         return None
     state = SessionState(ledger, session_id)
     log = turn_log(state)
-    reading = Reading(figures, settings, ceiling, now)
-    if log["turn"] and figures.requests > _MOST_REQUESTS_READ:
+    reading = Measurement(figures, settings, ceiling, now)
+    if figures.requests > MOST_REQUESTS_IN_A_HOOK:
         turns = read_latest(ledger, prices, session_id, session.transcript).turns()
-        reading.turn = log["turn"]
+        reading.turn = log["turn"] or count_turns(session.transcript, figures.started_ms)
     else:
         turns = read_whole(session.transcript, ledger.requests(session_id, prices)).turns()
         reading.turn = len(turns) or log["turn"]
@@ -72,7 +80,7 @@ def status_for(
     }
 
 
-def _warnings(reading: Reading) -> list[str]:
+def _warnings(reading: Measurement) -> list[str]:
     figures = reading.figures
     warnings = [cache_drop(reading)]
     if figures.hit < 50 and reading.turn >= 3:

@@ -4,7 +4,7 @@ into the transcript at once."""
 from __future__ import annotations
 
 from brake._core import parse_json
-from brake.claude.files import transcript_tail
+from brake.claude.transcripts import transcript_tail
 from brake.events.event import command_words
 from brake.hooks.typed_commands import answer_brake
 from brake.state.mod import ANSWERED_EARLY

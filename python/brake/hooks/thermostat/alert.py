@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import os
 
-from brake.thermostat import alert, menu
+from brake.thermostat import alert
 from brake.thermostat.notes import ORDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from brake.events.call import Call
-    from brake.thermostat.triggers import Reading
+    from brake.thermostat.alert import Measurement
 
 _USUAL_WINDOW = 200_000
 
 
-def deliver(call: Call, reading: Reading, reasons: list[str], *, first: bool) -> None:
+def deliver(call: Call, reading: Measurement, reasons: list[str], *, first: bool) -> None:
     size = call.event.mapping("context_window").get("context_window_size")
     size = size if isinstance(size, int) else _USUAL_WINDOW
-    choices = menu.choices(reading, call.prices, call.config.root, size)
-    tip = menu.rules_tip(call.config.root) if first else ""
+    choices = alert.choices(reading, call.prices, call.config.root, size)
+    tip = alert.rules_tip(call.config.root) if first else ""
     # Claude Code always says how it was started; a script that tries the hook need not.
     may_ask = call.event.interactive or "CLAUDE_CODE_ENTRYPOINT" not in os.environ
     if reading.settings.alert == "ask" and may_ask:
@@ -30,5 +30,5 @@ def deliver(call: Call, reading: Reading, reasons: list[str], *, first: bool) ->
             return
     call.reply.tell_user(alert.as_message(reading, reasons, choices, tip))
     # Claude never sees a message, so the order waits for the next prompt.
-    if order := menu.delegation_order(reading):
+    if order := alert.delegation_order(reading):
         call.state.set(ORDER, order)

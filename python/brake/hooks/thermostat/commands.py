@@ -6,9 +6,9 @@ from brake.base.clock import now_ms
 from brake.events.call import Call
 from brake.state.controls import ceiling
 from brake.thermostat import trend
-from brake.thermostat.muting import set_muted
+from brake.thermostat.notes import set_muted
 from brake.thermostat.status import status_for, status_text
-from brake.thermostat.trend_views import trend_text
+from brake.thermostat.trend import trend_text
 
 _WEEK_MS = 10_000
 

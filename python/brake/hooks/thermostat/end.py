@@ -33,7 +33,7 @@ def step(call: Call) -> None:
     if not 0 < _size(call.event.transcript_path) <= _MOST_BYTES_AT_ONCE:
         return
     from brake.thermostat.cooldown import leave_report
-    from brake.thermostat.cooldown_views import digest
+    from brake.thermostat.report import digest
 
     if report := leave_report(call.ledger, call.prices, call.config, call.event.session_id):
         print(digest(report), file=sys.stderr)

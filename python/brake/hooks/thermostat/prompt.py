@@ -5,7 +5,7 @@ from __future__ import annotations
 from brake.base.clock import MINUTE, now_ms
 from brake.base.money import CENT, dollars
 from brake.thermostat.notes import EXPIRY_WARNED, MUTED, ORDER, UNATTENDED
-from brake.thermostat.settings import Settings
+from brake.thermostat.settings import ThermostatSettings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _REMEDIES = ("/clear", "/compact")
 
 
 def step(call: Call) -> None:
-    settings, session_id = Settings(call.config), call.event.session_id
+    settings, session_id = ThermostatSettings(call.config), call.event.session_id
     if settings.disable or call.reply.stops or call.event.is_notification:
         return
     if call.state.get(MUTED) or call.event.text("prompt").lstrip().startswith(_REMEDIES):
@@ -31,10 +31,10 @@ def step(call: Call) -> None:
         call.reply.tell_model(order)
 
 
-def _warn(call: Call, settings: Settings, thread: Thread) -> None:
+def _warn(call: Call, settings: ThermostatSettings, thread: Thread) -> None:
     from brake.budget.cache import ContextCost
+    from brake.claude.transcripts import compacted_since_last_call
     from brake.thermostat.figures import short_count
-    from brake.thermostat.rows import compacted_since_last_call
 
     latest, now, session_id = thread.latest, now_ms(), call.event.session_id
     cost = ContextCost(thread, call.prices, now)

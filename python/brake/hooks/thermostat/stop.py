@@ -7,12 +7,12 @@ import time
 
 from brake.base.clock import now_ms
 from brake.base.money import to_usd
+from brake.claude.transcripts import lacks_answer
 from brake.state.controls import ceiling
-from brake.thermostat import rows
-from brake.thermostat.figures import Figures, hit_rate, is_main, last_requests
+from brake.thermostat.alert import Measurement, cost_reason, tripped
+from brake.thermostat.figures import SessionFigures, hit_rate, is_main, last_requests
 from brake.thermostat.notes import EXPIRY_WARNED, MUTED, TURN_LOG, UNATTENDED, turn_log
-from brake.thermostat.settings import Settings
-from brake.thermostat.triggers import Reading, cost, tripped
+from brake.thermostat.settings import ThermostatSettings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _MOST_ALERTS = 50
 
 
 def step(call: Call) -> None:
-    event, settings = call.event, Settings(call.config)
+    event, settings = call.event, ThermostatSettings(call.config)
     if settings.disable or not event.session_id or event.fields.get("stop_hook_active"):
         return
     turn = _Turn(call, settings)
@@ -43,7 +43,7 @@ def _is_plugin() -> bool:
 
 
 class _Turn:
-    def __init__(self, call: Call, settings: Settings) -> None:
+    def __init__(self, call: Call, settings: ThermostatSettings) -> None:
         self.call, self.settings = call, settings
         self.session_id = call.event.session_id
         self.log = log = turn_log(call.state)
@@ -56,10 +56,10 @@ class _Turn:
     def catch_up(self) -> None:
         call, path = self.call, self.call.event.transcript_path
         live = "CLAUDE_CODE_ENTRYPOINT" in os.environ and call.event.text("last_assistant_message")
-        self.lacks_answer = bool(live) and rows.lacks_answer(path)
+        self.lacks_answer = bool(live) and lacks_answer(path)
         if live and not self.lacks_answer:
             call.ledger.read_session(path, self.session_id, call.left_ms())
-        self.figures = Figures(call.ledger, call.prices, self.settings, self.session_id)
+        self.figures = SessionFigures(call.ledger, call.prices, self.settings, self.session_id)
         if live and call.event.text("prompt_id") != self.log["prompt_id"]:
             # After a quick turn even the prompt may be unwritten.
             self.lacks_answer |= self.figures.requests == self.log["requests"]
@@ -75,7 +75,7 @@ class _Turn:
     def read(self) -> None:
         call, settings, now = self.call, self.settings, now_ms()
         limit = ceiling(call.config, self.session_id, "session")
-        self.reading = reading = Reading(self.figures, settings, limit, now)
+        self.reading = reading = Measurement(self.figures, settings, limit, now)
         reading.turn = self.log["turn"] + 1
         count = self.figures.requests - self.log["requests"]
         # A cold turn is no news to a user who was just told its price.
@@ -84,10 +84,10 @@ class _Turn:
             requests = last_requests(call.ledger, call.prices, self.session_id, count)
             reading.turn_hit = hit_rate(request for request in requests if is_main(request))
         self.reasons = []
-        if self.muted or (self.cooling and not (cost(reading) and self._setpoint_is_new())):
+        if self.muted or (self.cooling and not (cost_reason(reading) and self._setpoint_is_new())):
             return
         if settings.window_tokens:
-            from brake.thermostat.window import window_now
+            from brake.thermostat.figures import window_now
 
             within = min(_WINDOW_SCAN_MS, call.left_ms())
             reading.window = window_now(call.ledger, call.prices, settings, now, within)
@@ -118,7 +118,7 @@ class _Turn:
 
     def finish(self) -> None:
         call, log, figures = self.call, self.log, self.figures
-        after_cost = int(bool(cost(self.reading)))
+        after_cost = int(bool(cost_reason(self.reading)))
         self.reasons[after_cost:after_cost] = self._waste()
         with call.ledger.transaction():
             if turn_log(call.state)["turn"] != log["turn"]:

@@ -10,8 +10,8 @@ from brake._core import Request, Usage
 from brake.base.money import CENT, dollars
 from brake.reports.figures import marked_dollars
 from brake.reports.model import cost_of, grouped
-from brake.reports.periods import DAYS, MONTHS, weeks
 from brake.reports.span import Span
+from brake.reports.spend import DAYS, MONTHS, weeks
 
 MOST_COLOURS = 5
 _MOST_SHARES = 8

@@ -52,6 +52,19 @@ def draw(columns: Sequence[Column], rows: Sequence[Row]) -> list[str]:
     return lines
 
 
+def draw_plain(columns: Sequence[Column], rows: Sequence[Row]) -> list[str]:
+    """With no rules or styles, for text that Claude Code shows."""
+    widths, heading = _widths(columns, rows), Row([column.heading for column in columns])
+    return [_GAP.join(map(_cell, row.cells, columns, widths)).rstrip() for row in (heading, *rows)]
+
+
+def draw_markdown(columns: Sequence[Column], rows: Sequence[Row]) -> list[str]:
+    """The cells are Markdown already."""
+    headings = [column.heading for column in columns]
+    rule = ["---:" if column.right else "---" for column in columns]
+    return [f"| {' | '.join(cells)} |" for cells in (headings, rule, *(row.cells for row in rows))]
+
+
 def paragraphs(texts: Iterable[str], indent: str = "") -> list[str]:
     """Notes to put under a table, after an empty line."""
     width = screen_width() - len(indent)
@@ -95,7 +108,9 @@ def _across(widths: Sequence[int]) -> int:
 
 def _cell(text: str, column: Column, width: int) -> str:
     text = printable(text)
-    if _length(text) > width:
+    if _length(text) > width and text.isascii():
+        text = text[: width - 1] + "…"
+    elif _length(text) > width:
         from rich.cells import set_cell_size
 
         text = set_cell_size(text, width - 1) + "…"
@@ -104,7 +119,8 @@ def _cell(text: str, column: Column, width: int) -> str:
 
 
 def _length(text: str) -> int:
-    if text.isascii():
+    # Below the combining marks, and in the blocks that draw bars and trees, each takes one cell.
+    if text.isascii() or all(c < "\u0300" or "\u2500" <= c < "\u25a0" or c == "…" for c in text):
         return len(text)
     from rich.cells import cell_len
 

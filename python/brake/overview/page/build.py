@@ -1,7 +1,7 @@
 """Gather what the page shows, and fill in its template."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
@@ -11,44 +11,45 @@ from markupsafe import Markup
 from brake._core import VERSION, Usage
 from brake.base.money import CENT, dollars, from_usd
 from brake.base.text import printable
+from brake.budget.gauge import Ceiling, Gauge
 from brake.claude.folders import transcript_folders
 from brake.config.load import load_config
-from brake.reports.agents import subagents
-from brake.reports.breakdown import REST, Part, ledger_parts, transcript_parts
+from brake.overview.page import charts
+from brake.overview.stops import recorded_stops
+from brake.overview.view import GaugeView
+from brake.reports.cost import REST, Grouping, Part, ledger_parts, transcript_parts
 from brake.reports.figures import compact, marked_dollars, price_notes, short_model
 from brake.reports.history import History
 from brake.reports.model import by_model, cost_of, counts_of, dearest_first, grouped
-from brake.reports.page import charts
-from brake.reports.page.limits import Limit, meters, stops
 from brake.reports.projects import matching_projects, short_names
-from brake.reports.sessions import choose_session, project_of
+from brake.reports.sessions import spending_session, subagents
+from brake.reports.span import Span
+from brake.reports.spend import project_of
 from brake.state import controls
 from brake.state.summary import TOKEN_KINDS
+from brake.thermostat.cooldown import advice_for
 
 # Advice means reading a session's transcripts again, so only the dearest sessions get it.
 _MOST_ADVISED = 5
 _MOST_ADVICE = 8
 _MOST_STOPS = 10
 
-Adviser = Callable[[str], Sequence[Mapping[str, Any]]]
-"""Gives the suggestions of a session's cooldown report."""
-
 
 def report_page(
-    history: History, now_ms: int, session_id: str | None, advise: Adviser, limits: Sequence[Limit]
+    history: History, now_ms: int, session_id: str | None, gauges: Sequence[Gauge]
 ) -> str:
     """The curve and the advice are for `session_id`, or else for the dearest sessions."""
     rows, by_agent, span = history.by_quarter_hour(), history.by_agent(by_branch=True), history.span
     sessions = dearest_first(by_agent, lambda row: row.session_id)
     advised = [*sessions][:_MOST_ADVISED]
     if session_id is not None:
-        advised = [choose_session(session_id, by_agent)]
+        advised = [spending_session(history.ledger, session_id, sessions)]
     page: dict[str, Any] = {
         "version": VERSION,
         "made": f"{span.local(now_ms):%Y-%m-%d %H:%M %Z}",
         "prices": history.prices,
         "project": history.project,
-        "meters": meters(limits, span),
+        "meters": meters(gauges, span, history.config.warn_at),
     }
     if not (rows and sessions):
         return _render(page)
@@ -57,10 +58,10 @@ def report_page(
     models = list(by_model(rows))
     colours = {model: min(index, charts.MOST_COLOURS) for index, model in enumerate(models)}
     counts = counts_of(rows)
-    tools = _by_name(transcript_parts(_transcripts(history), history.prices, "tool", span))
+    tools = _by_name(transcript_parts(_transcripts(history), history.prices, Grouping.TOOL, span))
     gone = cost_of(rows) - sum(map(cost_of, tools.values()))
-    tools.pop(REST["tool"], None)
-    stopped = stops(history, sessions)
+    tools.pop(REST[Grouping.TOOL], None)
+    stopped = recorded_stops(history.ledger, sessions, span)
     return _render(
         page
         | {
@@ -81,24 +82,45 @@ def report_page(
                 "By project": charts.shares(grouped(rows, lambda row: projects[row.project])),
                 "By model": charts.shares(grouped(rows, lambda row: short_model(row.model))),
                 "By agent": charts.shares(
-                    _by_name(ledger_parts(history.ledger, by_agent, "agent"))
+                    _by_name(ledger_parts(history.ledger, by_agent, Grouping.AGENT))
                 ),
                 "By branch": charts.shares(
-                    _by_name(ledger_parts(history.ledger, by_agent, "branch"))
+                    _by_name(ledger_parts(history.ledger, by_agent, Grouping.BRANCH))
                 ),
             },
             "tools": charts.shares(tools),
             "gone": dollars(gone) if gone >= CENT else None,
             "stop_count": len(stopped),
             "stops": [
-                (s, projects[project_of(sessions[s.session_id])]) for s in stopped[:_MOST_STOPS]
+                (s, span.local(s.at_ms), projects[project_of(sessions[s.session.id])])
+                for s in stopped[:_MOST_STOPS]
             ],
             "session": _session(history, advised[0], projects[project_of(sessions[advised[0]])]),
             "advised": len(advised),
-            "advice": _advice(advise, advised, sessions),
+            "advice": _advice(history, advised, sessions),
             "notes": price_notes(rows),
         }
     )
+
+
+def meters(gauges: Sequence[Gauge], span: Span, warn_at: float) -> list[dict[str, Any]]:
+    """The limits that outlast a session, the fullest first. A session's is drawn with its spend."""
+    views = [
+        view
+        for view in map(GaugeView, gauges)
+        if view.has_figures and view.unit != "count" and view.name != "session"
+        if not view.gauge.subagents_only
+    ]
+    return [
+        {
+            "name": view.gauge.title if isinstance(view.gauge, Ceiling) else view.name,
+            "amounts": view.standing(),
+            "width": round(100 * min(1, view.fullness), 2),
+            "level": view.nearness(warn_at).value,
+            "resets": view.gauge.resets_ms and f"{span.local(view.gauge.resets_ms):%Y-%m-%d %H:%M}",
+        }
+        for view in sorted(views, key=lambda view: -min(1, view.fullness))
+    ]
 
 
 def _by_name(parts: Sequence[Part]) -> dict[str, list[Usage]]:
@@ -140,11 +162,11 @@ def _session(history: History, session_id: str, project: str) -> dict[str, Any] 
 
 
 def _advice(
-    advise: Adviser, session_ids: Sequence[str], sessions: dict[str, list[Usage]]
+    history: History, session_ids: Sequence[str], sessions: dict[str, list[Usage]]
 ) -> list[dict[str, Any]]:
-    advice = []
+    advice: list[dict[str, Any]] = []
     for session_id in session_ids:
-        for suggestion in advise(session_id):
+        for suggestion in advice_for(history.ledger, history.prices, history.config, session_id):
             usd = suggestion["saving_usd"]
             saving = None if usd is None else marked_dollars(from_usd(usd), sessions[session_id])
             advice.append({**suggestion, "session": session_id[:8], "saving": saving})
@@ -152,7 +174,7 @@ def _advice(
 
 
 def _render(page: dict[str, Any]) -> str:
-    folder = resources.files("brake.reports.page")
+    folder = resources.files("brake.overview.page")
     environment = jinja2.Environment(
         autoescape=True,
         finalize=lambda value: printable(value) if type(value) is str else value,

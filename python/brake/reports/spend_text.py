@@ -1,13 +1,17 @@
-"""A spend report as a table."""
+"""A spend report as a table, or as CSV."""
 
-from collections.abc import Mapping, Sequence
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from brake._core import Usage
+from brake.base.money import to_usd
+from brake.base.text import printable
 from brake.reports.figures import compact, marked_dollars, price_notes, short_model
 from brake.reports.model import Group, Report, by_model, cost_of, counts_of
 from brake.reports.projects import short_names
-from brake.reports.views.table import BOLD, DIM, Column, Row, draw, fits, paragraphs
+from brake.reports.table import BOLD, DIM, Column, Row, draw, fits, paragraphs
 from brake.state.summary import TOKEN_KINDS
 
 _BY_KIND = {
@@ -78,3 +82,39 @@ def _labels(report: Report) -> list[list[str]]:
         return str(value)[:8] if field == "session_id" else str(value)
 
     return [[label(field, group) for field in report.headings] for group in report.groups]
+
+
+def spend_csv(report: Report, *, breakdown: bool = False) -> bytes:
+    """A line for each group, or for each of its models, and no total."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    flags = ("estimated_models", "overridden_models")
+    parts = ("side_cost_usd", "estimated_cost_usd")
+    models = "model" if breakdown else "models"
+    writer.writerow([*report.fields, models, *counts_of([]), "total_cost_usd", *flags, *parts])
+    for group in report.groups:
+        for rows in by_model(group.rows).values() if breakdown else [group.rows]:
+            cells = [
+                *report.described(group).values(),
+                _listed(row.model for row in rows),
+                *counts_of(rows).values(),
+                to_usd(cost_of(rows)),
+                _listed(row.model for row in rows if row.estimated),
+                _listed(row.model for row in rows if row.overridden),
+                to_usd(sum(row.side_cost for row in rows)),
+                to_usd(sum(row.unseen_cost for row in rows)),
+            ]
+            writer.writerow(map(_inert, cells))
+    return text.getvalue().encode()
+
+
+def _listed(models: Iterable[str]) -> str:
+    return " ".join(sorted(set(models)))
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from running a name as a formula."""
+    if not isinstance(cell, str):
+        return str(cell).lower() if isinstance(cell, bool) else cell
+    text = printable(cell)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,1 +1,0 @@
-"""Showing the price table, and refreshing it from genai-prices."""

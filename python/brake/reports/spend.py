@@ -1,0 +1,169 @@
+"""The spend reports: by day, week or month, by usage window, and by session or agent."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from functools import cache
+from typing import NamedTuple
+
+from brake._core import Usage
+from brake.base.clock import DAY, HOUR, MINUTE
+from brake.base.money import to_usd
+from brake.reports.figures import duration, hourly_rate, marked_dollars
+from brake.reports.history import History
+from brake.reports.model import Group, Report, cost_of, dearest_first, grouped
+from brake.reports.sessions import spending_session, subagents
+from brake.reports.span import FIRST_DAY, Span
+from brake.state import plan
+from brake.state.session import MACHINE
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_RECENT = 3 * DAY
+_QUARTER = 15 * MINUTE
+
+
+class CalendarUnit(NamedTuple):
+    report: str
+    field: str
+    first_day: Callable[[date], date]
+    """Of the period that holds a day."""
+    pattern: str = "%Y-%m-%d"
+
+
+DAYS = CalendarUnit("daily", "date", lambda day: day)
+MONTHS = CalendarUnit("monthly", "month", lambda day: day.replace(day=1), "%Y-%m")
+
+
+def weeks(start: str = "monday") -> CalendarUnit:
+    first = WEEKDAYS.index(start)
+    return CalendarUnit("weekly", "week", lambda day: day - timedelta((day.weekday() - first) % 7))
+
+
+def latest(count: int, period: CalendarUnit, span: Span, now_ms: int) -> Span:
+    """The span of the current period and those before it, `count` in all."""
+    since = period.first_day(span.day(now_ms))
+    for _ in range(count - 1):
+        if since > FIRST_DAY:
+            since = period.first_day(since - timedelta(1))
+    return span._replace(since=since)
+
+
+def period_report(history: History, period: CalendarUnit, *, by_project: bool = False) -> Report:
+    day_of = cache(history.span.day)
+    label = cache(lambda day: period.first_day(day).strftime(period.pattern))
+    fields = (period.field, "project") if by_project else (period.field,)
+    groups = grouped(
+        history.by_quarter_hour(),
+        lambda row: (label(day_of(row.start_ms)), row.project)[: len(fields)],
+    )
+    return Report(
+        period.report,
+        fields,
+        {field: field.title() for field in fields},
+        [Group(key, groups[key]) for key in sorted(groups)],
+        history.span,
+    )
+
+
+def block_report(
+    history: History, now_ms: int, hours: int = 5, *, active: bool = False, recent: bool = False
+) -> Report:
+    """Whole blocks that begin in the span. `active` and `recent` keep only those."""
+    span, length = history.span, hours * HOUR
+    groups, notes = [], []
+    # Every project and all earlier use decide where a window begins, whatever the report covers.
+    usage, ledger = history.ledger.usage_by_period(history.prices), history.ledger
+    reading = plan.last_readings(ledger, plan.account_of(ledger, MACHINE)).get("plan_5h")
+    resets_ms = reading["resets_ms"] if reading and length == plan.LENGTH_MS["plan_5h"] else 0
+    for start, end, everything in _blocks(usage, length, resets_ms):
+        is_active = start <= now_ms < end
+        if not span.holds(start) or (active and not is_active):
+            continue
+        if (recent and end < now_ms - _RECENT) or not (rows := history.chosen(everything)):
+            continue
+        outlook: tuple[float | None, ...] = (None, None, None)
+        if is_active:
+            rate = hourly_rate(cost_of(rows), now_ms - min(row.first_ms for row in rows))
+            projected = cost_of(rows) + rate * (end - now_ms) // HOUR
+            outlook = ((end - now_ms) // MINUTE, to_usd(rate), to_usd(projected))
+            notes.append(
+                f"The block from {span.local(start):%H:%M} is active for {duration(end - now_ms)} "
+                f"more. At {marked_dollars(rate, rows)} an hour it will end at "
+                f"{marked_dollars(projected, rows)}."
+            )
+        groups.append(Group((span.local(start), span.local(end), is_active, *outlook), rows))
+    fields = ("start", "end", "active", "minutes_left", "per_hour_usd", "projected_usd")
+    return Report("blocks", fields, {"start": "Block start"}, groups, span, notes)
+
+
+def _blocks(
+    rows: Iterable[Usage], length: int, resets_ms: int
+) -> list[tuple[int, int, list[Usage]]]:
+    """The window that ends at `resets_ms` is the plan's own, and the guesses make way for it."""
+    blocks: list[tuple[int, int, list[Usage]]] = []
+    opens_ms = resets_ms - length
+    for row in rows:
+        # Rows are quarter hours, and a window can open or end inside one.
+        at_ms = min(max(row.last_ms, row.start_ms), row.start_ms + _QUARTER - 1)
+        start = row.start_ms - row.start_ms % HOUR
+        if at_ms < opens_ms:
+            end = min(start + length, opens_ms)
+        else:
+            start = opens_ms if at_ms < resets_ms else max(start, resets_ms)
+            end = start + length
+        if holding := [block for block in blocks[-2:] if block[0] <= at_ms < block[1]]:
+            holding[-1][2].append(row)
+        else:
+            blocks.append((start, end, [row]))
+    return sorted(blocks, key=lambda block: block[0])
+
+
+def session_report(history: History, *, by_time: bool = False) -> Report:
+    """The dearest first, or `by_time` the one that was active last at the end."""
+    local = history.span.local
+    sessions = list(dearest_first(history.by_agent(), lambda row: row.session_id).items())
+    if by_time:
+        sessions.sort(key=lambda session: _last_ms(session[1]))
+    groups = [
+        Group(
+            (
+                session_id,
+                project_of(rows),
+                local(min(row.first_ms for row in rows)),
+                local(_last_ms(rows)),
+                len({row.agent_id for row in rows} - {""}),
+            ),
+            rows,
+        )
+        for session_id, rows in sessions
+    ]
+    return Report(
+        "sessions",
+        ("session_id", "project", "first_at", "last_at", "subagents"),
+        {"session_id": "Session", "project": "Project", "last_at": "Last active"},
+        groups,
+        history.span,
+        subjects={s.id: about for s in history.ledger.sessions() if (about := s.title or s.branch)},
+    )
+
+
+def agent_report(history: History, wanted: str) -> Report:
+    """One session's main agent, then its subagents, the dearest first."""
+    rows = history.by_agent()
+    session_id = spending_session(history.ledger, wanted, {row.session_id for row in rows})
+    agents = dearest_first((r for r in rows if r.session_id == session_id), lambda r: r.agent_id)
+    known = subagents(history.ledger, session_id, agents)
+    groups = [
+        Group((session_id, agent_id, known[agent_id].name if agent_id else "main"), own)
+        for agent_id, own in sorted(agents.items(), key=lambda agent: bool(agent[0]))
+    ]
+    fields = ("session_id", "agent_id", "name")
+    return Report("agents", fields, {"name": "Agent"}, groups, history.span)
+
+
+def project_of(rows: Sequence[Usage]) -> str:
+    """Where a session was launched: a subagent may have run in a worktree of its own."""
+    return min(rows, key=lambda row: (bool(row.agent_id), row.first_ms)).project
+
+
+def _last_ms(rows: Sequence[Usage]) -> int:
+    return max(row.last_ms for row in rows)

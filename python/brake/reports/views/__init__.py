@@ -1,1 +1,0 @@
-"""Reports as text for a terminal or a spreadsheet."""

@@ -1,1 +1,0 @@
-"""The rules of the cooldown report, by category; `brake.thermostat.suggestions` lists them."""

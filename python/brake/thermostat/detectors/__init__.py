@@ -1,1 +1,0 @@
-"""Each module finds one kind of waste in a conversation; `brake.thermostat.waste` lists them."""
