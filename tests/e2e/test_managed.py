@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 from rig.harness import BRAKE
+from support.cycles_double import CyclesDouble
 from support.machine import Machine
+from support.manual import recipe
 from support.system import OTHER_USER, System
+from support.team import DOLLAR, USD
 
 CEILING = Decimal("0.5")
 FREE = {"claude-sonnet-5": dict.fromkeys(("input", "output", "cache_read", "cache_write"), 0)}
@@ -136,3 +139,16 @@ def test_a_policy_helper_hides_it_until_the_helper_prints_its_settings(rig, syst
     found = findings(rig, system.wrap)
     assert "policyHelper" not in found["managed"]["message"]
     assert found["hooks"]["status"] == "ok"
+
+
+def test_the_manuals_team_follows_a_budget_in_dollars(rig, system):
+    config = json.loads(recipe("reference/configuration.md", "json", '"{user}"'))
+    with CyclesDouble(config["team"]["tenant"]) as server:
+        budget = server.fund(DOLLAR, USD)
+        config["team"]["url"] = server.url
+        system.write("/etc/brake/config.json", json.dumps(config))
+        brake(rig, system.wrap, "init", "--managed")
+        env = {"CYCLES_API_KEY": server.key}
+        outcome = rig.run("runaway", lifelike=True, wrap=system.wrap, env=env)
+    assert outcome.tools_run > 0
+    assert 0 < budget.spent == outcome.billed * DOLLAR <= DOLLAR

@@ -35,6 +35,7 @@ _LONGEST_START_MS = 10_000
 _SETTLED_MS = 1000
 # A record that a killed CLI left can have the number of a later process.
 _LATEST_NOTICE_MS = 60_000
+_OWN_COMMANDS = frozenset(("hook", "--process", "--keep-process", "cooldown"))
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -223,8 +224,9 @@ def _is_claude(arguments: Sequence[str]) -> bool:
 
 def _is_brake(pid: int) -> bool:
     """A hook, or the process that answers a session's hooks and outlasts it by a moment."""
-    programs = map(PurePath, (arguments_of(pid) or [])[:4])
-    return any(path.is_absolute() and path.stem == "brake" for path in programs)
+    words = (arguments_of(pid) or [])[:5]
+    is_ours = any(PurePath(word).name.startswith("brake") for word in words)
+    return is_ours and not _OWN_COMMANDS.isdisjoint(words)
 
 
 def _config_folder(env: Mapping[str, str]) -> str:
