@@ -236,11 +236,11 @@ def test_a_backup_copied_to_a_new_state_folder_brings_the_history(machine, later
     ids=["a home on NFS", "a local disk inside it", "a local disk beside the ledger"],
 )
 def test_doctor_says_what_to_set_on_a_network_file_system(machine, monkeypatch, below, warned):
-    from brake.doctor.ledger import check
+    from brake.doctor.ledger import check_ledger
 
     home, table = machine.root / "my home", machine.root / "mounts"
     point = str(home).replace(" ", "\\040")
     table.write_text(f"/dev/sda / ext4 rw 0 0\nfs:/h {point} nfs4 rw 0 0\n{below.format(point)}")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setattr(mounts, "_LINUX_TABLE", str(table))
-    assert any("BRAKE_HOME" in (finding.fix or "") for finding in check(None)) == warned
+    assert any("BRAKE_HOME" in (finding.fix or "") for finding in check_ledger(None)) == warned

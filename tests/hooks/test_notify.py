@@ -13,7 +13,7 @@ from brake.events.call import Call
 from brake.events.desktop import desktop_command
 from brake.events.event import Event
 from brake.events.notify import notify
-from brake.install.sample_session import SampleSession
+from brake.install.self_test import SampleSession
 
 HOSTILE = '-x "$(touch pwned)" `id` <b>&\x1b[2J'
 posix = pytest.mark.skipif(os.name == "nt", reason="uses sh")

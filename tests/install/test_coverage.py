@@ -8,7 +8,7 @@ import pytest
 
 from brake.base import paths
 from brake.doctor.checks import CHECKS
-from brake.doctor.subject import Subject
+from brake.doctor.inspection import Inspection
 from brake.state.ledger import open_ledger
 from support import clones
 from support.places import is_usual_on_windows, needs_root_settings
@@ -21,7 +21,7 @@ def finds(brake):
     """What one check of `doctor` finds amiss."""
 
     def run(name):
-        findings = CHECKS[name](Subject(os.getcwd()))
+        findings = CHECKS[name](Inspection(os.getcwd()))
         findings = [f for f in findings if not is_usual_on_windows(f.message)]
         return "\n".join(f"{f.status}: {f.message} {f.fix}" for f in findings if f.status != "ok")
 

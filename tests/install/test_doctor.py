@@ -12,7 +12,7 @@ import pytest
 from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
-from brake.doctor import prices, runtime
+from brake.doctor import runtime, spend
 from brake.install import bundle
 from brake.install.current import runtimes_folder, stable_link
 from brake.state.ledger import ledger_path, open_ledger
@@ -40,7 +40,7 @@ def doctor(brake):
 
 @pytest.fixture(autouse=True)
 def prices_never_age(monkeypatch):
-    monkeypatch.setattr(prices, "_STALE_DAYS", (date.max - date.min).days)
+    monkeypatch.setattr(spend, "_STALE_DAYS", (date.max - date.min).days)
 
 
 def test_a_sound_install_stops_and_the_ledger_is_untouched(brake, doctor, machine):
@@ -163,7 +163,7 @@ def test_an_estimated_model_warns(doctor, machine):
 
 
 def test_stale_prices_warn(doctor, monkeypatch):
-    monkeypatch.setattr(prices, "_STALE_DAYS", -(10**6))
+    monkeypatch.setattr(spend, "_STALE_DAYS", -(10**6))
     assert "stale" in doctor()["prices"]
 
 

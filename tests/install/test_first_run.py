@@ -12,6 +12,7 @@ import pytest
 from brake.base import paths
 from brake.claude.folders import remember_folder
 from brake.cli import init
+from brake.doctor import hooks
 from brake.install import purge
 from brake.install.current import runtimes_folder
 from support.places import REPOSITORY
@@ -29,7 +30,7 @@ def terminal(monkeypatch):
 @pytest.fixture
 def unproven(monkeypatch):
     """Proving a stop starts three hooks, which one test does."""
-    monkeypatch.setattr(init.stop, "check", lambda subject: [])
+    monkeypatch.setattr(init, "check_stop", lambda subject: [])
 
 
 def chosen():
@@ -56,7 +57,7 @@ def test_enter_covers_the_machine_shows_the_spend_and_proves_a_stop(brake, machi
 
 
 def test_a_stop_that_fails_is_an_error(brake, monkeypatch):
-    monkeypatch.setattr(init.stop, "first_fault", lambda gates: "It did not stop.")
+    monkeypatch.setattr(hooks, "first_fault", lambda gates: "It did not stop.")
     assert "It did not stop." in brake("init", input=ENTER, exit_code=1)
 
 

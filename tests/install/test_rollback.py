@@ -8,7 +8,7 @@ import pytest
 
 from brake.install import bundle, self_test, setup
 from brake.install.current import stable_link
-from brake.install.settings import Settings
+from brake.install.editor import SettingsEditor
 
 
 def files(machine):
@@ -55,7 +55,7 @@ def test_a_failure_at_the_last_step_undoes_the_others(brake, machine, local, mon
     local.write({"model": "opus"})
     (machine.project / ".gitignore").write_text("dist\n")
     before = files(machine)
-    monkeypatch.setattr(Settings, "save", save)
+    monkeypatch.setattr(SettingsEditor, "save", save)
     with pytest.raises(OSError, match="No space"):
         brake("init")
     assert files(machine) == before

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from brake.install.record import Record
+from brake.install.record import InstallRecord
 from brake.install.registry import register
 from brake.install.scope import Scope
 from brake.receipts.store import read_receipts
@@ -66,7 +66,7 @@ def test_a_project_that_takes_no_receipt_gets_it_in_the_state_folder(machine, se
 
 
 def test_without_init_a_project_gets_no_receipt_and_show_gives_the_path(machine, session):
-    Record().write(Scope.of_project(str(machine.project)))  # As an archive could bring it.
+    InstallRecord().write(Scope.of_project(str(machine.project)))  # As an archive could bring it.
     machine.hook("PreToolUse", session)
     (path,) = machine.receipts()
     assert not path.is_relative_to(machine.project)
@@ -76,7 +76,7 @@ def test_without_init_a_project_gets_no_receipt_and_show_gives_the_path(machine,
 def test_a_session_that_spans_init_has_one_receipt_and_it_follows_a_move(machine, session):
     machine.hook("PreToolUse", session)
     register(scope := Scope.of_project(str(machine.project)))
-    Record().write(scope)
+    InstallRecord().write(scope)
     machine.hook("SessionEnd", session)
     (receipt,) = read_receipts(str(machine.project))
     assert receipt["ended"]

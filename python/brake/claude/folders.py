@@ -5,7 +5,8 @@ import sys
 from collections.abc import Mapping
 
 from brake.base import paths
-from brake.base.files import read_object, write_json
+from brake.base.files import write_json
+from brake.base.records import usable_record
 
 
 def claude_path(*parts: str, env: Mapping[str, str] = os.environ) -> str:
@@ -115,8 +116,8 @@ def memories() -> list[str]:
 
 
 def _remembered(memory: str) -> list[str]:
-    folders = read_object(memory).get("folders")
-    return [f for f in folders if isinstance(f, str)] if isinstance(folders, list) else []
+    stored = usable_record(memory, {"folders": list})
+    return [folder for folder in stored["folders"] if isinstance(folder, str)] if stored else []
 
 
 def _config_home() -> str:

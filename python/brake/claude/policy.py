@@ -1,7 +1,6 @@
 """Which managed settings are in force. Claude Code takes them from the first source with any."""
 
 import getpass
-import json
 import os
 import plistlib
 import sys
@@ -11,8 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from brake.base.files import read_object
 from brake.claude.folders import managed_settings
+
+if sys.platform == "win32":
+    import winreg
 
 _BEHAVIOR = "managedSourcesBehavior"
 
@@ -62,13 +66,11 @@ def _on_the_device() -> list[ManagedPolicy]:
             with suppress(OSError, ValueError, TypeError):
                 found.append(ManagedPolicy(str(path), dict(plistlib.loads(path.read_bytes()))))
     elif sys.platform == "win32":
-        import winreg
-
         name = r"SOFTWARE\Policies\ClaudeCode"
         with (
             suppress(OSError, ValueError, TypeError),
             winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, name) as key,
         ):
             text, _ = winreg.QueryValueEx(key, "Settings")
-            found.append(ManagedPolicy(rf"HKLM\{name}", dict(json.loads(text))))
+            found.append(ManagedPolicy(rf"HKLM\{name}", dict(orjson.loads(text))))
     return found

@@ -11,7 +11,7 @@ from brake.base.errors import BrakeError
 from brake.base.money import dollars
 from brake.base.processes import own_command
 from brake.install.current import runtime_command
-from brake.install.sample_session import SampleSession
+from brake.install.self_test import SampleSession
 
 _INIT = ["init", "--session", "2"]
 _MOST_REQUESTS = 60

@@ -9,10 +9,10 @@ import click
 from brake.base.text import plural, printable
 from brake.cli.output import json_option, print_json
 from brake.doctor.checks import run_checks
-from brake.doctor.finding import Finding
+from brake.doctor.inspection import CheckResult, Status
 from brake.doctor.ledger import repair_ledger
 
-_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+_COLOURS = {Status.OK: "green", Status.WARN: "yellow", Status.FAIL: "red"}
 
 
 @click.command()
@@ -38,7 +38,7 @@ def command(repair: bool, as_json: bool) -> None:
         findings.append({"check": name, **vars(finding)})
         if not as_json:
             _print(name, finding)
-    failures = sum(finding["status"] == "fail" for finding in findings)
+    failures = sum(finding["status"] is Status.FAIL for finding in findings)
     if as_json:
         print_json({"ok": not failures, "checks": findings})
     else:
@@ -46,7 +46,7 @@ def command(repair: bool, as_json: bool) -> None:
     sys.exit(1 if failures else 0)
 
 
-def _print(name: str, finding: Finding) -> None:
+def _print(name: str, finding: CheckResult) -> None:
     status = click.style(f"{finding.status:<4}", fg=_COLOURS[finding.status])
     colour = False if os.environ.get("NO_COLOR") else None
     click.echo(f"{status}  {name:<11}  {finding.message}", color=colour)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from brake.base.text import printable
 from brake.cli.output import warn
-from brake.doctor.finding import Finding
+from brake.doctor.inspection import CheckResult, Status
 
 
-def warn_of(findings: Iterable[Finding]) -> None:
+def warn_of(findings: Iterable[CheckResult]) -> None:
     for finding in findings:
-        if finding.status != "ok":
+        if finding.status is not Status.OK:
             warn(printable(f"warning: {finding.message} {finding.fix}"))

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from brake._core import LedgerError
+from brake._core import VERSION, LedgerError
+from brake.base import paths
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.claude.folders import transcript_folders
-from brake.claude.settings import enabled_plugins, settings_sources
+from brake.claude.settings import Level, enabled_plugins, repository_root, settings_sources
 from brake.cli.findings import warn_of
-from brake.cli.init_summary import print_summary
 from brake.cli.init_wizard import run_wizard
 from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
@@ -22,21 +22,31 @@ from brake.config.editing import current_document
 from brake.config.load import checked_config, read_config
 from brake.config.model import Config
 from brake.config.roots import find_root
-from brake.doctor import claude_code, coverage, folders, stop, tracked, trust
-from brake.doctor import settings as settings_check
-from brake.doctor import status_line as status_line_check
-from brake.doctor.subject import Subject
+from brake.doctor.claude_code import check_claude_code, check_coverage, check_settings
+from brake.doctor.config import check_trust, default_ceilings_note
+from brake.doctor.hooks import check_scope_tracked, check_status_line, check_stop
+from brake.doctor.inspection import Inspection, Status
+from brake.doctor.runtime import check_folders
 from brake.install import advice
-from brake.install.adoption import adopted_values, antelier_config
 from brake.install.compatibility import refuse_older_claude
-from brake.install.other_tools import find_other_tools, remove_other_tool, tool_named_in
+from brake.install.current import installed_version
+from brake.install.editor import SettingsEditor
+from brake.install.edits import other_machines
+from brake.install.other_tools import (
+    adopted_values,
+    antelier_config,
+    find_other_tools,
+    remove_other_tool,
+    tool_named_in,
+)
 from brake.install.path_command import is_on_path, path_commands, place_on_path, write_path_command
 from brake.install.proposal import likely_billing, needs_limits, proposed_limits, recent_history
+from brake.install.runtime import runtime_is_newer
 from brake.install.scope import Scope
-from brake.install.setup import check_settings, install, install_elsewhere
+from brake.install.setup import install, install_elsewhere, refuse_unusable_settings
 from brake.install.spelling import brake_command, shell_line
 from brake.reports.suggest import Past
-from brake.reports.table import paragraphs
+from brake.reports.table import paragraphs, screen_width
 from brake.state.ledger import back_up, ledger_for_report, state_is_read_only
 from brake.state.periods import PERIODS
 
@@ -84,16 +94,16 @@ def command(
         refuse_older_claude(scope.root, strict=False)
         scope, chosen = run_wizard(scope, launch_dir, ask_scope=is_bare)
         settings, user = chosen | settings, not scope.root
-    check_settings(scope)
+    refuse_unusable_settings(scope)
     refuse_older_claude(scope.root, strict=settings.get("strict") is True)
-    warn_of(tracked.check_scope(scope))
+    warn_of(check_scope_tracked(scope))
     first_values, origin = _first_values(scope, settings, launch_dir)
     path_command = _ask_for_path_command() if guided else None
     skills_left = install(scope, settings, first_values, launch_dir)
     others, faults = install_elsewhere(scope, launch_dir)
     config = read_config(None) if user else checked_config(launch_dir)
 
-    print_summary(scope, config, origin, launch_dir, guided=guided)
+    _print_summary(scope, config, origin, launch_dir, guided=guided)
     for other in others:
         click.echo(f"Also up to date: {printable(other.settings)}")
     for other, error in faults:
@@ -102,13 +112,20 @@ def command(
         click.echo(f"You have a /{name} of your own, so no skill was added for it.")
     for warning in advice.ceilings_too_small(config, launch_dir):
         warn(f"warning: {warning}")
-    subject = Subject(launch_dir)
-    for part in (claude_code, settings_check, coverage, folders, status_line_check, trust):
-        warn_of(part.check(subject))
+    inspection = Inspection(launch_dir)
+    for check in (
+        check_claude_code,
+        check_settings,
+        check_coverage,
+        check_folders,
+        check_status_line,
+        check_trust,
+    ):
+        warn_of(check(inspection))
     _offer_to_remove_other_tools(launch_dir, without_asking=remove_others)
     _read_history(config)
     if guided:
-        _finish(subject, path_command)
+        _finish(inspection, path_command)
 
 
 def _ask_for_path_command() -> str | None:
@@ -117,7 +134,7 @@ def _ask_for_path_command() -> str | None:
     return place if place and click.confirm(question, True) else None
 
 
-def _finish(subject: Subject, path_command: str | None) -> None:
+def _finish(inspection: Inspection, path_command: str | None) -> None:
     """Prove a stop with the hooks as the settings now name them, and say what comes next."""
     if path_command:
         try:
@@ -125,8 +142,8 @@ def _finish(subject: Subject, path_command: str | None) -> None:
         except OSError as error:
             warn(f"{path_command} could not be written: {error.strerror}.")
     notes = []
-    for finding in stop.check(subject):
-        if finding.status != "ok":
+    for finding in check_stop(inspection):
+        if finding.status is not Status.OK:
             raise BrakeError(f"{finding.message} Run `brake doctor`.")
         notes.append("Checked: the installed hooks stopped a made-up session over its budget.")
     command = brake_command()
@@ -162,7 +179,7 @@ def _offer_to_remove_other_tools(launch_dir: str, *, without_asking: bool) -> No
     for other in find_other_tools(launch_dir):
         path = printable(other.source.path)
         click.echo(f"{path} has hooks of {other.tool}, whose work brake does too.")
-        reach = " for every project" if other.source.level == "user" else ""
+        reach = " for every project" if other.source.level is Level.USER else ""
         if not Scope.writing(other.source):
             click.echo("  That file is not yours alone, so remove them there yourself.")
         elif without_asking or (_on_terminal() and click.confirm(f"  Remove them{reach}?")):
@@ -191,3 +208,50 @@ def _read_history(config: Config) -> None:
 
 def _on_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def _print_summary(
+    scope: Scope, config: Config, origin: str, launch_dir: str, *, guided: bool
+) -> None:
+    """`origin` says where a new config's values came from."""
+    user = not scope.root
+    where = printable(scope.root or "every project")
+    if guided:
+        click.echo()
+    click.echo(f"brake {installed_version()} is on in {where}.")
+    if origin:
+        click.echo(origin)
+    limits = advice.limits_in_force(config)
+    listed = ", ".join(limits) or "none; set one, as in `brake set session 25`"
+    click.echo(_wrapped(limits) if guided and limits else f"  Limits  {listed}")
+    click.echo(f"  Config  {printable(scope.config)}")
+    click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
+    if note := default_ceilings_note(config):
+        click.echo(note)
+    if admitted := advice.subagents_admitted(config):
+        click.echo(admitted)
+    if user and os.path.exists(own := paths.project_config(find_root(launch_dir))):
+        click.echo(f"In this project, {printable(own)} applies on top of that.")
+    if scope.root and not repository_root(scope.root):
+        click.echo("Outside git, sessions launched in a subfolder need `brake init --user`.")
+    devcontainer = os.path.join(scope.folder, os.pardir, ".devcontainer")
+    if machines := other_machines(SettingsEditor(scope.settings)):
+        click.echo(f"The hooks also go on working for {printable(', '.join(machines))}.")
+    elif (user and not guided) or os.path.exists(devcontainer):
+        click.echo(
+            "The hooks name a path of this machine. On another, or in a container, that gets "
+            f"these settings they fail until `brake init{scope.flag}` has run there too."
+        )
+    if config.mode == "warn":
+        click.echo("The mode is `warn`: at these limits brake only reports what it would stop.")
+    if runtime_is_newer():
+        click.echo(f"This is the older brake {VERSION}, so the newer runtime was kept.")
+
+
+def _wrapped(limits: list[str]) -> str:
+    lines = ["  Limits "]
+    for limit in limits:
+        if len(lines[-1]) + len(limit) + 2 > screen_width():
+            lines.append(" " * 9)
+        lines[-1] += f" {limit},"
+    return "\n".join(lines).removesuffix(",")

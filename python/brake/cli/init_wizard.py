@@ -9,7 +9,7 @@ from brake.base.text import plural, printable
 from brake.cli.output import Progress, print_lines
 from brake.config.keys import KEYS
 from brake.config.kinds import PERCENT, USD
-from brake.install.adoption import adopted_values
+from brake.install.other_tools import adopted_values
 from brake.install.proposal import (
     DEFAULT_DOLLARS,
     RECENT_DAYS,

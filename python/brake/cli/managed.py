@@ -11,17 +11,16 @@ from brake.cli.output import print_json, warn
 from brake.config import layers
 from brake.config.keys import LIMITS
 from brake.config.load import read_config
-from brake.doctor import managed, settings
-from brake.doctor.subject import Subject
+from brake.doctor.claude_code import check_managed, check_settings
+from brake.doctor.inspection import Inspection
 from brake.install import advice
 from brake.install.bundle import command_in
 from brake.install.compatibility import refuse_older_claude
 from brake.install.current import runtime_command, version_at
-from brake.install.managed.files import managed_files, system_document
-from brake.install.managed.places import managed_link, managed_runtimes, settings_file
-from brake.install.managed.setup import install, uninstall
+from brake.install.managed import install, managed_files, system_document, uninstall
 from brake.install.presence import is_managed
 from brake.install.proposal import DEFAULT_DOLLARS
+from brake.install.scope import managed_link, managed_runtimes, managed_settings_file
 from brake.install.spelling import shell_line
 
 
@@ -40,13 +39,13 @@ def init_managed(given: dict[str, Any], *, only_print: bool) -> None:
     click.echo(f"brake {version_at(managed_link())} {state} for every user of this machine.")
     click.echo(f"  Limits   {', '.join(limits) or 'none'}")
     click.echo(f"  Config   {layers.system_config()}")
-    click.echo(f"  Hooks    {settings_file()}{' (strict)' if system.strict else ''}")
+    click.echo(f"  Hooks    {managed_settings_file()}{' (strict)' if system.strict else ''}")
     click.echo(f"  Command  {printable(shell_line(runtime_command(managed_link()) or []))}")
     if limits and system.max_raise is None:
         click.echo("Users can tighten these limits, and raise them until you set --max-raise.")
-    subject = Subject(os.getcwd())
-    for part in (managed, settings):
-        warn_of(part.check(subject))
+    inspection = Inspection(os.getcwd())
+    for check in (check_managed, check_settings):
+        warn_of(check(inspection))
 
 
 def off_managed() -> None:

@@ -9,13 +9,13 @@ from brake.base.text import printable
 from brake.cli.managed import off_managed
 from brake.config.roots import find_root
 from brake.install.current import runtimes_folder
+from brake.install.editor import SettingsEditor
 from brake.install.path_command import path_commands, remove_path_command
 from brake.install.presence import is_managed, own_plugins
 from brake.install.purge import data_paths, purge
-from brake.install.record import Record
+from brake.install.record import InstallRecord
 from brake.install.registry import installs, known_scopes
 from brake.install.scope import Scope
-from brake.install.settings import Settings
 from brake.install.setup import Removal, uninstall
 from brake.install.status_line.edits import line_not_restored
 
@@ -108,7 +108,7 @@ def _off_each(scopes: list[Scope], launch_dir: str, *, purges: bool = False) -> 
 
 
 def _off(scope: Scope, launch_dir: str, *, kept: bool = True) -> Removal:
-    record = Record.read(scope)
+    record = InstallRecord.read(scope)
     removal = uninstall(scope, launch_dir)
     if removal.other_machines:
         click.echo(
@@ -123,7 +123,7 @@ def _off(scope: Scope, launch_dir: str, *, kept: bool = True) -> Removal:
         click.echo(f"brake is out of {printable(scope.settings)}.{remark}")
     else:
         click.echo(f"brake was not in {printable(scope.settings)}.")
-    if earlier := line_not_restored(Settings(scope.settings), record):
+    if earlier := line_not_restored(SettingsEditor(scope.settings), record):
         click.echo(f"The status line has been changed. Before brake it was: {printable(earlier)}")
     return removal
 

@@ -4,7 +4,7 @@ import click
 
 from brake.base.text import printable
 from brake.cli.output import warn
-from brake.install.folders import other_installs
+from brake.install.registry import other_installs
 from brake.state import controls
 
 

@@ -17,8 +17,9 @@ from brake.config.kinds import USD, shown
 from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.roots import find_root
-from brake.doctor import coverage, folders
-from brake.doctor.subject import Subject
+from brake.doctor.claude_code import check_other_projects
+from brake.doctor.inspection import Inspection
+from brake.doctor.runtime import check_folders
 from brake.install.presence import has_hooks
 from brake.install.refresh import refresh_hooks
 
@@ -77,8 +78,8 @@ def command(words: tuple[str, ...], user: bool, project: str | None) -> None:
     if not has_hooks(os.path.abspath(project)):
         click.echo(f"No hooks enforce this here yet. Run `brake init{' --user' if user else ''}`.")
     elif user:
-        subject = Subject(os.path.abspath(project))
-        warn_of([*coverage.other_projects(subject), *folders.check(subject)])
+        inspection = Inspection(os.path.abspath(project))
+        warn_of([*check_other_projects(inspection), *check_folders(inspection)])
 
 
 def _assignments(words: tuple[str, ...], present: dict[str, Any]) -> list[tuple[list[str], Any]]:

@@ -1,1 +1,1 @@
-"""`brake doctor`: will it really stop? One small file for each check."""
+"""`brake doctor`: will it really stop? Other commands warn of the same faults."""

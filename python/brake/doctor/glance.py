@@ -4,11 +4,11 @@ from typing import TypedDict
 
 from brake._core import VERSION
 from brake.base.text import printable
-from brake.doctor import settings
-from brake.doctor.subject import Subject
+from brake.doctor.claude_code import check_settings
+from brake.doctor.inspection import Inspection, Status
 from brake.install.current import release_of, stable_link, version_at
-from brake.install.managed.places import MANAGED_INIT, managed_link
 from brake.install.presence import has_hooks, is_managed, own_plugins
+from brake.install.scope import MANAGED_INIT, managed_link
 
 
 class HooksState(TypedDict):
@@ -27,8 +27,8 @@ def hooks_state(launch_dir: str) -> HooksState:
         "managed": managed,
         "obstacles": [
             printable(f"{finding.message} {finding.fix}")
-            for finding in settings.check(Subject(launch_dir))
-            if finding.status == "fail"
+            for finding in check_settings(Inspection(launch_dir))
+            if finding.status is Status.FAIL
         ],
         "version": version,
         "older": bool(version) and release_of(version) < release_of(VERSION),

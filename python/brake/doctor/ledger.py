@@ -6,8 +6,7 @@ from contextlib import suppress
 
 from brake._core import LedgerDamaged, LedgerError, LedgerTooNew
 from brake.base.clock import now_ms
-from brake.doctor.finding import Finding
-from brake.doctor.subject import Subject
+from brake.doctor.inspection import CheckResult, Inspection, Status
 from brake.state.ledger import (
     RECOVERED_FOR_COMMANDS,
     back_up,
@@ -21,34 +20,38 @@ from brake.state.network import network_warning
 from brake.state.session import MACHINE, SessionState
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check_ledger(inspection: Inspection) -> Iterator[CheckResult]:
     if warning := network_warning():
-        yield Finding("warn", *warning)
+        yield CheckResult(Status.WARN, *warning)
     path = ledger_path()
     room = "Make room on that disk, and let your user write to the file and its folder."
     if not has_had_ledger():
         if state_is_read_only():
-            yield Finding("fail", f"The ledger {path} cannot be made: it is read-only there.", room)
+            yield CheckResult(
+                Status.FAIL, f"The ledger {path} cannot be made: it is read-only there.", room
+            )
         else:
-            yield Finding("ok", "There is no ledger yet; the first hook makes it.")
+            yield CheckResult(Status.OK, "There is no ledger yet; the first hook makes it.")
         return
     try:
         damage = find_damage()
     except LedgerTooNew:
-        yield Finding("warn", f"A newer brake keeps {path}.", "Run that one's `brake doctor`.")
+        yield CheckResult(
+            Status.WARN, f"A newer brake keeps {path}.", "Run that one's `brake doctor`."
+        )
         return
     except LedgerError as error:
-        yield Finding("fail", f"{path}: {error}.", room)
+        yield CheckResult(Status.FAIL, f"{path}: {error}.", room)
         return
     if damage:
         message = f"{path}: {damage}."
-        yield Finding("fail", message, "Run `brake doctor --repair` to restore it.")
+        yield CheckResult(Status.FAIL, message, "Run `brake doctor --repair` to restore it.")
     elif state_is_read_only():
-        yield Finding("fail", f"The ledger {path} is read-only.", room)
+        yield CheckResult(Status.FAIL, f"The ledger {path} is read-only.", room)
     else:
         if news := SessionState(open_ledger(), MACHINE).get(RECOVERED_FOR_COMMANDS):
-            yield Finding("warn", news)
-        yield Finding("ok", f"{path} is sound.")
+            yield CheckResult(Status.WARN, news)
+        yield CheckResult(Status.OK, f"{path} is sound.")
 
 
 def repair_ledger() -> str:

@@ -21,13 +21,12 @@ from brake.claude.settings import settings_sources
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
-from brake.doctor import coverage, managed, settings
-from brake.doctor.finding import Finding
-from brake.doctor.subject import Subject
+from brake.doctor.claude_code import check_managed, check_settings, check_subfolders
+from brake.doctor.inspection import CheckResult, Inspection, Status
 from brake.install.locks import first_install_ms
-from brake.install.managed.places import settings_file
 from brake.install.presence import covers_every_project, has_hooks, note_managed_start
 from brake.install.registry import registered
+from brake.install.scope import managed_settings_file
 from brake.state.ledger import RECOVERED
 from brake.state.session import MACHINE, Note, SessionState
 from brake.state.sweep import read_recent
@@ -125,7 +124,7 @@ def _covered_places() -> dict[str | None, int]:
     """Since when each project's root has had an install; None stands for every project."""
     files = [(scope.root, scope.registration) for scope in registered().values()]
     places: dict[str | None, int] = {}
-    for root, path in (*files, (None, settings_file())):
+    for root, path in (*files, (None, managed_settings_file())):
         with suppress(OSError):
             made_ms = os.stat(path).st_mtime_ns // 1_000_000
             places[root] = min(made_ms, places.get(root, made_ms))
@@ -154,10 +153,10 @@ def _count_once(
 
 
 def _why(launch_dir: str, env: Mapping[str, str]) -> str:
-    subject = Subject(launch_dir, env)
-    for check in (settings.check, managed.check, coverage.subfolders):
-        for finding in check(subject):
-            if finding.status == "fail":
+    inspection = Inspection(launch_dir, env)
+    for check in (check_settings, check_managed, check_subfolders):
+        for finding in check(inspection):
+            if finding.status is Status.FAIL:
                 return f"{finding.message} {finding.fix}"
     if has_hooks(launch_dir, env):
         return _BY_THE_LAUNCH
@@ -173,14 +172,14 @@ def _dearest(causes: Counter[str]) -> dict[str, int]:
     return named | ({"": rest} if rest else {})
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check_sessions(inspection: Inspection) -> Iterator[CheckResult]:
     """For `doctor`: the last week, in any folder, and with no change to the ledger."""
     since_ms = max(now_ms() - _RECENT_MS, first_install_ms())
     deadline_ms = now_ms() + _MOST_READING_MS
-    prices, read = load_prices(subject.config), Ledger(None)
+    prices, read = load_prices(inspection.config), Ledger(None)
     transcripts = [
         path
-        for path in subject.transcripts
+        for path in inspection.transcripts
         # Older versions of Claude Code keep subagents' files beside their sessions'.
         if path.name[:6] != "agent-" and os.path.getmtime(path) * 1000 >= since_ms - 2000
     ]
@@ -189,7 +188,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         if (left_ms := deadline_ms - now_ms()) <= 0:
             break
         checked += 1
-        known = subject.ledger.session(path.stem)
+        known = inspection.ledger.session(path.stem)
         seen_ms = known.seen_ms if known else 0
         if seen_ms >= os.path.getmtime(path) * 1000:
             continue
@@ -202,8 +201,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         unseen.sort(reverse=True)
         named = [f"{name} ({dollars(spent)}) in {folder}" for spent, name, folder in unseen]
         more = f"; and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
-        yield Finding(
-            "warn",
+        yield CheckResult(
+            Status.WARN,
             f"{plural(len(unseen), 'recent session')} spent "
             f"{dollars(sum(spent for spent, _, _ in unseen))} while no hook of brake ran: "
             f"{'; '.join(named[:_MOST_NAMED])}{more}.",
@@ -212,8 +211,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
     elif checked:
         part = "" if checked == len(transcripts) else f", of {len(transcripts)} in all"
-        yield Finding(
-            "ok", f"Nothing was spent unseen in {plural(checked, 'recent session')}{part}."
+        yield CheckResult(
+            Status.OK, f"Nothing was spent unseen in {plural(checked, 'recent session')}{part}."
         )
 
 

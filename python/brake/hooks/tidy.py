@@ -12,7 +12,7 @@ from brake.base.pruning import remove_older
 from brake.claude.folders import remember_folder
 from brake.doctor.unbraked import news_for_session
 from brake.install.leftovers import sweep_state
-from brake.install.record import Record
+from brake.install.record import InstallRecord
 from brake.install.scope import Scope
 from brake.state.ledger import back_up, backup_path
 from brake.state.periods import period_limits
@@ -75,7 +75,7 @@ def _see_project(call: Call) -> None:
     root = call.config.root
     # The record of `init` also tells of a move to another disk, or one that no hook saw.
     scope = Scope.of_project(root)
-    if (installed_as := Record.read(scope).scope_id) not in ("", scope.id):
+    if (installed_as := InstallRecord.read(scope).scope_id) not in ("", scope.id):
         from brake.install.registry import vanished
 
         for former in vanished():

@@ -1,17 +1,19 @@
-"""Our entries in Claude Code's settings, and how they are known again."""
+"""Our entries in Claude Code's settings, and how they are known again.
 
-from __future__ import annotations
+An entry names one path. Where several machines share a file, as a host and its container do, it
+is a shell line instead, in which each machine replaces the shell with its own runtime.
+"""
 
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from brake.base import paths
+from brake.config.model import Config
 from brake.events.timeouts import HOOK_TIMEOUTS
-from brake.install.current import is_stable_path
-from brake.install.machines import commands_in, joined, shared_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from brake.config.model import Config
+from brake.install.current import is_stable_path, state_folder_of
+from brake.install.spelling import shell_line
 
 # A failure at PreToolUse only denies, and the model retries; at PostToolBatch it ends the turn.
 # At UserPromptSubmit it would drop the results of background agents.
@@ -20,6 +22,9 @@ _BLOCK_ON_FAILURE = ("PreToolUse", "PostToolBatch")
 _AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure")
 _SPAWNS = "Agent|Task"
 _EVERY_TOOL = (None, "", "*", ".*")
+_NOT_HERE = "brake is not set up on this machine, so no budget holds here. Run `brake init`."
+_TELL = f'{{"systemMessage": "{_NOT_HERE}"}}'
+_STOP = f'{{"continue": false, "stopReason": "{_NOT_HERE} Until then, strict stops all work."}}'
 
 
 def hook_settings(command: list[str], *, strict: bool, every_tool: bool = False) -> dict[str, Any]:
@@ -111,7 +116,7 @@ def is_our_hook(entry: dict[str, Any]) -> bool:
 
 
 def is_shared(entry: dict[str, Any]) -> bool:
-    """Whether it is in the form that `machines` writes."""
+    """Whether it is in the form that `shared_line` writes."""
     line = entry.get("command")
     return isinstance(line, str) and line.startswith("test -w ") and is_stable_path(line)
 
@@ -129,3 +134,46 @@ def hooks_in(hooks: object) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
 def our_hooks(hooks: object) -> dict[str, dict[str, Any]]:
     """By event."""
     return {event: entry for event, _, _, entry in hooks_in(hooks) if is_our_hook(entry)}
+
+
+def shared_line(event: str, commands: list[list[str]], *, stops_others: bool) -> str:
+    """The test is for the state folder, so that a runtime which is gone from it is an error.
+
+    `stops_others` is about machines that have no part in the entry.
+    """
+    tries = [
+        f"test -w {shell_line([state_folder_of(c)])} && exec {shell_line(c)}" for c in commands
+    ]
+    otherwise = "exit 0"
+    if event == "SessionStart":
+        otherwise = shell_line(["echo", _TELL])
+    elif stops_others and event in ("UserPromptSubmit", "PostToolBatch"):
+        otherwise = shell_line(["echo", _STOP])
+    return " ; ".join([*tries, otherwise])
+
+
+def commands_in(line: str) -> list[list[str]]:
+    try:
+        words = [*shlex.split(line), ";"]
+    except ValueError:
+        return []
+    starts = [index + 1 for index, word in enumerate(words) if word == "exec"]
+    return list(filter(state_folder_of, (words[at : words.index(";", at)] for at in starts)))
+
+
+def is_this_machines(command: list[str]) -> bool:
+    """In this state folder, or in another of this home's."""
+    known = map(os.path.realpath, (paths.state(), *paths.installed()))
+    return os.path.realpath(state_folder_of(command)) in known
+
+
+def joined(found: list[list[str]], own: list[str]) -> list[list[str]]:
+    """The order stays, so that machines do not rewrite the file in turn."""
+    place = next((index for index, c in enumerate(found) if is_this_machines(c)), 0)
+    others = [_forward_slashes(c) for c in found if not is_this_machines(c)]
+    return [*others[:place], own, *others[place:]]
+
+
+def _forward_slashes(command: list[str]) -> list[str]:
+    """For Git Bash, which runs the line on a Windows host."""
+    return [word.replace("\\", "/") if word[1:3] == ":\\" else word for word in command]

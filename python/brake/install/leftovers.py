@@ -1,14 +1,49 @@
-"""Removing the temporary files of writers that were killed."""
+"""Leaving nothing half written: undoing a command that fails, and sweeping after a kill."""
 
 import os
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from brake.base import paths
-from brake.base.files import remove
+from brake.base.files import remove, write_atomic
 from brake.base.processes import is_running
 
+_MOST_BYTES = 16 << 20
 _SUFFIX = ".brake-tmp"
 _SURELY_DEAD_SECONDS = 3600
+
+
+@contextmanager
+def restored_on_failure(files: Iterable[str]) -> Iterator[None]:
+    """Files and folders that the block made go away, and files that it changed come back."""
+    before = {path: _content(path) for path in map(os.path.realpath, files)}
+    missing = {p for file in before for p in (Path(file), *Path(file).parents) if _is_missing(p)}
+    try:
+        yield
+    except BaseException:
+        for path, content in before.items():
+            with suppress(OSError):
+                if Path(path) in missing:
+                    remove(path)
+                elif content is not None and content != _content(path):
+                    write_atomic(path, content)
+        for folder in sorted(missing, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _is_missing(path: Path) -> bool:
+    return not os.path.lexists(path)
+
+
+def _content(path: str) -> bytes | None:
+    with suppress(OSError):
+        if os.path.isfile(path) and os.path.getsize(path) <= _MOST_BYTES:
+            return Path(path).read_bytes()
+    return None
 
 
 def sweep_state(root: str | None) -> None:

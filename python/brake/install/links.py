@@ -7,14 +7,15 @@ import os
 import shutil
 import sys
 
+if sys.platform == "win32":
+    import _winapi
+
 
 def point(link: str, folder: str) -> None:
     """Point `link` at its sibling `folder`, leaving running programs alone."""
     fresh = f"{link}.staging"
     discard(fresh)
     if sys.platform == "win32":
-        import _winapi
-
         try:
             _winapi.CreateJunction(folder, fresh)
         except OSError:

@@ -9,12 +9,10 @@ from brake.base import paths
 from brake.base.files import write_atomic
 from brake.claude.policy import policies, policy_helper
 from brake.claude.settings import Level, SettingsSource, enabled_plugins, settings_sources
-from brake.install.entries import our_hooks, runtimes_in
-from brake.install.machines import is_this_machines
-from brake.install.managed.places import managed_link, managed_runtimes
+from brake.install.entries import is_this_machines, our_hooks, runtimes_in
 from brake.install.mod.entries import PLUGIN
 from brake.install.mod.folder import FOLDER
-from brake.install.scope import Scope
+from brake.install.scope import Scope, managed_link, managed_runtimes
 
 
 def has_hooks(launch_dir: str, env: Mapping[str, str] = os.environ) -> bool:

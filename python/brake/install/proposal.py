@@ -19,7 +19,7 @@ from brake.config.layers import user_layer
 from brake.config.load import checked_config
 from brake.config.prices import load_prices
 from brake.config.trust import Unapproved
-from brake.install.adoption import adopted_values
+from brake.install.other_tools import adopted_values
 from brake.install.scope import Scope
 from brake.reports.history import History, read_history
 from brake.reports.span import Span

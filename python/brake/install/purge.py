@@ -8,8 +8,8 @@ from pathlib import Path
 from brake.base import paths
 from brake.base.repository import is_tracked, stray_link
 from brake.claude.folders import memories
-from brake.install.folders import forget_folders, other_installs
 from brake.install.links import discard
+from brake.install.registry import forget_folders, other_installs
 
 # BRAKE_HOME can name a folder that holds other things too, so only these go.
 STATE_NAMES = (

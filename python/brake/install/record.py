@@ -8,12 +8,21 @@ from dataclasses import asdict, dataclass, field
 from brake._core import parse_json
 from brake.base import paths
 from brake.base.files import read_object, write_json
+from brake.base.records import usable_record
 from brake.install.scope import Scope
 from brake.install.status_line.command import StatusCommand, UserLine
 
+# Keys of `InstallRecord.replaced`, each for a `statusLine` as it was written.
+KEPT = "statusLine"
+"""The one that ours replaced and does not carry."""
+CARRIED = "statusLine.carried"
+"""The one that ours carries. The record only adds its layout."""
+EARLIER = "statusLine.earlier"
+"""The user's first, once another tool's line has been replaced in turn. That may wrap ours."""
+
 
 @dataclass
-class Record:
+class InstallRecord:
     replaced: dict[str, str] = field(default_factory=dict)
     """Values as they were written, by dotted path: the status line, and empty containers.
 
@@ -26,9 +35,9 @@ class Record:
     """Differs from the scope's own once the project has moved."""
 
     @staticmethod
-    def read(scope: Scope) -> Record:
+    def read(scope: Scope) -> InstallRecord:
         """Without its record `off` still takes out everything of ours."""
-        record = next(filter(None, map(_stored, scope.records)), Record())
+        record = next(filter(None, map(_stored, scope.records)), InstallRecord())
         if scope.root and not _was_written_here(record, scope):
             replaced = record.replaced.items()
             record.replaced = {key: v for key, v in replaced if _is_harmless(key, v, scope)}
@@ -40,15 +49,23 @@ class Record:
             write_json(path, {"version": 1, **asdict(self)})
 
 
-def _stored(path: str) -> Record | None:
-    match stored := read_object(path):
-        case {"replaced": dict(replaced), "made_settings": made, "made_folders": list(folders)}:
-            texts = {key: text for key, text in replaced.items() if isinstance(text, str)}
-            return Record(texts, made is True, folders, str(stored.get("scope_id", "")))
-    return None
+def recorded_line(record: InstallRecord, key: str) -> UserLine | None:
+    try:
+        return UserLine.of_entry(parse_json(record.replaced[key].encode()))
+    except (KeyError, ValueError):
+        return None
 
 
-def _was_written_here(record: Record, scope: Scope) -> bool:
+def _stored(path: str) -> InstallRecord | None:
+    shape = {"replaced": dict, "made_settings": bool, "made_folders": list}
+    if not (stored := usable_record(path, shape)):
+        return None
+    texts = {key: text for key, text in stored["replaced"].items() if isinstance(text, str)}
+    scope_id = str(stored.get("scope_id", ""))
+    return InstallRecord(texts, stored["made_settings"], stored["made_folders"], scope_id)
+
+
+def _was_written_here(record: InstallRecord, scope: Scope) -> bool:
     """A project's copy may have come with the repository. The state folder's cannot."""
     before_a_move = paths.state("installs", f"{paths.safe_name(record.scope_id)}.record")
     return os.path.exists(scope.records[-1]) or record == _stored(before_a_move)

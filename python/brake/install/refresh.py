@@ -6,13 +6,13 @@ from brake.base.errors import BrakeError
 from brake.config.load import checked_config
 from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import runtime_command
+from brake.install.editor import SettingsEditor
 from brake.install.edits import own_part
 from brake.install.entries import hook_entry, hooks_in, is_our_hook
 from brake.install.locks import installing
-from brake.install.record import Record
+from brake.install.record import InstallRecord
 from brake.install.registry import installs
 from brake.install.scope import Scope
-from brake.install.settings import Settings
 from brake.install.status_line.command import is_our_status_line
 from brake.install.status_line.edits import put_status_line
 
@@ -45,7 +45,7 @@ def is_strict(scope: Scope, launch_dir: str) -> bool:
 
 def _rewrite(scope: Scope, command: list[str], strict: bool | None) -> None:
     """With `strict` None, each entry stays as strict as it is."""
-    settings = Settings(scope.settings)
+    settings = SettingsEditor(scope.settings)
     before = settings.text
     for event, group, index, entry in hooks_in(settings.get(["hooks"])):
         if is_our_hook(entry) and event in HOOK_TIMEOUTS:
@@ -54,6 +54,6 @@ def _rewrite(scope: Scope, command: list[str], strict: bool | None) -> None:
             if wanted != entry:
                 settings.set(["hooks", event, group, "hooks", index], wanted)
     if is_our_status_line(settings.get(["statusLine"])):
-        put_status_line(settings, Record(), command)
+        put_status_line(settings, InstallRecord(), command)
     if settings.text != before:
         settings.save()

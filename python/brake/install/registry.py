@@ -1,4 +1,8 @@
-"""The installs of this user, which decide whether the runtime is still needed."""
+"""What is remembered of this user's installs.
+
+The list of scopes decides whether the runtime is still needed. The list of folders serves
+processes that lack the variables which chose them.
+"""
 
 import os
 from contextlib import suppress
@@ -8,12 +12,13 @@ from brake._core import LedgerError
 from brake.base import paths
 from brake.base.clock import HOUR, now_ms
 from brake.base.errors import BrakeError
-from brake.base.files import read_json, read_object, remove, write_json
+from brake.base.files import read_object, remove, write_atomic, write_json
+from brake.base.records import usable_record
 from brake.install.current import state_folder_of
+from brake.install.editor import SettingsEditor
 from brake.install.edits import has_entries, has_own_hooks, other_machines
 from brake.install.entries import our_hooks, runtimes_in
 from brake.install.scope import Scope
-from brake.install.settings import Settings
 from brake.state.ledger import ledger_path, open_ledger
 from brake.state.session import WAITING, SessionState
 
@@ -81,15 +86,50 @@ def registered() -> dict[str, Scope]:
     """By the id that each had then."""
     scopes = {}
     for path in sorted(Path(paths.state("installs")).glob("*.json")):
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            stored = read_json(str(path))
-            scopes[path.stem] = Scope(stored["folder"], stored["root"])
+        if stored := usable_record(str(path), {"folder": str}):
+            scopes[path.stem] = Scope(stored["folder"], stored.get("root"))
     return scopes
 
 
 def _is_installed(scope: Scope) -> bool:
     try:
-        settings = Settings(scope.settings)
+        settings = SettingsEditor(scope.settings)
         return has_own_hooks(settings) if other_machines(settings) else has_entries(settings)
     except (BrakeError, OSError):
         return any(map(os.path.exists, scope.records))
+
+
+def remember_folders() -> None:
+    """Raises OSError in a home that cannot be written."""
+    before = paths.installed()
+    kept = {folder: config for folder, config in before.items() if os.path.isdir(folder)}
+    after = kept | {os.path.abspath(paths.state()): os.path.abspath(paths.user_config())}
+    if after != before:
+        _write_folders(after)
+
+
+def forget_folders() -> None:
+    known = paths.installed()
+    if known.pop(os.path.abspath(paths.state()), None):
+        _write_folders(known)
+
+
+def are_remembered() -> bool:
+    remembered = paths.installed().get(os.path.abspath(paths.state()))
+    return remembered == os.path.abspath(paths.user_config())
+
+
+def other_installs() -> list[str]:
+    """The state folders of this home's installs, but for the one that this process uses."""
+    folders = (f for f in paths.installed() if os.path.isdir(os.path.join(f, "runtime")))
+    return [f for f in folders if os.path.realpath(f) != os.path.realpath(paths.state())]
+
+
+def _write_folders(known: dict[str, str]) -> None:
+    lines = [path for pair in known.items() if "\n" not in "".join(pair) for path in pair]
+    if lines:
+        text = "".join(f"{line}\n" for line in (paths.INSTALLED_HEADER, *lines))
+        write_atomic(paths.installed_file(), os.fsencode(text))
+    else:
+        remove(paths.installed_file())
+    paths.look_again()

@@ -22,8 +22,7 @@ from brake.install.current import (
 from brake.install.locks import installing
 from brake.install.manifest import find_damage, write_manifest
 from brake.install.mod import folder as mod_folder
-from brake.install.mod.entries import MARKETPLACE
-from brake.install.mod.marketplace import forget_marketplace
+from brake.install.mod.entries import MARKETPLACE, forget_marketplace
 from brake.install.path_command import replace_batch_files
 
 # `brake mcp` and `brake top` go on loading modules from the runtime that they started in.

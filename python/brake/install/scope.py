@@ -1,14 +1,19 @@
-"""Where one install lives: in a project, or with the user for every project."""
+"""Where an install lives: in a project, with the user, or in the machine's managed settings."""
 
 from __future__ import annotations
 
 import os
+import sys
 
 from brake._core import digest
 from brake.base import paths
 from brake.base.repository import stray_link
+from brake.claude import folders
 from brake.claude.folders import claude_path, other_folders
 from brake.claude.settings import LOCAL_NAME, SHARED_NAME, Level, SettingsSource
+from brake.config import layers
+
+MANAGED_INIT = "`brake init --managed` as an administrator"
 
 
 class Scope:
@@ -65,3 +70,22 @@ class Scope:
     def flag(self) -> str:
         """What `init` and `off` need to mean this scope."""
         return "" if self.root else " --user"
+
+
+def managed_runtimes() -> str:
+    if sys.platform in ("win32", "darwin"):
+        return os.path.join(os.path.dirname(layers.system_config()), "runtime")
+    return "/opt/brake/runtime"
+
+
+def managed_link() -> str:
+    return os.path.join(managed_runtimes(), "current")
+
+
+def managed_settings_file() -> str:
+    """Claude Code merges this file into what else is there, so none of that is edited."""
+    return os.path.join(folders.managed_folder(), "managed-settings.d", "50-brake.json")
+
+
+def managed_skill_file(name: str) -> str:
+    return os.path.join(folders.managed_folder(), ".claude", "skills", name, "SKILL.md")

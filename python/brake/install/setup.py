@@ -11,29 +11,31 @@ from typing import Any
 
 from brake.base import paths
 from brake.base.errors import BrakeError
-from brake.base.files import remove
+from brake.base.files import read_bytes, remove, write_atomic
+from brake.base.repository import is_tracked, stray_link
 from brake.claude.folders import remember_folder
-from brake.claude.settings import wait_for_reload
+from brake.claude.settings import repository_root, wait_for_reload
 from brake.config.editing import current_document, files_written, update_config
 from brake.config.keys import LIMITS
 from brake.config.load import checked_config
 from brake.install import edits, registry, skills
 from brake.install.current import runtime_command, runtimes_folder
+from brake.install.editor import SettingsEditor
 from brake.install.entries import needs_every_tool
-from brake.install.folders import forget_folders, remember_folders
-from brake.install.gitignore import ignore_our_files
-from brake.install.leftovers import sweep_beside, sweep_state
+from brake.install.leftovers import restored_on_failure, sweep_beside, sweep_state
 from brake.install.locks import installing
 from brake.install.path_command import path_commands
 from brake.install.presence import own_plugins
-from brake.install.record import Record
+from brake.install.record import InstallRecord
 from brake.install.refresh import is_strict
-from brake.install.rollback import restored_on_failure
 from brake.install.runtime import install_runtime, remove_runtimes, runtime_is_newer
 from brake.install.scope import Scope
 from brake.install.self_test import check_runtime
-from brake.install.settings import Settings
 from brake.install.status_line.edits import restore_status_line
+
+_IGNORED_FOLDER = [b".brake/"]
+_ALL_BUT_CONFIG = [b".brake/*", b"!.brake/config.json"]
+_IGNORED_SETTINGS = b".claude/settings.local.json"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Removal:
     """Installs that may have moved with their projects, and so may still use the runtime."""
 
 
-def check_settings(scope: Scope) -> None:
+def refuse_unusable_settings(scope: Scope) -> None:
     """Raise now what `install` would raise, before anything is asked or written."""
     shared = os.path.join(scope.folder, "settings.json")
     real = os.path.realpath(scope.settings)
@@ -62,7 +64,7 @@ def check_settings(scope: Scope) -> None:
             "CLAUDE_CONFIG_DIR is a list, but Claude Code takes one folder there. "
             "Set it to one of them, and run `brake init --user` again."
         )
-    settings = Settings(scope.settings)
+    settings = SettingsEditor(scope.settings)
     folder = next(folder for folder in Path(real).parents if folder.exists())
     if not os.access(folder, os.W_OK) and not edits.has_own_hooks(settings):
         is_link = os.path.islink(scope.settings)
@@ -72,7 +74,7 @@ def check_settings(scope: Scope) -> None:
             f"{scope.settings} {place} a folder that you cannot write. Nothing was changed. "
             f"Run {other}, or enable brake's plugin where those settings come from."
         )
-    edits.add_entries(settings, Record(), ["brake"], strict=False)
+    edits.add_entries(settings, InstallRecord(), ["brake"], strict=False)
 
 
 def install(
@@ -109,11 +111,11 @@ def install_elsewhere(done: Scope, launch_dir: str) -> tuple[list[Scope], list[t
         scopes += filter(registry.is_installed_here, registry.known_scopes())
         for scope in {each.id: each for each in scopes if each.id != done.id}.values():
             try:
-                before = Settings(scope.settings).text
-                check_settings(scope)
+                before = SettingsEditor(scope.settings).text
+                refuse_unusable_settings(scope)
                 with restored_on_failure(_written_files(scope)):
                     _write_entries(scope, scope.root or launch_dir)
-                if Settings(scope.settings).text != before:
+                if SettingsEditor(scope.settings).text != before:
                     changed.append(scope)
             except (BrakeError, OSError) as error:
                 faults.append((scope, str(error)))
@@ -123,10 +125,10 @@ def install_elsewhere(done: Scope, launch_dir: str) -> tuple[list[Scope], list[t
 def _install_hooks(scope: Scope, launch_dir: str) -> list[str]:
     checked_config(launch_dir)  # A mistake in a config is reported before the runtime moves.
     if scope.root:
-        ignore_our_files(scope.root)
+        _ignore_our_files(scope.root)
     install_runtime(check_runtime)
     with suppress(OSError):  # The check of folders reports a home that cannot be written.
-        remember_folders()
+        registry.remember_folders()
     return _write_entries(scope, launch_dir)
 
 
@@ -134,7 +136,7 @@ def _write_entries(scope: Scope, launch_dir: str) -> list[str]:
     command, strict = runtime_command(), is_strict(scope, launch_dir)
     assert command
     every_tool = needs_every_tool(checked_config(launch_dir))
-    settings, record = Settings(scope.settings), Record.read(scope)
+    settings, record = SettingsEditor(scope.settings), InstallRecord.read(scope)
     # A newer brake's entries may hold what this one does not know of.
     if not (runtime_is_newer() and edits.hooks_every_event(settings, strict=strict)):
         edits.add_entries(settings, record, command, strict=strict, every_tool=every_tool)
@@ -156,13 +158,13 @@ def _write_entries(scope: Scope, launch_dir: str) -> list[str]:
 def uninstall(scope: Scope, launch_dir: str) -> Removal:
     with installing():
         _sweep(scope)
-        settings = Settings(scope.settings)
+        settings = SettingsEditor(scope.settings)
         had_entries = edits.has_entries(settings)
         machines = edits.other_machines(settings) if edits.has_own_hooks(settings) else []
         if machines:
             # The user's settings may be a mere copy, where nothing else would bring the line back.
             if not scope.root:
-                restore_status_line(settings, Record.read(scope))
+                restore_status_line(settings, InstallRecord.read(scope))
             edits.leave_to_other_machines(settings)
         else:
             _remove_everything(scope, settings)
@@ -177,12 +179,12 @@ def uninstall(scope: Scope, launch_dir: str) -> Removal:
         removed = is_unused and os.path.exists(runtimes_folder()) and remove_runtimes()
         if removed:
             with suppress(OSError):
-                forget_folders()
+                registry.forget_folders()
         return Removal(had_entries, machines, removed, users, vanished)
 
 
-def _remove_everything(scope: Scope, settings: Settings) -> None:
-    record = Record.read(scope)
+def _remove_everything(scope: Scope, settings: SettingsEditor) -> None:
+    record = InstallRecord.read(scope)
     if edits.has_entries(settings):
         edits.remove_entries(settings, record)
     skills.remove_skills(scope)
@@ -213,3 +215,34 @@ def _sweep(scope: Scope) -> None:
     sweep_state(scope.root)
     for path in _written_files(scope):
         sweep_beside(path)
+
+
+def _ignore_our_files(root: str) -> None:
+    """Keep them out of version control, except a config that is meant to be there."""
+    path = os.path.join(root, ".gitignore")
+    if not repository_root(root) or stray_link(root, path):
+        return
+    existed = os.path.exists(path)
+    text = read_bytes(path) if existed else b""
+    present = set(map(_bare, text.removeprefix(b"\xef\xbb\xbf").splitlines()))
+    lines = _IGNORED_FOLDER
+    if present.isdisjoint(map(_bare, _IGNORED_FOLDER)) and (
+        present & set(_ALL_BUT_CONFIG) or is_tracked(root, paths.project_config(root))
+    ):
+        # A line that follows the exception would undo it.
+        lines = _ALL_BUT_CONFIG
+        present -= set() if lines[0] in present else {lines[1]}
+    missing = [line for line in (*lines, _IGNORED_SETTINGS) if _bare(line) not in present]
+    if not missing:
+        return
+    newline = b"\r\n" if b"\r\n" in text else b"\n"
+    if text and not text.endswith(b"\n"):
+        text += newline
+    write_atomic(path, text + b"".join(line + newline for line in missing))
+    if not existed:
+        # Unlike our other files, this one is the whole project's.
+        os.chmod(path, os.stat(root).st_mode & 0o666)
+
+
+def _bare(line: bytes) -> bytes:
+    return line.strip().strip(b"/").replace(b"!/", b"!")

@@ -1,10 +1,18 @@
 """How to write a brake command so that a shell runs it as printed."""
 
 import os
+import re
+import shlex
 import sys
 
 from brake.base.processes import own_command
 from brake.install.current import runtime_command
+
+if sys.platform == "win32":
+    import ctypes
+
+# shlex would quote `é` and the `~` of a short Windows name, and PowerShell runs no quoted path.
+_PLAIN = re.compile(r"(?!~)[\w/.+:@%=,~-]+")
 
 
 def brake_command() -> str:
@@ -22,17 +30,12 @@ def shell_line(command: list[str]) -> str:
 
 
 def _quote(word: str) -> str:
-    # shlex would bring `re` with it, and every refusal comes through here.
-    if word and all(c.isalnum() or c in "/._-+:@%=,~" for c in word) and word[0] != "~":
-        return word
-    return "'" + word.replace("'", "'\"'\"'") + "'"
+    return word if _PLAIN.fullmatch(word) else shlex.quote(word)
 
 
 def _windows_word(word: str) -> str:
     """Git Bash and PowerShell quote differently, but both run a plain path with forward slashes."""
     if sys.platform == "win32" and " " in word:
-        import ctypes
-
         head, space, tail = word.rpartition(" ")
         folder, separator, rest = tail.partition("\\")
         short = ctypes.create_unicode_buffer(32_768)

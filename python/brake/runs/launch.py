@@ -16,8 +16,14 @@ from brake.claude.bypass import BYPASS_MODES, modes_switched_on
 from brake.claude.settings import settings_sources
 from brake.claude.versions import MOD_PROCESS_OPEN, PLUGIN_DIRS, dotted
 from brake.config.load import load_config
-from brake.install.claude_copies import TERMINAL, Copy, ask_program, other_copies, programs_on_path
-from brake.install.compatibility import gap_in
+from brake.install.compatibility import (
+    TERMINAL,
+    ClaudeCopy,
+    ask_program,
+    gap_in,
+    other_copies,
+    programs_on_path,
+)
 from brake.install.entries import hook_settings, needs_every_tool
 from brake.install.mod.folder import hook_files, manifest_file, write_files
 from brake.install.presence import has_hooks, is_managed
@@ -71,13 +77,13 @@ def start_run(budget: int | None, command: Sequence[str], *, strict: bool) -> Ru
     return RunStart(run, env, _older_copies(claude) if position is None else [])
 
 
-def _claude_to_start(word: str, env: Mapping[str, str]) -> Copy | None:
+def _claude_to_start(word: str, env: Mapping[str, str]) -> ClaudeCopy | None:
     """The one that the command names by its path, else the one on PATH."""
     programs = [word] if os.path.dirname(word) else programs_on_path(env)
     return ask_program(programs[0]) if programs else None
 
 
-def _refuse_if_too_old(claude: Copy, *, strict: bool) -> None:
+def _refuse_if_too_old(claude: ClaudeCopy, *, strict: bool) -> None:
     if gap := gap_in(claude, strict=strict):
         raise BrakeError(str(gap))
     # Hooks that `init` put into the settings serve a run as well as its own.
@@ -88,7 +94,7 @@ def _refuse_if_too_old(claude: Copy, *, strict: bool) -> None:
         )
 
 
-def _older_copies(on_path: Copy | None) -> list[str]:
+def _older_copies(on_path: ClaudeCopy | None) -> list[str]:
     """Warnings, since a script may start a copy of its own, as the Agent SDK does."""
     return [
         f"{copy} would escape if this command starts it: runs need {dotted(PLUGIN_DIRS)} or later."

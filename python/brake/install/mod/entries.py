@@ -1,10 +1,14 @@
 """The two settings that load the mod: a marketplace, and the switch of its one plugin."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from brake.base.errors import BrakeError
+from brake.claude.folders import claude_folders
 from brake.install.current import stable_link
+from brake.install.editor import SettingsEditor, Steps
 from brake.install.mod.folder import FOLDER, NAME
 
 MARKETPLACE = "brake-runtime"
@@ -25,3 +29,18 @@ def own_source() -> dict[str, Any]:
 
 def source_at(folder: str) -> dict[str, Any]:
     return {"source": {"source": "directory", "path": folder}}
+
+
+def forget_marketplace(marketplace: str) -> None:
+    """Claude Code keeps one that settings no longer name, and then fails to update it."""
+    notes: dict[str, Steps] = {
+        "known_marketplaces.json": [marketplace],
+        "installed_plugins.json": ["plugins", f"{NAME}@{marketplace}"],
+    }
+    for folder in claude_folders():
+        for name, steps in notes.items():
+            with suppress(BrakeError, OSError, ValueError):
+                file = SettingsEditor(os.path.join(folder, "plugins", name))
+                if file.get(steps) is not None:
+                    file.remove(steps)
+                    file.save()

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 
-from brake._core import parse_json
 from brake.base.process_info import claude_arguments
 from brake.claude.settings import settings_sources
 from brake.install.entries import our_hooks
-from brake.install.record import Record
+from brake.install.record import CARRIED, EARLIER, KEPT, InstallRecord, recorded_line
 from brake.install.scope import Scope
 from brake.install.status_line.command import StatusCommand, UserLine
 
@@ -17,14 +16,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from brake.claude.settings import SettingsSource
-
-# Keys of `Record.replaced`, each for a `statusLine` as it was written.
-KEPT = "statusLine"
-"""The one that ours replaced and does not carry."""
-CARRIED = "statusLine.carried"
-"""The one that ours carries. The record only adds its layout."""
-EARLIER = "statusLine.earlier"
-"""The user's first, once another tool's line has been replaced in turn. That may wrap ours."""
 
 
 def user_lines(launch_dir: str, given: UserLine | None) -> Iterator[UserLine]:
@@ -48,19 +39,12 @@ def user_lines(launch_dir: str, given: UserLine | None) -> Iterator[UserLine]:
 
 
 def _replaced_lines(source: SettingsSource, entry: object) -> list[UserLine | None]:
-    record = Record.read(scope) if (scope := Scope.writing(source)) else Record()
+    record = InstallRecord.read(scope) if (scope := Scope.writing(source)) else InstallRecord()
     # Where ours is not the entry, it runs inside the entry.
     ours = StatusCommand.of_entry(entry)
     carried = ours.carried if ours else recorded_line(record, CARRIED)
     latest = carried or recorded_line(record, KEPT)
     return [latest, recorded_line(record, EARLIER)] if latest else []
-
-
-def recorded_line(record: Record, key: str) -> UserLine | None:
-    try:
-        return UserLine.of_entry(parse_json(record.replaced[key].encode()))
-    except (KeyError, ValueError):
-        return None
 
 
 def _has_ours(values: dict[str, object]) -> bool:

@@ -6,6 +6,9 @@ goes wherever the command is copied: into another tool's wrapper, a backup, anot
 
 from __future__ import annotations
 
+import shlex
+from dataclasses import dataclass
+
 from brake.install.current import is_stable_path
 from brake.install.entries import is_runtime
 from brake.install.spelling import shell_line
@@ -14,11 +17,11 @@ CHAIN = "_BRAKE_CHAINED"
 """Set for the user's line, which may itself call ours. It lists the lines that are running."""
 
 
+@dataclass(frozen=True)
 class UserLine:
-    def __init__(self, command: str, every_seconds: float = 0) -> None:
-        self.command = command
-        self.every_seconds = every_seconds
-        """Its `refreshInterval`; 0 if it runs only when something happens."""
+    command: str
+    every_seconds: float = 0
+    """Its `refreshInterval`; 0 if it runs only when something happens."""
 
     @staticmethod
     def of_entry(entry: object) -> UserLine | None:
@@ -41,11 +44,11 @@ class UserLine:
         return [*every, f"--with={self.command}"]
 
 
+@dataclass
 class StatusCommand:
-    def __init__(self, runtimes: list[list[str]], carried: UserLine | None) -> None:
-        self.runtimes = runtimes
-        """The command of each machine that shares the settings file."""
-        self.carried = carried
+    runtimes: list[list[str]]
+    """The command of each machine that shares the settings file."""
+    carried: UserLine | None
 
     @staticmethod
     def of_entry(entry: object) -> StatusCommand | None:
@@ -53,10 +56,10 @@ class StatusCommand:
         line = entry.get("command") if isinstance(entry, dict) else None
         if not isinstance(line, str) or not is_stable_path(line):
             return None
-        words = _words(line)
-        if words[-1] == "status" and is_runtime(words[:-1]):
-            return StatusCommand([words[:-1]], None)
         try:
+            words = shlex.split(line)
+            if words[-1] == "status" and is_runtime(words[:-1]):
+                return StatusCommand([words[:-1]], None)
             found = _parse_branches(words)
         except ValueError:
             return None
@@ -91,13 +94,3 @@ def _parse_branches(words: list[str]) -> StatusCommand:
         found.runtimes.append(branch[:status])
         found.carried = UserLine.of_arguments(branch[status + 1 :])
     return found
-
-
-def _words(line: str) -> list[str]:
-    """Undoes `shell_line`. shlex would bring `re` into every redraw."""
-    words = [""]
-    for index, part in enumerate(line.replace("'\"'\"'", "\ud800").split("'")):
-        first, *rest = [part.replace("\ud800", "'")] if index % 2 else part.split(" ")
-        words[-1] += first
-        words += rest
-    return words

@@ -8,11 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from brake.claude.settings import settings_sources
-from brake.install.machines import joined
-from brake.install.record import Record
-from brake.install.settings import Settings
+from brake.install.editor import SettingsEditor
+from brake.install.entries import joined
+from brake.install.record import CARRIED, EARLIER, KEPT, InstallRecord, recorded_line
 from brake.install.spelling import shell_line
-from brake.install.status_line.choice import CARRIED, EARLIER, KEPT, recorded_line
 from brake.install.status_line.command import StatusCommand, UserLine
 
 REFRESH_SECONDS = 3
@@ -20,7 +19,7 @@ _ENTRY = "statusLine"
 _MOST_SCRIPT_BYTES = 256 * 1024
 
 
-def put_status_line(settings: Settings, record: Record, command: list[str]) -> None:
+def put_status_line(settings: SettingsEditor, record: InstallRecord, command: list[str]) -> None:
     """Other keys of the user's own line, such as `padding`, stay."""
     found = settings.get([_ENTRY])
     ours = StatusCommand.of_entry(found)
@@ -45,7 +44,7 @@ def put_status_line(settings: Settings, record: Record, command: list[str]) -> N
             settings.set([_ENTRY, key], value)
 
 
-def restore_status_line(settings: Settings, record: Record) -> None:
+def restore_status_line(settings: SettingsEditor, record: InstallRecord) -> None:
     """Keys that the user has changed meanwhile, such as `padding`, stay as they are now."""
     now = settings.get([_ENTRY])
     if not (ours := StatusCommand.of_entry(now)):
@@ -72,7 +71,7 @@ def restore_status_line(settings: Settings, record: Record) -> None:
             settings.set([_ENTRY, key], now[key])
 
 
-def line_not_restored(settings: Settings, record: Record) -> str | None:
+def line_not_restored(settings: SettingsEditor, record: InstallRecord) -> str | None:
     """After `off`: the user's first line, if something else has taken its place meanwhile."""
     lines = (recorded_line(record, key) for key in (EARLIER, KEPT, CARRIED))
     first, now = next(filter(None, lines), None), UserLine.of_entry(settings.get([_ENTRY]))
@@ -94,7 +93,7 @@ def calls_runtime(entry: object, command: list[str]) -> bool:
     return any(runtime in text and " status" in text.partition(runtime)[2] for text in texts)
 
 
-def _record_replaced(record: Record, written: str | None) -> None:
+def _record_replaced(record: InstallRecord, written: str | None) -> None:
     for key in (KEPT, CARRIED):
         if recorded_line(record, key):
             record.replaced.setdefault(EARLIER, record.replaced[key])
@@ -103,7 +102,9 @@ def _record_replaced(record: Record, written: str | None) -> None:
         record.replaced[KEPT] = written
 
 
-def _our_command(before: StatusCommand | None, record: Record, command: list[str]) -> StatusCommand:
+def _our_command(
+    before: StatusCommand | None, record: InstallRecord, command: list[str]
+) -> StatusCommand:
     # Git Bash and PowerShell have no condition and no quoting in common.
     if sys.platform == "win32":
         if before and before.carried:
@@ -118,7 +119,7 @@ def _our_command(before: StatusCommand | None, record: Record, command: list[str
     return StatusCommand(joined(before.runtimes if before else [], command), carried)
 
 
-def _entry_beneath(settings: Settings) -> dict[str, Any]:
+def _entry_beneath(settings: SettingsEditor) -> dict[str, Any]:
     """The line of a weaker settings file, which ours will show."""
     sources = settings_sources(os.path.dirname(os.path.dirname(settings.path)))
     while sources and sources.pop(0).path != settings.path:

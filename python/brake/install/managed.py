@@ -1,4 +1,7 @@
-"""The steps of `init --managed` and `off --managed`. Hooks are written last and removed first."""
+"""An install for every user of a machine, in Claude Code's managed settings.
+
+Hooks are written last and removed first.
+"""
 
 import json
 import os
@@ -11,18 +14,35 @@ from typing import Any
 
 from brake.base.errors import BrakeError
 from brake.base.files import read_object, remove, write_atomic
+from brake.claude.folders import managed_settings
 from brake.claude.settings import wait_for_reload
-from brake.config import layers
+from brake.config import layers, team
+from brake.config.editing import changed_document
 from brake.install import links
+from brake.install.entries import hook_settings
+from brake.install.leftovers import restored_on_failure
 from brake.install.locks import installing
-from brake.install.managed.files import is_free, managed_files
-from brake.install.managed.places import managed_link, managed_runtimes, settings_file, skill_file
-from brake.install.mod.entries import MANAGED_MARKETPLACE
-from brake.install.mod.marketplace import forget_marketplace
-from brake.install.rollback import restored_on_failure
+from brake.install.mod.entries import (
+    MANAGED_MARKETPLACE,
+    MANAGED_PLUGIN,
+    forget_marketplace,
+    source_at,
+)
+from brake.install.mod.folder import FOLDER
 from brake.install.runtime import fill_runtime, place_runtime, runtime_is_newer
+from brake.install.scope import (
+    managed_link,
+    managed_runtimes,
+    managed_settings_file,
+    managed_skill_file,
+)
 from brake.install.self_test import check_runtime
-from brake.install.skills import SKILLS
+from brake.install.skills import SKILLS, is_ours, signed
+from brake.install.status_line.command import StatusCommand
+from brake.install.status_line.edits import REFRESH_SECONDS
+
+Files = dict[str, dict[str, Any] | str]
+"""By path, a JSON object or a text."""
 
 
 def install(config: dict[str, Any]) -> None:
@@ -33,8 +53,10 @@ def install(config: dict[str, Any]) -> None:
             os.makedirs(managed_runtimes(), exist_ok=True)
             command = place_runtime(managed_runtimes(), check_runtime, _fill_for_everybody)
             files = managed_files(command, config)
-            if runtime_is_newer(managed_link()) and os.path.exists(settings_file()):
-                del files[settings_file()]  # They may hold what this brake does not know of.
+            if runtime_is_newer(managed_link()) and os.path.exists(managed_settings_file()):
+                del files[
+                    managed_settings_file()
+                ]  # They may hold what this brake does not know of.
             with restored_on_failure(files):
                 for path, content in files.items():
                     _write_for_everybody(path, content)
@@ -46,10 +68,10 @@ def install(config: dict[str, Any]) -> None:
 
 def uninstall() -> bool:
     """Whether there was anything to remove. The system config stays."""
-    if not any(map(os.path.exists, (settings_file(), managed_runtimes()))):
+    if not any(map(os.path.exists, (managed_settings_file(), managed_runtimes()))):
         return False
     with _as_administrator():
-        for path in (settings_file(), *filter(is_free, map(skill_file, SKILLS))):
+        for path in (managed_settings_file(), *filter(is_free, map(managed_skill_file, SKILLS))):
             remove(path)
             with suppress(OSError):
                 for folder in Path(path).parents:
@@ -61,7 +83,7 @@ def uninstall() -> bool:
 
 @contextmanager
 def _as_administrator() -> Iterator[None]:
-    for path in (managed_runtimes(), settings_file(), layers.system_config()):
+    for path in (managed_runtimes(), managed_settings_file(), layers.system_config()):
         folder = next(folder for folder in Path(path).parents if folder.exists())
         if not os.access(folder, os.W_OK):
             raise BrakeError(
@@ -108,3 +130,39 @@ def _remove_runtimes() -> None:
     links.discard(managed_runtimes())
     with suppress(OSError):
         os.rmdir(os.path.dirname(managed_runtimes()))
+
+
+def system_document(changes: dict[str, Any]) -> dict[str, Any]:
+    """The system config with the changes. Raises BrakeError if it would be invalid."""
+    return changed_document(layers.system_config(), changes)
+
+
+def managed_files(command: list[str], config: dict[str, Any]) -> Files:
+    """In the order of writing: the hooks come last."""
+    skills = {managed_skill_file(name): signed(text) for name, text in SKILLS.items()}
+    free = {path: text for path, text in skills.items() if is_free(path)}
+    return {
+        layers.system_config(): config,
+        **free,
+        managed_settings_file(): _settings(command, config),
+    }
+
+
+def is_free(skill: str) -> bool:
+    return not os.path.lexists(skill) or is_ours(skill)
+
+
+def _settings(command: list[str], config: dict[str, Any]) -> dict[str, Any]:
+    strict = layers.Layer("").take(config, {}).values.get("strict") is True
+    is_flat = (team.resolve(config, {}, {})[0] or {}).get("mode") == "flat"
+    source = source_at(os.path.join(managed_link(), FOLDER))
+    settings = {
+        "hooks": hook_settings(command, strict=strict, every_tool=is_flat),
+        "extraKnownMarketplaces": {MANAGED_MARKETPLACE: source},
+        "enabledPlugins": {MANAGED_PLUGIN: True},
+    }
+    others = (path for path in managed_settings()[1:] if path != managed_settings_file())
+    if not any("statusLine" in read_object(path) for path in others):
+        line = {"type": "command", "command": StatusCommand([command], None).text()}
+        settings["statusLine"] = line | {"refreshInterval": REFRESH_SECONDS}
+    return settings

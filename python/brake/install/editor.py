@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.files import read_bytes, write_atomic
+from brake.claude.settings import LOCAL_NAME
 from brake.config.editing import check_link
 
 Steps = list[str | int]
@@ -23,7 +24,7 @@ class NotUtf8(UnusableSettings):
     """Claude Code reads such a file, but brake does not."""
 
 
-class Settings:
+class SettingsEditor:
     def __init__(self, path: str) -> None:
         """A missing or blank file has no settings. Raises BrakeError if it cannot be used."""
         self.path = path
@@ -82,7 +83,7 @@ class Settings:
 
     def _check_link(self) -> None:
         path = Path(self.path)
-        if path.name == "settings.local.json":
+        if path.name == LOCAL_NAME:
             check_link(str(path.parent.parent), self.path)
 
     def _read(self) -> str | None:
