@@ -9,10 +9,10 @@ import click
 from brake.base.text import plural, printable
 from brake.cli.output import json_option, print_json
 from brake.doctor.checks import run_checks
-from brake.doctor.inspection import CheckResult, Status
+from brake.doctor.inspection import CheckResult, Health
 from brake.doctor.ledger import repair_ledger
 
-_COLOURS = {Status.OK: "green", Status.WARN: "yellow", Status.FAIL: "red"}
+_COLOURS = {Health.OK: "green", Health.WARN: "yellow", Health.FAIL: "red"}
 
 
 @click.command()
@@ -38,7 +38,7 @@ def command(repair: bool, as_json: bool) -> None:
         findings.append({"check": name, **vars(finding)})
         if not as_json:
             _print(name, finding)
-    failures = sum(finding["status"] is Status.FAIL for finding in findings)
+    failures = sum(finding["status"] is Health.FAIL for finding in findings)
     if as_json:
         print_json({"ok": not failures, "checks": findings})
     else:

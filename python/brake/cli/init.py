@@ -25,7 +25,7 @@ from brake.config.roots import find_root
 from brake.doctor.claude_code import check_claude_code, check_coverage, check_settings
 from brake.doctor.config import check_trust, default_ceilings_note
 from brake.doctor.hooks import check_scope_tracked, check_status_line, check_stop
-from brake.doctor.inspection import Inspection, Status
+from brake.doctor.inspection import Health, Inspection
 from brake.doctor.runtime import check_folders
 from brake.install import advice
 from brake.install.compatibility import refuse_older_claude
@@ -143,7 +143,7 @@ def _finish(inspection: Inspection, path_command: str | None) -> None:
             warn(f"{path_command} could not be written: {error.strerror}.")
     notes = []
     for finding in check_stop(inspection):
-        if finding.status is not Status.OK:
+        if finding.status is not Health.OK:
             raise BrakeError(f"{finding.message} Run `brake doctor`.")
         notes.append("Checked: the installed hooks stopped a made-up session over its budget.")
     command = brake_command()

@@ -12,6 +12,7 @@ from brake.base.errors import BrakeError
 from brake.base.files import read_json, read_object, write_json
 from brake.base.money import from_usd, to_usd
 from brake.claude.folders import claude_path
+from brake.claude.settings import settings_sources
 from brake.config.keys import DOLLAR_UNIT, LEVELS, TEAM_DEFAULTS, TEAM_KEYS, UNITS
 from brake.config.kinds import LOGIN, is_loopback
 from brake.config.layers import Entry, section_entries, variable_entries
@@ -239,8 +240,8 @@ def check_key(key: str, source: str) -> None:
 def _project_settings_naming(url: str, key: str, root: str, env: Mapping[str, str]) -> str | None:
     """A project's settings file whose `env` block gave the URL, unless the user gave it too."""
     folders = {root, env.get("CLAUDE_PROJECT_DIR") or os.getcwd()}
-    names = ("settings.json", "settings.local.json")
-    files = [os.path.join(folder, ".claude", name) for folder in folders for name in names]
+    sources = (each for folder in folders for each in settings_sources(folder, env, root=root))
+    files = [source.path for source in sources if source.is_in_project]
     naming = {path: found for path in files if (found := _env_naming(url, path))}
     # A file that holds the key as well has nothing to gain.
     if not naming or any(found.get("CYCLES_API_KEY") == key for found in naming.values()):

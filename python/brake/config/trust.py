@@ -331,19 +331,14 @@ def settings_files(root: str, launch_dir: str, env: Mapping[str, str]) -> list[s
 
 def may_set_home(folder: str) -> bool:
     """A quick look at the project's settings, which may also spell the name with escapes."""
-    folder = os.path.abspath(folder)
-    names = ["settings.local.json", "settings.json"]
-    while True:
-        for path in (os.path.join(folder, ".claude", name) for name in names):
-            try:
-                text = read_bytes(path).upper()
-            except OSError:
-                text = b"BRAKE_HOME" if os.path.isfile(path) else b""
-            if b"BRAKE_HOME" in text or b"\\U00" in text:
-                return True
-        if folder == (parent := os.path.dirname(folder)):
-            return False
-        folder, names = parent, names[:1]
+    for path in settings_files(folder, folder, os.environ):
+        try:
+            text = read_bytes(path).upper()
+        except OSError:
+            text = b"BRAKE_HOME" if os.path.isfile(path) else b""
+        if b"BRAKE_HOME" in text or b"\\U00" in text:
+            return True
+    return False
 
 
 def has_local_variables(root: str) -> bool:

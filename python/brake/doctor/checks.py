@@ -18,7 +18,7 @@ from brake.doctor.hooks import (
     check_stop,
     check_tracked,
 )
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.doctor.ledger import check_ledger
 from brake.doctor.runtime import check_crashes, check_folders, check_runtime
 from brake.doctor.spend import check_counting, check_drift, check_prices
@@ -58,5 +58,5 @@ def run_checks(launch_dir: str) -> Iterator[tuple[str, CheckResult]]:
         except (BrakeError, LedgerError, OSError) as error:
             yield (
                 name,
-                CheckResult(Status.FAIL, f"The check broke off: {error}", "Remove that cause."),
+                CheckResult(Health.FAIL, f"The check broke off: {error}", "Remove that cause."),
             )

@@ -13,7 +13,7 @@ from brake.claude.settings import Level, SettingsSource, repository_root, why_ro
 from brake.claude.versions import OLDEST_SUPPORTED, ROOT_SETTINGS, dotted
 from brake.config import layers
 from brake.config.keys import LIMITS
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.install.bundle import programs_needed
 from brake.install.compatibility import ClaudeCopy, gap_in
 from brake.install.editor import NotUtf8, SettingsEditor, UnusableSettings
@@ -27,24 +27,24 @@ def check_claude_code(inspection: Inspection) -> Iterator[CheckResult]:
     """Every copy of Claude Code in use is new enough for this install."""
     if not inspection.copies:
         yield CheckResult(
-            Status.OK,
+            Health.OK,
             "Not checked, as no `claude` on PATH and no recent session gives a version. "
             f"brake needs {dotted(OLDEST_SUPPORTED)} or later.",
         )
     for copy in inspection.copies:
         if gap := gap_in(copy, strict=inspection.config.strict):
-            yield CheckResult(Status.FAIL, gap.message, gap.fix)
+            yield CheckResult(Health.FAIL, gap.message, gap.fix)
         elif copy.version < ROOT_SETTINGS and inspection.hooks and not inspection.is_everywhere:
             yield _only_at_the_root(inspection, copy)
         else:
-            yield CheckResult(Status.OK, f"{copy} is new enough.")
+            yield CheckResult(Health.OK, f"{copy} is new enough.")
 
 
 def _only_at_the_root(inspection: Inspection, copy: ClaudeCopy) -> CheckResult:
     here = os.path.join(os.path.realpath(inspection.launch_dir), ".claude")
     loads_here = any(os.path.dirname(hook.source.path) == here for hook in inspection.hooks)
     return CheckResult(
-        Status.WARN if loads_here else Status.FAIL,
+        Health.WARN if loads_here else Health.FAIL,
         f"{copy} does not load this project's hooks when it is launched in a subfolder.",
         f"{copy.update_to(ROOT_SETTINGS)}, or run `brake init --user`.",
     )
@@ -54,7 +54,7 @@ def check_settings(inspection: Inspection) -> Iterator[CheckResult]:
     """Claude Code reads its settings files, and they let hooks run."""
     findings = [*_unusable_files(inspection), *_switches(inspection)]
     yield from findings or [
-        CheckResult(Status.OK, "The settings files are valid and let hooks run.")
+        CheckResult(Health.OK, "The settings files are valid and let hooks run.")
     ]
 
 
@@ -64,7 +64,7 @@ def _unusable_files(inspection: Inspection) -> Iterator[CheckResult]:
             faults = list(schema_errors(SettingsEditor(source.path).get([])))
         except NotUtf8 as error:
             message = f"brake cannot check {source.path}: it {error.fault}."
-            yield CheckResult(Status.WARN, message, "Save it as UTF-8.")
+            yield CheckResult(Health.WARN, message, "Save it as UTF-8.")
             continue
         except UnusableSettings as error:
             faults = [f"it {error.fault}"]
@@ -72,7 +72,7 @@ def _unusable_files(inspection: Inspection) -> Iterator[CheckResult]:
             faults = [f"it cannot be read ({error.strerror})"]
         for fault in faults:
             message = f"Claude Code ignores {source.path}: {fault}."
-            yield CheckResult(Status.FAIL, message, "Correct that file.")
+            yield CheckResult(Health.FAIL, message, "Correct that file.")
 
 
 def _switches(inspection: Inspection) -> Iterator[CheckResult]:
@@ -88,7 +88,7 @@ def _switches(inspection: Inspection) -> Iterator[CheckResult]:
                     if source.level is Level.MANAGED
                     else "Remove"
                 )
-                yield CheckResult(Status.FAIL, message, f"{who} that setting.")
+                yield CheckResult(Health.FAIL, message, f"{who} that setting.")
             break
     for source, values in files:
         if (
@@ -98,13 +98,13 @@ def _switches(inspection: Inspection) -> Iterator[CheckResult]:
         ):
             message = f'"{key}" in the managed settings {source.path} shuts our hooks out.'
             yield CheckResult(
-                Status.FAIL, message, "Ask your administrator to add brake's hooks there."
+                Health.FAIL, message, "Ask your administrator to add brake's hooks there."
             )
     for mode, where in modes_switched_on(inspection.launch_env, inspection.sources):
         if managed and not mode.runs_hooks:
             continue
         message = f"{mode.variable} is set {where}, so Claude Code {mode.effect}."
-        yield CheckResult(Status.FAIL, message, f"Unset {mode.variable}.")
+        yield CheckResult(Health.FAIL, message, f"Unset {mode.variable}.")
 
 
 def _shutting_key(values: dict[str, object], has_plugin: bool) -> str | None:
@@ -120,7 +120,7 @@ def check_managed(inspection: Inspection) -> Iterator[CheckResult]:
         return
     if not inspection.is_managed and (helper := policy_helper(inspection.launch_env)):
         yield CheckResult(
-            Status.FAIL,
+            Health.FAIL,
             f"The policyHelper in {helper.where} replaces all other managed settings, also brake's "
             f"in {managed_settings_file()}, and no session of yours has run the managed hooks.",
             "An administrator has the helper print that file's settings among its "
@@ -128,7 +128,7 @@ def check_managed(inspection: Inspection) -> Iterator[CheckResult]:
         )
     elif not inspection.is_managed and (stronger := policies(inspection.launch_env)):
         yield CheckResult(
-            Status.FAIL,
+            Health.FAIL,
             f"Claude Code takes its managed settings from {stronger[0].where} alone, "
             f"which hides brake's in {managed_settings_file()}.",
             'An administrator sets "managedSourcesBehavior": "merge" there, '
@@ -136,13 +136,13 @@ def check_managed(inspection: Inspection) -> Iterator[CheckResult]:
         )
     elif closed := _closed_to_others():
         yield CheckResult(
-            Status.FAIL,
+            Health.FAIL,
             f"Other users cannot open {closed}, so no limit of the managed install holds for them.",
             "Open it to them, or run `brake init --managed` with a released binary.",
         )
     elif inspection.is_managed:
         yield CheckResult(
-            Status.OK, "The managed settings bring brake to every user, whatever the flags."
+            Health.OK, "The managed settings bring brake to every user, whatever the flags."
         )
 
 
@@ -166,10 +166,10 @@ def check_coverage(inspection: Inspection) -> Iterator[CheckResult]:
     if findings and not inspection.is_managed:
         yield from findings
     elif covers_every_project(inspection.sources):
-        yield CheckResult(Status.OK, "The hooks load in every project.")
+        yield CheckResult(Health.OK, "The hooks load in every project.")
     elif has_hooks(inspection.launch_dir):
         yield CheckResult(
-            Status.OK, f"The hooks load in {inspection.root}, and in no other project."
+            Health.OK, f"The hooks load in {inspection.root}, and in no other project."
         )
 
 
@@ -189,14 +189,14 @@ def check_subfolders(inspection: Inspection) -> Iterator[CheckResult]:
         fix = f"Run `brake init` in {repository}, or `brake init --user`."
     where = "in its subfolders" if is_here else f"in {inspection.launch_dir}"
     message = f"Sessions launched {where} do not load the hooks of {root}, because {cause}."
-    yield CheckResult(Status.WARN if is_here else Status.FAIL, message, fix)
+    yield CheckResult(Health.WARN if is_here else Health.FAIL, message, fix)
 
 
 def check_other_projects(inspection: Inspection) -> Iterator[CheckResult]:
     limits = [name for name in LIMITS if getattr(inspection.config.machine, name) is not None]
     if limits and not covers_every_project(inspection.sources):
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             f"Your user config limits {', '.join(limits)} on the whole machine, but there are no "
             "machine-wide hooks: a project without its own `brake init` is not stopped.",
             _FOR_USER,
@@ -208,4 +208,4 @@ def _other_claude_folders() -> Iterator[CheckResult]:
     for scope in Scope.of_other_folders():
         if not covers_every_project([SettingsSource(scope.settings, Level.USER)]):
             message = f"Claude Code is also used with the config folder {scope.folder}"
-            yield CheckResult(Status.WARN, f"{message}, which has no hooks.", _FOR_USER)
+            yield CheckResult(Health.WARN, f"{message}, which has no hooks.", _FOR_USER)

@@ -6,7 +6,7 @@ from brake.base.money import dollars
 from brake.claude.settings import Level
 from brake.config.kinds import shown
 from brake.config.model import Config
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.install.advice import limits_in_force
 from brake.limits.paid import default_ceilings
 from brake.state.controls import is_paused
@@ -18,31 +18,31 @@ def check_config(inspection: Inspection) -> Iterator[CheckResult]:
     mistakes = [*config.problems, *config.unknown_keys]
     for mistake in mistakes:
         yield CheckResult(
-            Status.FAIL, mistake, "Correct it. Until then hooks use the last good values."
+            Health.FAIL, mistake, "Correct it. Until then hooks use the last good values."
         )
     for warning in config.warnings:
         if warning not in (*mistakes, *config.ignored):
-            yield CheckResult(Status.WARN, warning, "Correct or remove that setting.")
+            yield CheckResult(Health.WARN, warning, "Correct or remove that setting.")
     for name, (value, source) in inspection.overrides.items():
         if name in config.unapproved_variables or source.level is Level.MANAGED:
             continue
         message = f'{name} is {shown(value)} under "env" in {source.path}, and outranks the config.'
-        yield CheckResult(Status.WARN, message, "Remove it there, and use `brake set`.")
+        yield CheckResult(Health.WARN, message, "Remove it there, and use `brake set`.")
     if is_paused():
         yield CheckResult(
-            Status.WARN, "Every session on this machine is paused.", "Run `brake resume`."
+            Health.WARN, "Every session on this machine is paused.", "Run `brake resume`."
         )
     limits = limits_in_force(config)
     if config.mode == "warn":
         message = "The mode is `warn`, so nothing is stopped."
-        yield CheckResult(Status.WARN, message, "Run `brake set mode enforce`.")
+        yield CheckResult(Health.WARN, message, "Run `brake set mode enforce`.")
     elif not limits and not config.team:
         yield CheckResult(
-            Status.WARN, "No limit is set, so nothing is stopped.", "Run `brake set session 25`."
+            Health.WARN, "No limit is set, so nothing is stopped.", "Run `brake set session 25`."
         )
     elif not mistakes:
         listed = ", ".join(limits) or "those of the team"
-        yield CheckResult(Status.OK, f"Limits: {listed}. {default_ceilings_note(config)}".strip())
+        yield CheckResult(Health.OK, f"Limits: {listed}. {default_ceilings_note(config)}".strip())
 
 
 def default_ceilings_note(config: Config) -> str:
@@ -60,4 +60,4 @@ def check_trust(inspection: Inspection) -> Iterator[CheckResult]:
     """Nothing that came with the project waits for approval."""
     for sentence in inspection.config.ignored:
         message, _, fix = sentence.rpartition(". ")
-        yield CheckResult(Status.WARN, f"{message}.", fix)
+        yield CheckResult(Health.WARN, f"{message}.", fix)

@@ -5,7 +5,7 @@ from typing import TypedDict
 from brake._core import VERSION
 from brake.base.text import printable
 from brake.doctor.claude_code import check_settings
-from brake.doctor.inspection import Inspection, Status
+from brake.doctor.inspection import Health, Inspection
 from brake.install.current import release_of, stable_link, version_at
 from brake.install.presence import has_hooks, is_managed, own_plugins
 from brake.install.scope import MANAGED_INIT, managed_link
@@ -28,7 +28,7 @@ def hooks_state(launch_dir: str) -> HooksState:
         "obstacles": [
             printable(f"{finding.message} {finding.fix}")
             for finding in check_settings(Inspection(launch_dir))
-            if finding.status is Status.FAIL
+            if finding.status is Health.FAIL
         ],
         "version": version,
         "older": bool(version) and release_of(version) < release_of(VERSION),

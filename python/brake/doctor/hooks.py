@@ -14,7 +14,7 @@ from brake.claude.policy import policies
 from brake.claude.settings import Level, enabled_plugins
 from brake.claude.versions import MOD_PROCESS_OPEN
 from brake.config.prices import load_prices
-from brake.doctor.inspection import CheckResult, Inspection, InstalledHook, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection, InstalledHook
 from brake.events.reply import GATES
 from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import runtime_command, stable_link, state_folder_of
@@ -46,24 +46,24 @@ def check_hooks(inspection: Inspection) -> Iterator[CheckResult]:
     covered = {hook.event for hook in inspection.hooks if matches_enough(hook.event, hook.matcher)}
     missing = [event for event in HOOK_TIMEOUTS if event not in covered]
     if not inspection.hooks and inspection.has_plugin:
-        yield CheckResult(Status.OK, "The brake plugin brings the hooks.")
+        yield CheckResult(Health.OK, "The brake plugin brings the hooks.")
     elif not inspection.hooks:
         yield CheckResult(
-            Status.FAIL,
+            Health.FAIL,
             f"No settings file that loads in {inspection.launch_dir} has brake's hooks.",
             again,
         )
     elif missing:
         yield CheckResult(
-            Status.FAIL, f"Missing, or narrowed by a matcher: {', '.join(missing)}.", again
+            Health.FAIL, f"Missing, or narrowed by a matcher: {', '.join(missing)}.", again
         )
     else:
         files = dict.fromkeys(hook.source.path for hook in inspection.hooks)
-        yield CheckResult(Status.OK, f"All {len(HOOK_TIMEOUTS)} are in {' and '.join(files)}.")
+        yield CheckResult(Health.OK, f"All {len(HOOK_TIMEOUTS)} are in {' and '.join(files)}.")
     blocks = any(hook.entry.get("onFailure") == "block" for hook in inspection.hooks)
     if inspection.config.strict and inspection.hooks and not blocks:
         message = "The config is strict, but a hook that fails to start would let the tool run."
-        yield CheckResult(Status.WARN, message, "Run `brake init --strict`.")
+        yield CheckResult(Health.WARN, message, "Run `brake init --strict`.")
 
 
 def check_stop(inspection: Inspection) -> Iterator[CheckResult]:
@@ -77,18 +77,18 @@ def check_stop(inspection: Inspection) -> Iterator[CheckResult]:
     try:
         trials = [_trial(hook) for hook in gates]
     except BrakeError as error:
-        yield CheckResult(Status.FAIL, str(error), again)
+        yield CheckResult(Health.FAIL, str(error), again)
         return
     if not gates and inspection.has_plugin and (command := runtime_command()):
         trials = [Trial(event, [*command, "hook"], HOOK_TIMEOUTS[event]) for event in GATES]
     if fault := first_fault(trials) if trials else None:
-        yield CheckResult(Status.FAIL, fault, again)
+        yield CheckResult(Health.FAIL, fault, again)
     elif trials:
         events = ", ".join(dict.fromkeys(trial.event for trial in trials))
-        yield CheckResult(Status.OK, f"A made-up session over its budget was stopped at {events}.")
+        yield CheckResult(Health.OK, f"A made-up session over its budget was stopped at {events}.")
     for folder in dict.fromkeys(filter(None, map(_runs_instead, gates))):
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             f"The hooks first try another machine's runtime in {folder}. That folder exists here "
             "too, so Claude Code runs that program, which brake has not checked.",
             "If it is not yours, run `brake off` twice and then `brake init`.",
@@ -147,11 +147,11 @@ def check_protection(inspection: Inspection) -> Iterator[CheckResult]:
     if cause is None or cause.protection != "hooks":
         cause = _seen_lately(inspection, cause.protection if cause else "capped") or cause
     if cause is None:
-        yield CheckResult(Status.OK, f"{PROTECTIONS['capped'].capitalize()}, by the mod.")
+        yield CheckResult(Health.OK, f"{PROTECTIONS['capped'].capitalize()}, by the mod.")
         return
     effect = _WITHOUT_MOD if cause.protection == "hooks" else _UNCAPPED
     message = f"{PROTECTIONS[cause.protection].capitalize()}: {cause.reason}. {effect}"
-    yield CheckResult(Status.WARN if cause.fix else Status.OK, message, cause.fix)
+    yield CheckResult(Health.WARN if cause.fix else Health.OK, message, cause.fix)
 
 
 def _causes(inspection: Inspection) -> Iterator[_Cause]:
@@ -225,12 +225,12 @@ def check_status_line(inspection: Inspection) -> Iterator[CheckResult]:
     lines = ((source, source.read().get("statusLine")) for source in inspection.sources)
     source, entry = next((pair for pair in lines if pair[1]), (None, None))
     if is_our_status_line(entry) or ((ours := runtime_command()) and calls_runtime(entry, ours)):
-        yield CheckResult(Status.OK, "Claude Code shows brake's status line.")
+        yield CheckResult(Health.OK, "Claude Code shows brake's status line.")
         return
     cause = f"The status line in {source.path} hides ours" if source else "There is no status line"
     managed = source and source.level is Level.MANAGED
     yield CheckResult(
-        Status.WARN,
+        Health.WARN,
         f"{cause}, so plan windows and side requests go unseen.",
         "Ask your administrator to remove it." if managed else "Run `brake init` to show both.",
     )
@@ -248,7 +248,7 @@ def check_scope_tracked(scope: Scope) -> Iterator[CheckResult]:
     if os.path.exists(real) and is_tracked(os.path.dirname(real), real):
         untrack = "Take it out of git with `git rm --cached`, or use `brake init --user`."
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             f"{real} is tracked by git, and brake's hooks in it name a path of this machine.",
             untrack if scope.root else "Run `brake init --user` on each machine that gets it.",
         )

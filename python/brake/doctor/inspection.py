@@ -26,7 +26,7 @@ _RECENT_SESSIONS = 20
 _MOST_MS_FOR_A_SESSION = 1000
 
 
-class Status(StrEnum):
+class Health(StrEnum):
     OK = "ok"
     WARN = "warn"
     FAIL = "fail"
@@ -34,7 +34,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class CheckResult:
-    status: Status
+    status: Health
     message: str
     fix: str | None = None
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from brake._core import LedgerDamaged, LedgerError, LedgerTooNew
 from brake.base.clock import now_ms
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.state.ledger import (
     RECOVERED_FOR_COMMANDS,
     back_up,
@@ -22,36 +22,36 @@ from brake.state.session import MACHINE, SessionState
 
 def check_ledger(inspection: Inspection) -> Iterator[CheckResult]:
     if warning := network_warning():
-        yield CheckResult(Status.WARN, *warning)
+        yield CheckResult(Health.WARN, *warning)
     path = ledger_path()
     room = "Make room on that disk, and let your user write to the file and its folder."
     if not has_had_ledger():
         if state_is_read_only():
             yield CheckResult(
-                Status.FAIL, f"The ledger {path} cannot be made: it is read-only there.", room
+                Health.FAIL, f"The ledger {path} cannot be made: it is read-only there.", room
             )
         else:
-            yield CheckResult(Status.OK, "There is no ledger yet; the first hook makes it.")
+            yield CheckResult(Health.OK, "There is no ledger yet; the first hook makes it.")
         return
     try:
         damage = find_damage()
     except LedgerTooNew:
         yield CheckResult(
-            Status.WARN, f"A newer brake keeps {path}.", "Run that one's `brake doctor`."
+            Health.WARN, f"A newer brake keeps {path}.", "Run that one's `brake doctor`."
         )
         return
     except LedgerError as error:
-        yield CheckResult(Status.FAIL, f"{path}: {error}.", room)
+        yield CheckResult(Health.FAIL, f"{path}: {error}.", room)
         return
     if damage:
         message = f"{path}: {damage}."
-        yield CheckResult(Status.FAIL, message, "Run `brake doctor --repair` to restore it.")
+        yield CheckResult(Health.FAIL, message, "Run `brake doctor --repair` to restore it.")
     elif state_is_read_only():
-        yield CheckResult(Status.FAIL, f"The ledger {path} is read-only.", room)
+        yield CheckResult(Health.FAIL, f"The ledger {path} is read-only.", room)
     else:
         if news := SessionState(open_ledger(), MACHINE).get(RECOVERED_FOR_COMMANDS):
-            yield CheckResult(Status.WARN, news)
-        yield CheckResult(Status.OK, f"{path} is sound.")
+            yield CheckResult(Health.WARN, news)
+        yield CheckResult(Health.OK, f"{path} is sound.")
 
 
 def repair_ledger() -> str:

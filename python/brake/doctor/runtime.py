@@ -13,7 +13,7 @@ from brake.base.clock import DAY, SECOND, local_time, now_ms
 from brake.base.files import read_bytes
 from brake.base.text import plural
 from brake.claude.settings import Level
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.install.current import release_of, state_folder_of, version_at
 from brake.install.entries import runtimes_in
 from brake.install.manifest import find_damage
@@ -35,18 +35,18 @@ def check_runtime(inspection: Inspection) -> Iterator[CheckResult]:
 def _check_link(link: str, init: str) -> Iterator[CheckResult]:
     version = version_at(link)
     if not os.path.exists(link):
-        yield CheckResult(Status.FAIL, f"The runtime is missing from {link}.", f"Run {init}.")
+        yield CheckResult(Health.FAIL, f"The runtime is missing from {link}.", f"Run {init}.")
     elif damage := find_damage(link):
         fix = f"Run {init} with a fresh download or install of brake."
-        yield CheckResult(Status.FAIL, f"The runtime is damaged: {damage}.", fix)
+        yield CheckResult(Health.FAIL, f"The runtime is damaged: {damage}.", fix)
     elif release_of(version) < release_of(VERSION):
         message = f"The hooks run an older runtime, {version}; this is brake {VERSION}."
-        yield CheckResult(Status.WARN, message, f"Run {init} to upgrade them.")
+        yield CheckResult(Health.WARN, message, f"Run {init} to upgrade them.")
     elif os.path.isdir(os.path.join(link, "_internal")):
-        yield CheckResult(Status.OK, f"brake {version}, frozen: it needs no Python.")
+        yield CheckResult(Health.OK, f"brake {version}, frozen: it needs no Python.")
     else:
         yield CheckResult(
-            Status.OK, f"brake {version}, from source: it needs the Python that installed it."
+            Health.OK, f"brake {version}, from source: it needs the Python that installed it."
         )
 
 
@@ -61,14 +61,14 @@ def check_folders(inspection: Inspection) -> Iterator[CheckResult]:
         theirs = other_installs()
     if theirs and not is_ours:
         yield CheckResult(
-            Status.FAIL,
+            Health.FAIL,
             f"brake was installed with its state in {theirs[0]}, but this shell uses {ours}: "
             "a limit or a pause set here misses sessions that start elsewhere.",
             f"Unset BRAKE_HOME if it is set, or run {inspection.init} to use this shell's.",
         )
     elif is_ours and not are_remembered() and any(map(os.environ.get, paths.VARIABLES)):
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             "This shell's variables choose brake's folders, and the install has not recorded "
             "them: a session that an editor or cron starts may find no limits and no pause.",
             f"Run {inspection.init}; it records them in {paths.installed_file()}.",
@@ -76,7 +76,7 @@ def check_folders(inspection: Inspection) -> Iterator[CheckResult]:
     unread = paths.by_variables()[1]
     if os.path.exists(unread) and os.path.realpath(unread) != os.path.realpath(paths.user_config()):
         message = f"{unread} is not read: the install's user config is {paths.user_config()}."
-        yield CheckResult(Status.WARN, message, "Move your settings there.")
+        yield CheckResult(Health.WARN, message, "Move your settings there.")
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,11 @@ def check_crashes(inspection: Inspection) -> Iterator[CheckResult]:
     since_ms = max(now_ms() - DAY, *map(_linked_ms, inspection.runtimes))
     crashes = [c for path in (f"{log}.1", log) for c in _crashes(path) if c.at_ms >= since_ms]
     if not crashes:
-        yield CheckResult(Status.OK, "No hook has crashed in the last day.")
+        yield CheckResult(Health.OK, "No hook has crashed in the last day.")
         return
     last = crashes[-1]
     yield CheckResult(
-        Status.FAIL,
+        Health.FAIL,
         f"Hooks crashed {plural(len(crashes), 'time')} in the last day, so limits may have gone "
         f"unchecked. The latest error, {local_time(last.at_ms)}, was {last.error}",
         f"Upgrade brake and run {inspection.init}, or report the traceback in {log}. "

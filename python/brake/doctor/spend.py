@@ -14,7 +14,7 @@ from brake.claude.folders import claude_path
 from brake.claude.transcripts import newest_entries
 from brake.config.model import Config
 from brake.config.prices import downloaded_table, load_prices
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.state.session import BLIND, SessionState
 
 # One large tool result.
@@ -32,12 +32,12 @@ def check_counting(inspection: Inspection) -> Iterator[CheckResult]:
     for what, folder in kept.items():
         if os.path.isdir(folder) and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
             yield CheckResult(
-                Status.FAIL, f"The disk with {what}, {folder}, is full.", "Make room on that disk."
+                Health.FAIL, f"The disk with {what}, {folder}, is full.", "Make room on that disk."
             )
     latest = next((s for s in inspection.ledger.sessions(1) if s.root == inspection.root), None)
     if latest and SessionState(inspection.ledger, latest.id).get(BLIND):
         yield CheckResult(
-            Status.FAIL,
+            Health.FAIL,
             f"The cost of the latest session here, {printable(latest.id)}, could not be seen and "
             "was estimated.",
             "Check that Claude Code can write its transcript and that any gateway passes token "
@@ -52,7 +52,7 @@ def check_prices(inspection: Inspection) -> Iterator[CheckResult]:
     rows += inspection.recent[0].usage_since(0, prices)
     if models := sorted({row.model for row in rows if row.estimated}):
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             f"Spend is estimated for {', '.join(models)}, which the price table lacks.",
             'Run `brake prices update`, or give the rates under "prices" in the config.',
         )
@@ -60,13 +60,13 @@ def check_prices(inspection: Inspection) -> Iterator[CheckResult]:
         age = (date.today() - date.fromisoformat(prices.as_of)).days
     except ValueError:
         message = f"{downloaded_table()} is damaged: it has no date."
-        yield CheckResult(Status.WARN, message, "Run `brake prices reset`.")
+        yield CheckResult(Health.WARN, message, "Run `brake prices reset`.")
         return
     if age > _STALE_DAYS:
         message = f"The prices of {prices.as_of} may be stale: they are {age} days old."
-        yield CheckResult(Status.WARN, message, "Run `brake prices update`.")
+        yield CheckResult(Health.WARN, message, "Run `brake prices update`.")
     elif not models:
-        yield CheckResult(Status.OK, f"The prices of {prices.as_of} cover every model in use.")
+        yield CheckResult(Health.OK, f"The prices of {prices.as_of} cover every model in use.")
 
 
 def check_drift(inspection: Inspection) -> Iterator[CheckResult]:
@@ -91,7 +91,7 @@ def check_drift(inspection: Inspection) -> Iterator[CheckResult]:
             drifting.append(f"{path.stem} counts {dollars(ours)} against {dollars(theirs)}")
     if drifting:
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             f"Transcripts drift from Claude Code's own total in {len(drifting)} of "
             f"{plural(compared, 'recent session')}: {drifting[0]}.",
             "Upgrade brake and run `brake prices update`: a format or a rate may have changed.",
@@ -99,7 +99,7 @@ def check_drift(inspection: Inspection) -> Iterator[CheckResult]:
     elif compared:
         sessions = plural(compared, "recent session")
         yield CheckResult(
-            Status.OK, f"Transcripts agree with Claude Code's own total in {sessions}."
+            Health.OK, f"Transcripts agree with Claude Code's own total in {sessions}."
         )
 
 

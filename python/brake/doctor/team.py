@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from brake.base.clock import DAY, now_ms
 from brake.claude.settings import adopt_network_variables
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.team.status import elsewhere_text, pending_text, shortfall_text, team_status
 
 # An older shortfall belongs to an earlier month's budget. `team status` still shows it.
@@ -18,27 +18,27 @@ def check_team(inspection: Inspection) -> Iterator[CheckResult]:
     adopt_network_variables(inspection.launch_dir)
     status = team_status(inspection.config, inspection.env)
     for problem in status["problems"]:
-        yield CheckResult(Status.FAIL, problem, "`brake team status` tells more.")
+        yield CheckResult(Health.FAIL, problem, "`brake team status` tells more.")
     if not status["problems"]:
-        yield CheckResult(Status.OK, "The team server answers and knows the budget.")
+        yield CheckResult(Health.OK, "The team server answers and knows the budget.")
     if status["state"] != "active":
         return
     if status["refusal"]:
         yield CheckResult(
-            Status.WARN, f"The server refuses calls at present ({status['refusal']})."
+            Health.WARN, f"The server refuses calls at present ({status['refusal']})."
         )
     for warning in status["warnings"]:
-        yield CheckResult(Status.WARN, warning)
+        yield CheckResult(Health.WARN, warning)
     pending, shortfall, unit = status["pending"], status["shortfall"], status["unit"]
     if pending["charges"] and pending["failure"]:
         unsent = f"{pending_text(pending, unit)} could not be sent: {pending['failure']}"
-        yield CheckResult(Status.WARN, unsent, "Run `brake team sync` once that is mended.")
+        yield CheckResult(Health.WARN, unsent, "Run `brake team sync` once that is mended.")
     if pending["elsewhere"]:
-        yield CheckResult(Status.WARN, elsewhere_text(pending["elsewhere"]))
+        yield CheckResult(Health.WARN, elsewhere_text(pending["elsewhere"]))
     for path in pending["damaged"]:
         yield CheckResult(
-            Status.WARN, f"{path} is a record that cannot be sent.", "Read it, then delete it."
+            Health.WARN, f"{path} is a record that cannot be sent.", "Read it, then delete it."
         )
     if shortfall["amount"] and now_ms() - shortfall["last_ms"] < _RECENT_MS:
         fix = "Tell the budget's owner: the server's `spent` leaves it out."
-        yield CheckResult(Status.WARN, f"A shortfall: {shortfall_text(shortfall, unit)}.", fix)
+        yield CheckResult(Health.WARN, f"A shortfall: {shortfall_text(shortfall, unit)}.", fix)

@@ -22,7 +22,7 @@ from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
 from brake.doctor.claude_code import check_managed, check_settings, check_subfolders
-from brake.doctor.inspection import CheckResult, Inspection, Status
+from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.install.locks import first_install_ms
 from brake.install.presence import covers_every_project, has_hooks, note_managed_start
 from brake.install.registry import registered
@@ -156,7 +156,7 @@ def _why(launch_dir: str, env: Mapping[str, str]) -> str:
     inspection = Inspection(launch_dir, env)
     for check in (check_settings, check_managed, check_subfolders):
         for finding in check(inspection):
-            if finding.status is Status.FAIL:
+            if finding.status is Health.FAIL:
                 return f"{finding.message} {finding.fix}"
     if has_hooks(launch_dir, env):
         return _BY_THE_LAUNCH
@@ -202,7 +202,7 @@ def check_sessions(inspection: Inspection) -> Iterator[CheckResult]:
         named = [f"{name} ({dollars(spent)}) in {folder}" for spent, name, folder in unseen]
         more = f"; and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
         yield CheckResult(
-            Status.WARN,
+            Health.WARN,
             f"{plural(len(unseen), 'recent session')} spent "
             f"{dollars(sum(spent for spent, _, _ in unseen))} while no hook of brake ran: "
             f"{'; '.join(named[:_MOST_NAMED])}{more}.",
@@ -212,7 +212,7 @@ def check_sessions(inspection: Inspection) -> Iterator[CheckResult]:
     elif checked:
         part = "" if checked == len(transcripts) else f", of {len(transcripts)} in all"
         yield CheckResult(
-            Status.OK, f"Nothing was spent unseen in {plural(checked, 'recent session')}{part}."
+            Health.OK, f"Nothing was spent unseen in {plural(checked, 'recent session')}{part}."
         )
 
 

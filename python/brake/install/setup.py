@@ -14,7 +14,7 @@ from brake.base.errors import BrakeError
 from brake.base.files import read_bytes, remove, write_atomic
 from brake.base.repository import is_tracked, stray_link
 from brake.claude.folders import remember_folder
-from brake.claude.settings import repository_root, wait_for_reload
+from brake.claude.settings import SHARED_NAME, repository_root, wait_for_reload
 from brake.config.editing import current_document, files_written, update_config
 from brake.config.keys import LIMITS
 from brake.config.load import checked_config
@@ -51,7 +51,7 @@ class Removal:
 
 def refuse_unusable_settings(scope: Scope) -> None:
     """Raise now what `install` would raise, before anything is asked or written."""
-    shared = os.path.join(scope.folder, "settings.json")
+    shared = os.path.join(scope.folder, SHARED_NAME)
     real = os.path.realpath(scope.settings)
     if scope.root and real == os.path.realpath(shared):
         raise BrakeError(

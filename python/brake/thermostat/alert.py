@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from brake._core import Prices
-from brake.base.files import read_object
 from brake.base.money import dollars
 from brake.base.text import plural, printable
 from brake.claude.files import front_matter, read_markdown
 from brake.claude.folders import claude_path
+from brake.claude.settings import settings_sources
 from brake.claude.transcripts import member
 from brake.thermostat.bill import price_ratio
 from brake.thermostat.figures import CAVEAT, SessionFigures, hours, short_count
@@ -232,12 +232,8 @@ def _compacts_early(root: str, model: str, window_size: int, env: Mapping[str, s
     if percent.isdecimal() and int(percent) <= 75:
         return True
     sizes: list[object] = [env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")]
-    for path in (
-        claude_path("settings.json", env=env),
-        os.path.join(root, ".claude", "settings.json"),
-        os.path.join(root, ".claude", "settings.local.json"),
-    ):
-        settings = read_object(path)
+    for source in settings_sources(root, env):
+        settings = source.read()
         own = member(member(settings, "modelSettings"), model)
         sizes += [settings.get("autoCompactWindow"), own.get("autoCompactWindow")]
     return any(str(size).isdecimal() and int(str(size)) <= window_size * 0.75 for size in sizes)
