@@ -31,7 +31,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// None if the caller is no Claude Code that a process could end with, or none could serve it.
     pub fn of_caller(program: &'a Program) -> Option<Self> {
-        let claude = env::var("CLAUDE_PID").ok()?.parse::<i32>().ok().filter(|&pid| pid > 0)?;
+        let claude = claude_code()?;
         let values = |names: &str| names.split(' ').map(env::var_os).collect::<Vec<_>>();
         let folders = values(FOLDERS);
         // A process has no working directory of the caller's to find these from.
@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
         (&program.launcher, program.written, namespace, folders, values(SETTINGS))
             .hash(&mut hasher);
         let address = system::private_path(&format!("{claude}-{:016x}", hasher.finish()))?;
-        Some(Self { program, claude: claude as u32, address })
+        Some(Self { program, claude, address })
     }
 
     pub fn connect(&self) -> Option<Stream> {
@@ -81,6 +81,16 @@ impl<'a> Session<'a> {
 
     fn pause_file(&self) -> PathBuf {
         self.address.with_extension("pause")
+    }
+}
+
+fn claude_code() -> Option<u32> {
+    match env::var("CLAUDE_PID") {
+        Ok(pid) => pid.parse::<i32>().ok()?.try_into().ok().filter(|&pid| pid > 0),
+        // An old one only marks its hooks, as in `claude-code_2-1-138_harness`.
+        Err(_) => env::var("AI_AGENT")
+            .is_ok_and(|name| name.starts_with("claude-code") && name.ends_with("harness"))
+            .then(system::starter)?,
     }
 }
 

@@ -9,7 +9,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -168,6 +168,17 @@ pub fn spawn_bound(command: &mut Command) -> io::Result<Child> {
 
 pub fn path_of(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
+}
+
+/// Our parent, or its parent if it is a shell that Linux shows to have stayed for our sake.
+pub fn starter() -> Option<u32> {
+    let parent = parent_id();
+    let line = fs::read_to_string(format!("/proc/{parent}/stat")).unwrap_or_default();
+    match line.rsplit_once(") ") {
+        Some((name, fields)) if name.ends_with("sh") => fields.split(' ').nth(1)?.parse().ok(),
+        _ => Some(parent),
+    }
+    .filter(|&pid| pid > 1)
 }
 
 pub fn is_alive(pid: u32) -> bool {

@@ -243,6 +243,10 @@ pub fn path_of(bytes: Vec<u8>) -> PathBuf {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
+pub fn starter() -> Option<u32> {
+    None
+}
+
 pub fn is_alive(pid: u32) -> bool {
     wait(pid, 0) == Some(WAIT_TIMEOUT)
 }

@@ -158,6 +158,14 @@ def test_the_mods_launcher_exits_when_its_process_fails(claude, sent):
     assert mod.returncode == 0
 
 
+def test_the_next_hook_lets_a_frozen_launcher_of_the_mod_go_on(claude):
+    with claude.start("hook", "--mod") as mod:
+        assert ask(claude, mod, "ModStart")
+        os.kill(mod.pid, signal.SIGSTOP)
+        assert not claude.refuses(1)
+        assert "refusal" in ask(claude, mod)
+
+
 def test_a_process_that_lost_its_socket_is_doubled_and_the_mod_follows(claude):
     with claude.start("hook", "--mod") as mod:
         assert ask(claude, mod, "ModStart")

@@ -4,12 +4,13 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from brake._core import VERSION
-from support.processes import all_processes
+from support.processes import all_processes, eventually
 
 
 def test_hooks_and_the_status_line_share_one_process(claude):
@@ -69,6 +70,21 @@ def test_variables_need_not_be_text(claude):
 def test_the_program_answers_one_event_where_no_process_could(claude, env):
     assert claude.refuses(5, env=env)
     assert not claude.sockets
+
+
+@pytest.mark.parametrize("line", ['exec "$0" hook', '"$0" hook; true'], ids=["child", "in a shell"])
+def test_a_claude_code_that_names_no_process_id_is_found(claude, machine, line):
+    old = "import subprocess as s, sys; s.run(sys.argv[2:], input=sys.argv[1].encode()); input()"
+    command = [sys.executable, "-c", old, claude.event(5), "sh", "-c", line, claude.launcher]
+    env = claude.env | {"AI_AGENT": "claude-code_2-1-138_harness"}
+    del env["CLAUDE_PID"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=env, cwd=machine.project, **pipes) as parent:
+        assert json.loads(parent.stdout.readline())["continue"] is False
+        [socket] = claude.sockets
+        assert socket.name.startswith(f"{parent.pid}-")
+        parent.kill()
+    eventually(lambda: not claude.sockets)
 
 
 @pytest.mark.parametrize("megabytes", [3, 40])

@@ -12,6 +12,8 @@ The launcher takes the process for busy while the mod has sent more lines than i
 """
 
 import os
+import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,6 +48,12 @@ class Connection:
         # A pipe on Windows seems open for as long as it has something unread.
         return self.channel.is_closed() or (os.name == "nt" and not is_running(self.launcher_pid))
 
+    def resume(self) -> None:
+        """Let a launcher that was stopped go on. Claude Code would wait for it to a timeout."""
+        if sys.platform != "win32" and self.launcher_pid:
+            with suppress(OSError):
+                os.kill(self.launcher_pid, signal.SIGCONT)
+
     def read_frame(self) -> bytes:
         return self._read(int.from_bytes(self._read(4)))
 
@@ -71,6 +79,7 @@ class Connection:
         # A launcher that was killed needs no answer.
         with self._writing, suppress(OSError):
             self.channel.write(data)
+            self.resume()
 
 
 def _frame(data: bytes) -> bytes:

@@ -69,6 +69,8 @@ class _Server:
         while True:
             connection = Connection(listener.accept())
             with self._changed:
+                for other in self._connections:
+                    other.resume()
                 self._connections.add(connection)
                 self._was_used = True
             threading.Thread(target=self._attend, args=(connection,), daemon=True).start()
