@@ -6,6 +6,8 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
+from PyInstaller.archive.writers import ZlibArchiveWriter
+
 import brake
 from brake.base.processes import PROGRAM
 from brake.install.bundle import write_launcher
@@ -68,14 +70,16 @@ analysis = Analysis(
     datas=data,
     excludes=UNUSED,
 )
-archive = PYZ(analysis.pure)
 program = [
-    archive,
     # The run-time hooks import `multiprocessing`, `inspect` and more, for uses that brake lacks.
     [script for script in analysis.scripts if script[0] == "start"],
     [("X utf8", None, "OPTION")],
 ]
-executable = EXE(*program, name=PROGRAM, exclude_binaries=True, upx=False)
+compressed = PYZ(analysis.pure)
+# Inflating its modules would be a seventh of the start of each session's process. The variable
+# PYINSTALLER_ZLIB_COMPRESSION_LEVEL would also leave the download uncompressed.
+ZlibArchiveWriter._COMPRESSION_LEVEL = 0
+executable = EXE(PYZ(analysis.pure), *program, name=PROGRAM, exclude_binaries=True, upx=False)
 parts = [
     *analysis.binaries,
     *(entry for entry in analysis.datas if ".dist-info" not in entry[0]),
@@ -89,4 +93,4 @@ parts.append(("BUILD", str(WORK / "BUILD"), "DATA"))
 
 runtime = COLLECT(executable, parts, name="runtime", strip=STRIP, upx=False)
 write_launcher(Path(runtime.name))
-EXE(*program, parts, name="brake", strip=STRIP, upx=False)
+EXE(compressed, *program, parts, name="brake", strip=STRIP, upx=False)

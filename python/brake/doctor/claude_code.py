@@ -14,8 +14,8 @@ from brake.claude.versions import OLDEST_SUPPORTED, ROOT_SETTINGS, dotted
 from brake.config import layers
 from brake.config.keys import LIMITS
 from brake.doctor.inspection import CheckResult, Health, Inspection
-from brake.install.bundle import programs_needed
 from brake.install.compatibility import ClaudeCopy, gap_in
+from brake.install.current import programs_needed
 from brake.install.editor import NotUtf8, SettingsEditor, UnusableSettings
 from brake.install.presence import covers_every_project, has_hooks
 from brake.install.scope import Scope, managed_link, managed_settings_file

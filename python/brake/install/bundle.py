@@ -15,10 +15,10 @@ from pathlib import Path
 
 from brake._core import launcher
 from brake.base.processes import LAUNCHER, PROGRAM
+from brake.install.current import FROZEN_PROGRAM, INTERPRETER
 from brake.install.dependencies import installed_dependencies
 
 _PACKAGE = Path(__file__).parents[1]
-_FROZEN_PROGRAM = PROGRAM + Path(LAUNCHER).suffix
 _LIBRARY = "site-packages"
 _SCRIPT = f"""\
 import os, sys
@@ -36,8 +36,8 @@ def write_runtime(destination: str) -> list[str]:
     folder = Path(destination)
     if frozen := _frozen_runtime():
         shutil.copytree(frozen, folder / "_internal", symlinks=True)
-        shutil.copyfile(frozen / "program", folder / _FROZEN_PROGRAM)
-        (folder / _FROZEN_PROGRAM).chmod(0o700)
+        _link(str(folder / "_internal" / "program"), str(folder / FROZEN_PROGRAM))
+        (folder / FROZEN_PROGRAM).chmod(0o700)
     else:
         _write_source_runtime(folder)
     write_launcher(folder)
@@ -53,14 +53,6 @@ def write_launcher(folder: Path) -> None:
 def command_in(folder: str) -> list[str]:
     """What runs the runtime that we would write there."""
     return [os.path.join(folder, LAUNCHER)]
-
-
-def programs_needed(folder: str) -> list[str]:
-    """The launcher of a runtime, and what that runs."""
-    interpreter, frozen = Path(folder, "PYTHON"), Path(folder, _FROZEN_PROGRAM)
-    if interpreter.is_file():
-        return [*command_in(folder), os.fsdecode(interpreter.read_bytes())]
-    return [*command_in(folder), *([str(frozen)] if frozen.exists() else [])]
 
 
 def build_id() -> str:
@@ -103,7 +95,7 @@ def _write_source_runtime(folder: Path) -> None:
         else:
             _link(str(path), str(library / path.name))
     (folder / f"{PROGRAM}.py").write_text(_SCRIPT, encoding="utf-8")
-    (folder / "PYTHON").write_bytes(os.fsencode(_base_interpreter()))
+    (folder / INTERPRETER).write_bytes(os.fsencode(_base_interpreter()))
     (folder / "BUILD").write_text(build_id() + "\n", encoding="ascii")
 
 

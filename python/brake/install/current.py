@@ -1,16 +1,16 @@
 """The stable link that hooks name, and what the runtime behind it says of itself."""
 
-from __future__ import annotations
-
 import os
+from pathlib import Path
+from typing import Any
 
 from brake.base import paths
 from brake.base.files import read_object
+from brake.base.processes import LAUNCHER, PROGRAM
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
+FROZEN_PROGRAM = PROGRAM + Path(LAUNCHER).suffix
+INTERPRETER = "PYTHON"
+"""In a runtime from source, the file that names its Python."""
 MANIFEST = "runtime.json"
 HERE = "{runtime}"
 """Stands for the runtime's folder in a manifest's command."""
@@ -49,6 +49,14 @@ def runtime_command(folder: str | None = None) -> list[str] | None:
     if manifest is None:
         return None
     return [str(word).replace(HERE, folder) for word in manifest["command"]]
+
+
+def programs_needed(folder: str) -> list[str]:
+    """The launcher of a runtime, and what that runs."""
+    launcher, interpreter = os.path.join(folder, LAUNCHER), Path(folder, INTERPRETER)
+    if interpreter.is_file():
+        return [launcher, os.fsdecode(interpreter.read_bytes())]
+    return [launcher, *filter(os.path.exists, [os.path.join(folder, FROZEN_PROGRAM)])]
 
 
 def installed_version() -> str | None:
