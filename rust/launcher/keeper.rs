@@ -41,7 +41,7 @@ pub fn keep(arguments: &[OsString]) -> i32 {
         }
     });
     remove_left_overs(address);
-    let _ = process.wait();
+    system::wait_for_child(process);
     let _ = ended.send(());
     let _lock = session::lock(address, || false);
     system::withdraw(address, Some(pid));

@@ -9,9 +9,9 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::{CommandExt, parent_id};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 use std::{env, thread};
 
@@ -22,6 +22,7 @@ pub const LONGEST_START: Duration = Duration::from_secs(1);
 /// Of a socket on macOS. Linux allows four bytes more.
 const LONGEST_PATH: usize = 103;
 const POLLIN: c_short = 1;
+const WUNTRACED: c_int = 2;
 const SIGKILL: c_int = 9;
 const SIGCONT: c_int = if cfg!(target_os = "linux") { 18 } else { 19 };
 
@@ -37,6 +38,7 @@ mod c {
         pub safe fn getpgid(pid: c_int) -> c_int;
         pub safe fn kill(pid: c_int, signal: c_int) -> c_int;
         pub safe fn setsid() -> c_int;
+        pub fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
         pub fn close(descriptor: c_int) -> c_int;
     }
 }
@@ -196,6 +198,20 @@ pub fn kill(pid: u32) {
 pub fn resume(pid: u32) {
     if let group @ 2.. = c::getpgid(pid as c_int) {
         c::kill(-group, SIGCONT);
+    }
+}
+
+/// Kills a child that stays stopped. It may hold the ledger's lock while no launcher waits for it.
+pub fn wait_for_child(child: Child) {
+    let (pid, mut status) = (child.id(), 0);
+    // SAFETY: `status` outlives the call.
+    while unsafe { c::waitpid(pid as c_int, &mut status, WUNTRACED) } > 0
+        && ExitStatus::from_raw(status).stopped_signal().is_some()
+    {
+        thread::sleep(Duration::from_millis(500));
+        if activity(pid) == Activity::Stopped {
+            kill(pid);
+        }
     }
 }
 

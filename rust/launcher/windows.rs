@@ -251,6 +251,10 @@ pub fn is_alive(pid: u32) -> bool {
     wait(pid, 0) == Some(WAIT_TIMEOUT)
 }
 
+pub fn wait_for_child(mut child: Child) {
+    let _ = child.wait();
+}
+
 pub fn wait_for_exit(pid: u32) {
     wait(pid, u32::MAX);
 }

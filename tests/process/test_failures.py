@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -88,6 +89,12 @@ def test_a_process_that_is_still_starting_is_replaced(claude, sent):
     assert not claude.refuses(1)
 
 
+def test_a_frozen_process_is_ended_though_nobody_calls(claude):
+    assert not claude.refuses(1)
+    os.kill(claude.processes[0], signal.SIGSTOP)
+    eventually(lambda: not all_processes(claude.pid))
+
+
 def test_a_long_wait_is_not_taken_for_a_frozen_process(claude):
     with held_up(claude) as (hook, process):
         subprocess.run(["sleep", "4"], check=True)
@@ -116,6 +123,20 @@ def test_a_start_that_is_slow_but_working_is_waited_for(claude, own_runtime, mac
 def test_a_process_that_hangs_without_being_stopped_is_replaced(claude, own_runtime, machine):
     with_python(own_runtime, f'mkdir "{machine.root}/hung" 2>&- && exec sleep 600')
     assert claude.refuses(5)
+    assert claude.processes
+
+
+def test_a_process_that_freezes_with_the_ledgers_lock_gives_it_up(claude, own_runtime, machine):
+    assert not claude.refuses(1, env={"CLAUDE_PID": ""})
+    script = machine.root / "freeze.py"
+    script.write_text(
+        f"import os, sqlite3\nledger = sqlite3.connect({ledger_path()!r})\n"
+        f"ledger.execute('BEGIN IMMEDIATE')\nos.killpg(0, {signal.SIGSTOP:d})\n"
+    )
+    once = f'mkdir "{machine.root}/froze" 2>&-'
+    with_python(own_runtime, f'{once} && exec "{sys.executable}" "{script}"')
+    assert claude.refuses(5, name="UserPromptSubmit")
+    assert (machine.root / "froze").exists()
     assert claude.processes
 
 
@@ -185,10 +206,8 @@ def test_after_an_upgrade_hooks_and_the_mod_turn_to_the_new_runtime(claude, runt
         current.unlink()
         current.symlink_to(own_runtime)
         assert ask(claude, mod) is None
-    os.kill(old, signal.SIGSTOP)
     assert claude.refuses(5)
-    assert old in claude.processes
-    assert len(claude.processes) == 2
+    assert set(claude.processes) > {old}
 
 
 @pytest.mark.parametrize("frozen", ["nothing", "--process", "--mod", "--process --mod"])
