@@ -1,6 +1,8 @@
 """A ledger that one process keeps open over many events."""
 
+import json
 import os
+import platform
 import shutil
 import signal
 import sqlite3
@@ -176,3 +178,27 @@ def test_thousands_of_events_take_no_more_memory_files_or_threads(machine, path)
     assert after[0] - before[0] < 2 << 20
     assert after[1] <= before[1]
     assert after[2] <= before[2]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="measures glibc's allocator")
+def test_the_memory_of_a_long_read_is_given_back(machine, path):
+    main = machine.transcript()
+    line = json.dumps(main.request(output=100) | {"uuid": "@", "requestId": "@", "requestRef": "@"})
+    main.path.write_text("".join(line.replace("@", f"{n:032}") + "\n" for n in range(60_000)))
+    work = """
+import os, sys
+from brake._core import Ledger, Prices
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+ledger = Ledger(sys.argv[1])
+before = resident()
+ledger.read_session(sys.argv[2], "s", 60_000)
+held = resident() - before
+ledger.finish()
+print(held, resident() - before, ledger.usage_since(0, Prices())[0].requests)
+"""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", work, path, str(main.path)]
+    held, kept, requests = map(int, subprocess.check_output(command, env=environment).split())
+    assert requests == 60_000
+    assert held - kept > 5 << 20

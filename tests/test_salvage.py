@@ -36,7 +36,7 @@ def trees():
     with closing(sqlite3.connect(":memory:")) as database:
         for migration in sorted((REPOSITORY / "rust" / "src" / "ledger").glob("migrations/*.sql")):
             database.executescript(migration.read_text(encoding="utf-8"))
-        return [name for [name] in database.execute("SELECT name FROM sqlite_schema")]
+        return [n for [n] in database.execute("SELECT name FROM sqlite_schema WHERE rootpage")]
 
 
 def sql(statement):

@@ -87,7 +87,7 @@ proptest! {
         prop_assert_eq!(broken_lines, report.broken_lines);
         prop_assert_eq!(figures(&ledger.usage_since(1, &prices, None)?), figures(&whole));
         prop_assert_eq!(figures(&ledger.usage_by_period(&prices, 0, i64::MAX)?), figures(&whole));
-        prop_assert_eq!(figures(&ledger.usage_by_session(&prices, 0, i64::MAX)?), figures(&whole));
+        prop_assert_eq!(figures(&ledger.usage_by_session(&prices, [0, i64::MAX], None, false)?), figures(&whole));
         let own = tally::total(&paths, &prices, Some("s")).0;
         prop_assert_eq!(figures(&ledger.session_usage("s", &prices, false)?), figures(&own));
     }

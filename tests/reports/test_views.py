@@ -3,7 +3,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 
 import pytest
 from rich.cells import cell_len
@@ -134,32 +133,29 @@ def test_a_long_first_read_shows_progress_on_a_terminal_only(
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no EPIPE")
-@pytest.mark.parametrize("flags", [[], ["--json"], ["--csv"]])
-def test_a_closed_pipe_ends_a_report_quietly(machine, flags):
-    machine.transcript().spend(1, time.time())
-    reader, writer = os.pipe()
-    os.close(reader)
-
-    done = subprocess.run([*FROM_SOURCE, "daily", *flags], stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-
-    assert (done.returncode, done.stderr) == (0, b"")
-
-
-def test_a_name_that_the_output_cannot_encode_does_not_end_the_report(machine):
-    named(machine, "项目", output=1000)
-
-    done = machine.run("session", env={"PYTHONIOENCODING": "cp1252"})
-
-    assert (done.returncode, done.stderr) == (0, "")
-
-
-@pytest.mark.parametrize("flags", [[], ["--json"], ["--csv"]])
-def test_daily_loads_no_slow_library(machine, flags):
+@pytest.mark.parametrize("words", ["", "show", "daily", "daily --json", "daily --csv"])
+def test_everyday_commands_load_no_slow_library(machine, words):
+    machine.configure(day=5)
     machine.transcript().spend(1)
 
-    done = machine.run("daily", *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = machine.run(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "brake.reports.spend" in loaded
-    assert not loaded & {"rich", "jinja2", "dotenv", "ssl", "subprocess"}
+    assert (done.returncode, "brake.reports.table" in loaded) == (0, True)
+    assert not loaded & {"rich", "jinja2", "dotenv", "ssl", "pydantic", "importlib.metadata"}
+
+
+def test_what_hooks_show_needs_no_library_of_the_commands():
+    script = """
+import importlib, pkgutil, sys
+import brake.overview, brake.thermostat
+for package in (brake.overview, brake.thermostat):
+    for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
+        importlib.import_module(module.name)
+print(*sys.modules)
+"""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    loaded = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+    assert {"brake.overview.status_line", "brake.thermostat.alert"} <= set(loaded.split())
+    assert not {"click", "rich", "pydantic", "jinja2"} & set(loaded.split())

@@ -16,7 +16,6 @@ from pathlib import Path
 from brake._core import launcher
 from brake.base.processes import LAUNCHER, PROGRAM
 from brake.install.current import FROZEN_PROGRAM, INTERPRETER
-from brake.install.dependencies import installed_dependencies
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARY = "site-packages"
@@ -89,6 +88,9 @@ def _write_source_runtime(folder: Path) -> None:
     library = folder / _LIBRARY
     shutil.copytree(_PACKAGE, library / "brake")
     compileall.compile_dir(library / "brake", quiet=2)
+    # The library that reads packages' metadata is slow to import, and every screen loads this file.
+    from brake.install.dependencies import installed_dependencies
+
     for path in installed_dependencies(_PACKAGE):
         if path.is_dir():
             shutil.copytree(path, library / path.name, copy_function=_link, dirs_exist_ok=True)

@@ -126,6 +126,7 @@ impl Ledger {
                 && limits.deadline.is_none_or(|deadline| Instant::now() < deadline);
             if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
+        self.bytes_read.update(|bytes| bytes + report.bytes);
         stored.and_then(|()| self.store(batch)).map(|()| report)
     }
 

@@ -41,6 +41,7 @@ const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("m
 const PAGE_SIZE: usize = 2048;
 /// Each new process reads the whole log, while emptying it costs a sync to disk.
 const LONGEST_LOG: u64 = 256 << 10;
+const LONG_READ: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -79,6 +80,8 @@ pub struct Ledger {
     turn: RefCell<Option<queue::Turn>>,
     open_transactions: Cell<u32>,
     last_listing: RefCell<sweep::Listing>,
+    /// Of transcripts, since memory was last given back.
+    bytes_read: Cell<u64>,
 }
 
 impl Ledger {
@@ -110,6 +113,7 @@ impl Ledger {
             turn: RefCell::new(None),
             open_transactions: Cell::new(0),
             last_listing: RefCell::default(),
+            bytes_read: Cell::new(0),
         };
         ledger.wait_for_locks(wait, None)?;
         ledger.db.execute_batch(
@@ -205,6 +209,10 @@ impl Ledger {
         self.last_listing.take();
         // Cached pages take up to 24 MB, and would hide what is done to the file behind SQLite.
         self.db.release_memory()?;
+        if self.bytes_read.get() > LONG_READ {
+            self.bytes_read.set(0);
+            give_memory_back();
+        }
         self.give_up_after(None).and(shortened)
     }
 
@@ -332,6 +340,17 @@ impl Ledger {
             .prepare_cached(sql)?
             .query_map(params, read)?
             .collect::<rusqlite::Result<_>>()?)
+    }
+}
+
+/// glibc keeps what a long read has freed, tens of megabytes, for as long as the process lives.
+fn give_memory_back() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
     }
 }
 

@@ -170,7 +170,7 @@ impl Ledger {
 
     fn tables(&self) -> Result<Vec<Table>> {
         let sql = "SELECT name, NOT wr FROM pragma_table_list
-            WHERE schema = 'main' AND name NOT LIKE 'sqlite%' ORDER BY name";
+            WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name";
         let mut names: Vec<(String, bool)> = self.all(sql, [], |row| row.try_into())?;
         names.retain(|(name, _)| !MADE_ANEW.contains(&&**name));
         let table = |(name, has_rowids): (String, bool)| {
