@@ -13,8 +13,11 @@ use crate::program::Program;
 use crate::system::{self, Stream};
 
 /// A process takes these from its own environment, so callers that differ in one get a process each.
-const FOLDERS: &str = "HOME USERPROFILE APPDATA LOCALAPPDATA BRAKE_HOME \
-                       XDG_DATA_HOME XDG_CONFIG_HOME CLAUDE_CONFIG_DIR";
+const FOLDERS: &str = match cfg!(windows) {
+    // Git Bash gives the status line a HOME that hooks lack, and Python ignores it.
+    true => "USERPROFILE APPDATA LOCALAPPDATA BRAKE_HOME XDG_CONFIG_HOME CLAUDE_CONFIG_DIR",
+    false => "HOME BRAKE_HOME XDG_DATA_HOME XDG_CONFIG_HOME CLAUDE_CONFIG_DIR",
+};
 const SETTINGS: &str = "TZ SSL_CERT_FILE SSL_CERT_DIR ALL_PROXY HTTPS_PROXY HTTP_PROXY NO_PROXY \
                         all_proxy https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
                         CLAUDE_CODE_CERT_STORE CLAUDE_CODE_CLIENT_CERT CLAUDE_CODE_CLIENT_KEY";
