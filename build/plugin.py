@@ -10,7 +10,7 @@ MOD = ["sh", "{root}/scripts/mod.sh"]
 
 
 def generated_files() -> dict[Path, str]:
-    from brake.events.timeouts import HOOK_TIMEOUTS
+    from brake.claude.protocol import HOOK_TIMEOUTS
     from brake.install.entries import hook_group
     from brake.install.mod.folder import hook_files
     from brake.install.skills import SKILLS

@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def machine(tmp_path_factory, monkeypatch, request):
     """Every test, and every process it starts, lives in a scratch HOME and project."""
+    Machine.made.clear()
     scratch = Machine(tmp_path_factory.mktemp("machine"))
     for name in list(os.environ):
         if name != "PYTEST_CURRENT_TEST":
@@ -22,5 +23,7 @@ def machine(tmp_path_factory, monkeypatch, request):
     monkeypatch.chdir(scratch.project)
     failures = request.session.testsfailed
     yield scratch
+    if not request.node.get_closest_marker("expects_traceback"):
+        assert not (found := [t for each in Machine.made for t in each.tracebacks()]), found[0]
     if request.session.testsfailed == failures:  # Each install is 60 MB.
         shutil.rmtree(scratch.root, ignore_errors=True)

@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
+from brake.gate.launch_model import launch_model
 
 from brake.base import paths
 from brake.base.files import read_json
 from brake.base.processes import is_running
-from brake.gate.launch_model import launch_model
 
 WAIT = [sys.executable, "-c", "print(flush=True); input()"]
 SHOW = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]

@@ -53,7 +53,7 @@ def books(tmp_path):
 def test_with_no_transcript_it_counts_and_ends_the_hold(books):
     now = int(time.time() * 1000)
     hold = {"checkpoint": "c", "amount": 1, "share": 1, "expires_ms": now + 60_000, "pid": 0}
-    books.ledger.take_hold("s", "a1", until_requests=1, **hold)
+    books.ledger.take_hold("s", "a1", until_requests=1, taken_ms=0, **hold)
     books.observe("a1", output=1000, aside=True)
     assert books.ledger.holds(now)
     books.observe("a1", output=2000)

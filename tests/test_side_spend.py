@@ -11,7 +11,7 @@ from brake.base.clock import DAY, HOUR, now_ms
 from brake.base.money import from_usd, to_usd
 from brake.state.reported import CLEARED, record_total
 from brake.state.session import SessionState
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, spent
 from support.in_process import as_json, printed
 from support.transcripts import MODEL
 
@@ -38,9 +38,9 @@ class Books:
     def read(self):
         self.ledger.read_session(str(self.main.path), self.id)
 
-    def status(self, usd, model=MODEL, version="2.1.358"):
+    def status(self, usd, model=MODEL):
         self.read()
-        record_total(self.ledger, self.prices, self.id, from_usd(usd), model, version)
+        record_total(self.ledger, self.prices, self.id, from_usd(usd), now_ms(), model)
 
     def since(self, ms):
         rows = self.ledger.usage_since(ms, self.prices, [str(self.main.project)])
@@ -49,7 +49,7 @@ class Books:
     def total(self):
         """The session's, which the hour and the month must agree with."""
         self.read()
-        usd = to_usd(Spend(self.ledger, self.prices, self.id).total)
+        usd = to_usd(spent(self.ledger, self.prices, OfSession(self.id)).total)
         assert self.since(now_ms() - HOUR) == self.since(now_ms() - 30 * DAY) == usd
         return usd
 
@@ -95,7 +95,7 @@ def test_a_forks_last_line_is_not_believed(books):
     books.main.spend(2)
     end(books.main, 9)
     books.read()
-    assert Spend(books.ledger, books.prices, books.id).side == 0
+    assert spent(books.ledger, books.prices, OfSession(books.id)).side == 0
     assert sum(row.side_cost for row in total([str(books.main.path)], books.prices)[0]) == 0
 
 
@@ -129,18 +129,6 @@ def test_side_spend_is_scaled_as_the_users_price_is(books):
     assert books.total() == 1.5
 
 
-@pytest.mark.parametrize(
-    ("version", "theirs", "ours"),
-    [("2.1.90", 2.501, 1), ("2.1.90", 2.3, 2.3), ("2.1.358", 2.5, 2.5)],
-)
-def test_an_old_version_that_prices_a_model_as_another_is_not_believed(
-    books, version, theirs, ours
-):
-    books.main.spend(1)
-    books.status(theirs, version=version)
-    assert books.total() == ours
-
-
 def test_the_last_lines_tokens_count_and_not_its_price_for_them(books):
     books.main.spend(1)
     end(books.main, 8, output=110_000)
@@ -150,13 +138,13 @@ def test_the_last_lines_tokens_count_and_not_its_price_for_them(books):
 @pytest.mark.parametrize(("before", "after"), [(3.9, 4.4), (None, 4.4), (0, 0.5), (None, 0.5)])
 def test_a_total_carried_over_clear_is_not_the_new_sessions(books, before, after):
     books.ledger.see_session("earlier", "", "", now_ms(), ended=True)
-    record_total(books.ledger, books.prices, "earlier", from_usd(3.9))
+    record_total(books.ledger, books.prices, "earlier", from_usd(3.9), now_ms())
     SessionState(books.ledger, books.id).once(CLEARED)
     if before is not None:
         books.status(before)
     books.main.spend(0.4)
     books.status(after)
-    assert Spend(books.ledger, books.prices, books.id).total == from_usd(0.5)
+    assert spent(books.ledger, books.prices, OfSession(books.id)).total == from_usd(0.5)
 
 
 def test_a_profile_arn_is_priced_as_the_model_that_answered(books):

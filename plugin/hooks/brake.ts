@@ -11,6 +11,7 @@ type Answer = {
   say?: string[];
   refusal?: string;
   max_tokens?: number | null;
+  decided_for?: [number, number];
   ask_again?: boolean;
   wait?: string;
   status?: string;
@@ -28,7 +29,7 @@ type Body = {
   speed?: string;
   metadata?: { user_id?: string };
 };
-type Step = { sends: number; shape?: string; askAgain?: Event; facts: Event };
+type Step = { admitted: Answer; sends: number; shape?: string; askAgain?: Event; facts: Event };
 
 const PATIENCE_MS = 20_000;
 const LONGEST_TIMER_MS = "2147483647";
@@ -50,6 +51,8 @@ let asked: { about: string; close?: () => void } | undefined;
 const parked = new Set<Event>();
 const steps = new Map<string, Step>();
 const compacting = new Set<string>();
+/** The requests that have been, or may have been, found not to fit. No error lets one out. */
+const keptBack = new Set<string>();
 
 async function withSession($: EngineInterface, name: string, fields: Event): Promise<Event> {
   const [session_id, info] = await Promise.all([$.session.id(), $.session.info()]);
@@ -88,6 +91,13 @@ async function start($: EngineInterface): Promise<Child> {
   return token;
 }
 
+/** The hooks leave requests to the mod for as long as its pipe is open. */
+async function hangUp($: EngineInterface): Promise<void> {
+  const token = child;
+  child = undefined;
+  if (token) await $.process.close({ token }).catch(() => {});
+}
+
 /** Ask the child that is held for the session, and start another if it has gone. */
 async function ask($: EngineInterface, event: Event, signal?: AbortSignal): Promise<Answer> {
   const mine = inLine.then(async () => {
@@ -95,8 +105,7 @@ async function ask($: EngineInterface, event: Event, signal?: AbortSignal): Prom
       return await exchange($, child ?? (await start($)), event);
     } catch (error) {
       if (signal?.aborted) throw error;
-      if (child) await $.process.close({ token: child }).catch(() => {});
-      child = undefined;
+      await hangUp($);
       return exchange($, await start($), event);
     }
   });
@@ -117,10 +126,11 @@ async function obey($: EngineInterface, answer: Answer): Promise<Answer> {
 }
 
 /** Ask until the answer is not to wait. Time in a child of its own costs a handler nothing. */
-async function decide($: EngineInterface, event: Event, signal: AbortSignal): Promise<Answer> {
+async function decide($: EngineInterface, request: string, event: Event, signal: AbortSignal) {
   let answer = await ask($, event, signal);
   try {
     while (answer.wait) {
+      keptBack.add(request);
       showParked($, event, answer.status);
       if (answer.question && asked?.about !== answer.wait) {
         asked?.close?.();
@@ -135,6 +145,7 @@ async function decide($: EngineInterface, event: Event, signal: AbortSignal): Pr
       // One that was killed has said nothing.
       answer = output ? await obey($, JSON.parse(output) as Answer) : await ask($, event, signal);
     }
+    keptBack.delete(request);
     return answer;
   } finally {
     showParked($, event, undefined);
@@ -164,14 +175,17 @@ async function putQuestion($: EngineInterface, event: Event, question: Answer["q
   if (choice && asked === mine) await ask($, { ...event, hook_event_name: "ModChoice", choice });
 }
 
-async function report($: EngineInterface, name: string, fields: Event): Promise<void> {
+async function report($: EngineInterface, event: Event, fields: Event): Promise<void> {
   const { cost, rateLimits } = await $.session.usage();
-  await ask($, await withSession($, name, { ...fields, total_usd: cost?.usd, rateLimits }));
+  await ask($, { ...event, ...fields, total_usd: cost?.usd, rateLimits });
 }
 
 /** The refusal that an error of the mod's own calls for, if any. */
-function afterError($: EngineInterface, message = "it took too long"): string | undefined {
+async function afterError($: EngineInterface, request: string, message = "it took too long") {
   const text = `brake's mod failed (${message}).`;
+  const wasKeptBack = keptBack.delete(request);
+  await hangUp($);
+  if (wasKeptBack) return `${text} The request may not fit, so it is not sent. Run \`brake doctor\`.`;
   if (strict) return `${text} Strict mode refuses the request. Run \`brake doctor\`.`;
   if (!warned) $.ui.log(`${text} Its settings hooks still stop the agent. Run \`brake doctor\`.`);
   warned = true;
@@ -231,34 +245,41 @@ export const register: Register = (on) => {
   on("turn.step", async function* ($, e, next) {
     if (idle) return yield* next(e);
     const agent_id = e.agentId ?? "";
-    const facts = { agent_id, model: e.model };
-    let event = await withSession($, "ModRequest", facts);
+    const request = `step ${agent_id}`;
+    // A hook that found it not to fit has left it to be parked here.
+    if (parks && child) keptBack.add(request);
+    let event = await withSession($, "ModRequest", { agent_id, model: e.model });
     for (;;) {
       const total_usd = (await $.session.usage()).cost?.usd;
-      const { refusal } = await decide($, { ...event, total_usd }, next.signal).catch((error) => {
-        if (next.signal.aborted) return { refusal: "" };
-        throw error;
-      });
-      if (refusal !== undefined) return yield* answerWith(e, refusal);
-      const step: Step = { sends: 0, facts: { ...facts, sent_ms: Date.now() } };
+      const admitted = await decide($, request, { ...event, total_usd }, next.signal);
+      if (admitted.refusal) return yield* answerWith(e, admitted.refusal);
+      const step: Step = { admitted, sends: 0, facts: { model: e.model, sent_ms: Date.now() } };
       steps.set(agent_id, step);
       try {
         const response = next(e);
         for await (const chunk of response) if (!step.askAgain) yield chunk;
         if (step.askAgain) {
+          keptBack.add(request);
           event = { ...event, ...step.askAgain };
           continue;
         }
         const result = await response.result;
-        await report($, "ModResponse", { ...step.facts, usage: result.usage });
+        const ended = { hook_event_name: "ModResponse", ...step.facts, usage: result.usage };
+        await report($, event, ended);
         return result;
       } finally {
         steps.delete(agent_id);
       }
     }
   }).catch(async function* ($, e, next) {
-    const refusal = next.signal.aborted ? undefined : afterError($, next.error.message);
-    return yield* refusal && !next.called ? answerWith(e, refusal) : next(e);
+    const request = `step ${e.agentId ?? ""}`;
+    const isUnsent = !next.called || keptBack.has(request);
+    if (next.signal.aborted) {
+      keptBack.delete(request);
+      return yield* isUnsent ? answerWith(e, "") : next(e);
+    }
+    const refusal = await afterError($, request, next.error.message);
+    return yield* refusal && isUnsent ? answerWith(e, refusal) : next(e);
   });
 
   on("http.fetch", async ($, e, next) => {
@@ -270,18 +291,20 @@ export const register: Register = (on) => {
     const looksAside = !body.tools?.length && body.output_config?.format !== undefined;
     const open = steps.get(agent_id);
     const step = open && (open.shape ? open.shape === shape : !looksAside) ? open : undefined;
-    const fields = {
-      agent_id,
-      model: body.model ?? step?.facts.model,
-      max_tokens: body.max_tokens,
-      thinking_budget: body.thinking?.budget_tokens,
-      is_retry: step && step.sends++ > 0,
-      ...sizeOf(String(e.init?.body)),
-    };
-    const event = await withSession($, step ? "ModSend" : "ModSideRequest", fields);
-    const { refusal, ask_again, max_tokens } = await decide($, event, next.signal);
-    if (step && ask_again) step.askAgain = fields;
+    const request = `send ${agent_id}`;
+    const output = { max_tokens: body.max_tokens, thinking_budget: body.thinking?.budget_tokens };
+    let answer = step && step.sends++ === 0 ? step.admitted : {};
+    if (`${answer.decided_for}` !== `${output.max_tokens},${output.thinking_budget ?? 0}`) {
+      if (step?.admitted.max_tokens) keptBack.add(request);
+      const model = body.model ?? step?.facts.model;
+      const fields = { agent_id, model, ...output, ...sizeOf(String(e.init?.body)) };
+      const event = await withSession($, step ? "ModSend" : "ModSideRequest", fields);
+      answer = await decide($, request, event, next.signal);
+      if (step && answer.ask_again) step.askAgain = fields;
+    }
+    const { refusal, ask_again, max_tokens } = answer;
     if (refusal || ask_again) return { deny: refusal ?? "brake has to decide again." };
+
     const init = max_tokens ? { ...e.init, body: JSON.stringify({ ...body, max_tokens }) } : null;
     const response = await next(init ? { ...e, init } : e);
     if (step && response.value?.ok) {
@@ -291,9 +314,12 @@ export const register: Register = (on) => {
       Object.assign(step.facts, planOf(body, response.value.headers));
     }
     return response;
-  }).catch(($, e, next) => {
-    const refusal = next.signal.aborted ? undefined : afterError($, next.error.message);
-    return refusal && !next.called ? { deny: refusal } : next(e);
+  }).catch(async ($, e, next) => {
+    const request = `send ${e.init?.headers?.["x-claude-code-agent-id"] ?? ""}`;
+    if (next.signal.aborted) keptBack.delete(request);
+    const refusal = next.signal.aborted || (await afterError($, request, next.error.message));
+    if (!refusal || next.called) return next(e);
+    return { deny: refusal === true ? "It was interrupted." : refusal };
   });
 
   on("session.compact", async ($, e, next) => {
@@ -302,20 +328,21 @@ export const register: Register = (on) => {
     const ahead = e.trigger === "precompute";
     if (e.trigger !== "manual") {
       const event = await withSession($, "ModCompaction", { agent_id, ahead });
-      const { refusal } = await decide($, event, next.signal);
+      const { refusal } = await decide($, `compact ${agent_id}`, event, next.signal);
       if (refusal) return { skip: refusal };
     }
     compacting.add(agent_id);
     try {
       const [sent_ms, result] = [Date.now(), await next(e)];
       const usage = "usage" in result ? result.usage : undefined;
-      await report($, "ModResponse", { agent_id, usage, sent_ms, ahead, aside: true });
+      const event = await withSession($, "ModResponse", { agent_id });
+      await report($, event, { usage, sent_ms, ahead, aside: true });
       return result;
     } finally {
       compacting.delete(agent_id);
     }
-  }).catch(($, e, next) => {
-    const refusal = afterError($, next.error.message);
+  }).catch(async ($, e, next) => {
+    const refusal = await afterError($, `compact ${e.agentId ?? ""}`, next.error.message);
     return refusal && !next.called && e.trigger !== "manual" ? { skip: refusal } : next(e);
   });
 
@@ -330,7 +357,7 @@ export const register: Register = (on) => {
   }).catch((_, e, next) => next(e));
 
   on("turn.complete", async ($, e, next) => {
-    if (!idle) await report($, "ModTurnEnd", { agent_id: e.agentId ?? "" });
+    if (!idle) await report($, await withSession($, "ModTurnEnd", {}), { agent_id: e.agentId ?? "" });
     return next(e);
   }).catch((_, e, next) => next(e));
 };

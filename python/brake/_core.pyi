@@ -204,6 +204,7 @@ class Hold:
     share: int
     """What it holds of `fanout`, which reckons with a warm cache."""
     until_requests: int
+    taken_ms: int
     expires_ms: int
     pid: int
 
@@ -384,11 +385,15 @@ class Ledger:
     def inherited_spend(self, session_id: str, prices: Prices) -> tuple[int, list[str]]:
         """What the requests that a fork copied had cost, and the sessions they came from."""
     def usage_since(
-        self, since_ms: int, prices: Prices, roots: Sequence[str] | None = None
+        self,
+        since_ms: int,
+        prices: Prices,
+        roots: Sequence[str] | None = None,
+        now_ms: int | None = None,
     ) -> list[Usage]:
         """By model, on the whole machine or in projects at or under `roots`. Rolled up."""
     def branch_usage(self, branch: str, prices: Prices, roots: Sequence[str]) -> list[Usage]:
-        """By model: the requests made on a branch in projects at or under `roots`. Rolled up."""
+        """By model: what was spent on a branch in projects at or under `roots`. Rolled up."""
     def usage_by_period(
         self, prices: Prices, since_ms: int = 0, until_ms: int | None = None
     ) -> list[Usage]:
@@ -448,6 +453,7 @@ class Ledger:
         amount: int,
         share: int,
         until_requests: int,
+        taken_ms: int,
         expires_ms: int,
         pid: int,
     ) -> None:

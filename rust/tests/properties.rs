@@ -85,7 +85,7 @@ proptest! {
         let paths = [path];
         let (whole, report) = tally::total(&paths, &prices, None);
         prop_assert_eq!(broken_lines, report.broken_lines);
-        prop_assert_eq!(figures(&ledger.usage_since(1, &prices, None)?), figures(&whole));
+        prop_assert_eq!(figures(&ledger.usage_since(1, &prices, None, None)?), figures(&whole));
         prop_assert_eq!(figures(&ledger.usage_by_period(&prices, 0, i64::MAX)?), figures(&whole));
         prop_assert_eq!(figures(&ledger.usage_by_session(&prices, [0, i64::MAX], None, false)?), figures(&whole));
         let own = tally::total(&paths, &prices, Some("s")).0;

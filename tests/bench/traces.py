@@ -76,7 +76,7 @@ def runs(rows, lookahead, least_usd, ends=lambda outcome: False, *, overlapping=
     for facts, billed, spent, holds in checkpoints(rows, lookahead, overlapping=overlapping):
         # What the lowest ceiling admits, so does every higher one.
         while ceilings:
-            gauge = Ceiling("session", "", facts.policy, ceilings[0], spent, str, holds)
+            gauge = Ceiling("session", facts.policy, ceilings[0], spent, str, title="", holds=holds)
             outcome = decide(facts, [gauge])
             if isinstance(outcome, Go) and not ends(outcome):
                 break

@@ -61,9 +61,14 @@ def test_a_request_goes_only_if_its_estimate_fits(lookahead, known, usd):
         pytest.param({}, session(2, 2, "off"), Refusal, id="and stops once it is spent"),
         pytest.param({"kind": "tool"}, session(2, 1.99), Go, id="a tool costs nothing"),
         pytest.param({"kind": "tool"}, session(2, 2), Refusal, id="but needs something left"),
-        pytest.param({}, session(2, 1.92, share=True), Go, id="a share is tight under safe"),
         pytest.param(
-            {}, session(2, 1, share=True, holds=[held(9, share=0.9)]), Go, id="as are its holds"
+            {}, session(2, 1.92, subagents_only=True), Go, id="a share is tight under safe"
+        ),
+        pytest.param(
+            {},
+            session(2, 1, subagents_only=True, holds=[held(9, share=0.9)]),
+            Go,
+            id="as are its holds",
         ),
         pytest.param({}, session(2, 5, mode="warn"), Go, id="warn mode stops nothing"),
         pytest.param({}, session(2, 5, refills=True), Wait, id="what refills only makes it wait"),
@@ -189,7 +194,9 @@ def test_the_warning_goes_by_spend_holds_and_the_estimate(spent, warned):
 @pytest.mark.parametrize("kind", ["tool", "spawn", "request", "stop_loop"])
 def test_warn_mode_holds_for_any_limit(kind):
     def gauge(mode):
-        return Tally("new", "It is used up.", Policy(PRICES, mode=mode), 3, 3, str, advice="Stop.")
+        return Tally(
+            "new", Policy(PRICES, mode=mode), 3, 3, str, state="It is used up.", advice="Stop."
+        )
 
     assert isinstance(decide(facts(kind), [gauge("enforce")]), Refusal)
     assert decide(facts(kind), [gauge("warn")]).advice in ((), [])
@@ -198,7 +205,7 @@ def test_warn_mode_holds_for_any_limit(kind):
 def test_a_ceiling_is_judged_at_its_own_prices():
     free = b'{"%s": {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0}}' % MODEL.encode()
     known = Facts("request", NextRequest([], thread()), Policy(Prices(None, free)), NOW)
-    gauge = Ceiling("day", "", Policy(PRICES), from_usd(2), from_usd(1.9), str)
+    gauge = Ceiling("day", Policy(PRICES), from_usd(2), from_usd(1.9), str, title="")
     assert isinstance(decide(known, [gauge]), Refusal)
 
 
@@ -250,7 +257,9 @@ FULL, NEARLY = session(10, 9.7, add=print), session(10, 9.5, add=print)
         pytest.param({}, [FULL], Park, id="as does ask"),
         pytest.param({"kind": "tool"}, [session(1, 1, add=print)], Park, id="its tools still run"),
         pytest.param({}, [FULL, session(1, 1)], Refusal, id="not if any limit cannot be raised"),
-        pytest.param({}, [session(1, 1, share=True, add=print)], Refusal, id="nor at a share"),
+        pytest.param(
+            {}, [session(1, 1, subagents_only=True, add=print)], Refusal, id="nor at a share"
+        ),
         pytest.param({"kind": "side"}, [FULL], Refusal, id="nor for a side request"),
         pytest.param({"parked_on": [FULL.key]}, [NEARLY], Park, id="all park for one question"),
         pytest.param({"parked_on": [FULL.key], "at_limit": "wait"}, [NEARLY], Go, id="or go on"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from brake.base import paths
-from brake.hooks.thermostat import stop as thermostat_stop
+from brake.hooks import thermostat as steps
 from brake.state.ledger import ledger_path
 from support.places import REPOSITORY
 from support.sessions import Talk, bash, read
@@ -127,7 +127,7 @@ def test_tuning_follows_from_enough_sessions(machine, settings, sessions, play, 
         talk = Talk(machine, play.get("start", 10_000))
         for _ in range(3):
             talk.turn(*play.get("tools", ()), output=play.get("output", 100))
-            talk.step(thermostat_stop.step, "Stop")
+            talk.step(steps.after_turn, "Stop")
         if count >= sessions - 1:
             tips = machine.json("cooldown", "--session-id", talk.id)["tuning"]
             assert any(advice in tip for tip in tips) is (count == sessions)

@@ -1,6 +1,6 @@
 import pytest
 
-from brake.base.clock import DAY, now_ms
+from brake.base.clock import DAY, Clock, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import DOLLAR
 from brake.state import controls
@@ -46,7 +46,7 @@ def test_a_period_is_lifted_as_the_stop_says_and_only_for_now(machine, monkeypat
 
     assert not stops(machine.hook("UserPromptSubmit", main))
     assert as_json("show")["budgets"][period]["raised_usd"] > 0
-    monkeypatch.setattr(controls, "now_ms", lambda: now_ms() + 32 * DAY)
+    monkeypatch.setattr(Clock, "now_ms", lambda _: now_ms() + 32 * DAY)
     assert as_json("show")["budgets"][period]["ceiling_usd"] == 4
 
 

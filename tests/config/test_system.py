@@ -3,15 +3,16 @@ import time
 
 import pytest
 
+from brake._core import Prices
 from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.money import DOLLAR
 from brake.claude.folders import remember_folder, transcript_folders
 from brake.config import layers
 from brake.config.prices import built_in_table, downloaded_table, load_prices
-from brake.state.controls import ceiling
-from brake.state.periods import period_limits
-from brake.state.raising import raise_ceiling
+from brake.limits.periods import earliest_start
+from brake.limits.rules import rules_of
+from brake.state.controls import add_raise, ceiling
 from brake.team.tool_charges import is_exempt
 from support.clones import commit
 from support.in_process import printed
@@ -95,9 +96,9 @@ def test_max_raise_bounds_a_sessions_raises_together(files, system):
     files.save({"max_raise": 100, "contact": "nobody"}, files.user)
     config = files.load()
     for _ in range(2):
-        raise_ceiling(config, "session", "session", 2 * DOLLAR, "the same prompt")
+        add_raise(config, "session", "session", 2 * DOLLAR, 0, "the same prompt")
     with pytest.raises(BrakeError, match=r"\$1.00 more.*Ask the platform team"):
-        raise_ceiling(config, "session", "session", 2 * DOLLAR)
+        add_raise(config, "session", "session", 2 * DOLLAR, 0)
     assert ceiling(config, "session", "session") == 7 * DOLLAR
 
 
@@ -108,7 +109,7 @@ def test_a_users_time_zone_does_not_start_its_day_anew(files, system, monkeypatc
     for zone in ("<+14>-14", "<-11>11", "UTC"):
         monkeypatch.setenv("TZ", zone)
         time.tzset()
-        starts |= {limit.start_ms for limit in period_limits(files.load(), 1_800_000_000_000)}
+        starts.add(earliest_start(rules_of(files.load(), Prices()), 1_800_000_000_000))
     assert len(starts) == 1
 
 

@@ -1,5 +1,7 @@
 """At a limit, agents park until a person decides or the limit lifts."""
 
+import os
+import signal
 import time
 from decimal import Decimal
 
@@ -139,3 +141,18 @@ def test_esc_gets_out_of_a_wait(rig):
     assert rig.json("show")["waiting"] == {}
     assert "mod failed" not in terminal.screen
     assert terminal.finish().billed <= Decimal("0.35")
+
+
+@pytest.mark.parametrize("model", [worker, FANOUT], ids=["one agent", "three"])
+@pytest.mark.parametrize("sent", ["SIGTERM", "SIGHUP"])
+def test_closing_a_parked_session_sends_nothing(rig, sent, model):
+    terminal = asked(rig, model, 0.35 if model is worker else 0.6)
+    if model is FANOUT:
+        wait_until_workers_park(rig, terminal)
+    before = len(terminal.requests)
+
+    os.killpg(terminal.process.pid, getattr(signal, sent))
+    terminal.process.wait(60)
+    time.sleep(0.5)
+
+    assert len(terminal.requests) == before

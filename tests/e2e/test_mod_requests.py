@@ -12,9 +12,14 @@ from brake.base import paths
 from rig import scenarios
 from rig.harness import BRAKE
 from rig.scenarios import Reply
-from support.mod import held_child
+from support.processes import mod_launchers
 
 MOD = [*BRAKE, "hook", "--mod"]
+
+
+def end_the_mods_pipe(rig):
+    [launcher] = mod_launchers(rig.sessions[-1].process.pid)
+    os.kill(launcher, signal.SIGTERM)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +126,7 @@ def test_compaction_is_counted_and_never_capped(rig):
 def test_a_runaway_still_stops_when_the_mods_runtime_is_killed(rig):
     def model(chat):
         if chat.turn == 2:
-            os.kill(held_child(), signal.SIGTERM)
+            end_the_mods_pipe(rig)
         return scenarios.runaway(chat)
 
     rig.brake("init", "--session", 0.6)
@@ -135,7 +140,7 @@ def test_when_the_mod_cannot_start_it_again_the_hooks_take_over(rig, strict):
     def model(chat):
         if chat.turn == 2:
             (folder / "broken").touch()
-            os.kill(held_child(), signal.SIGTERM)
+            end_the_mods_pipe(rig)
         return scenarios.runaway(chat)
 
     rig.brake("init", "--session", 0.6, "--at-limit", "wait", *["--strict"] * strict)

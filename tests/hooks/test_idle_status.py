@@ -1,8 +1,8 @@
-import json
 import time
 
 import pytest
 
+from support.claude_code import ClaudeCode
 from support.places import needs_shell
 
 
@@ -14,7 +14,7 @@ def files_of(machine):
 @pytest.mark.parametrize("theirs", [[], ["--with=echo MINE"]], ids=["alone", "beside the user's"])
 @needs_shell
 def test_an_idle_status_line_writes_nothing_and_misses_nothing(machine, theirs):
-    machine.env["BRAKE_HOME"] = str(machine.home / "50%25 of it?#")
+    claude = ClaudeCode(machine)
     machine.configure(session=4, day=50, month=500)
     transcript, other = machine.transcript(), machine.transcript()
     other.spend(0.01)
@@ -24,9 +24,7 @@ def test_an_idle_status_line_writes_nothing_and_misses_nothing(machine, theirs):
     def redraw(total=1.1):
         cost = {"total_cost_usd": total, "total_duration_ms": time.time_ns()}
         fields = {"cost": cost, "model": {"id": "x"}, "rate_limits": {"five_hour": window}}
-        done = machine.run("status", *theirs, stdin=json.dumps(transcript.event("", **fields)))
-        assert done.stderr == ""
-        return done.stdout
+        return claude.status_line(transcript, *theirs, **fields)
 
     assert any(redraw().count("\n") == 1 + len(theirs) for _ in range(100))
     other.spend(0.01)  # Other sessions are for the hooks to read.

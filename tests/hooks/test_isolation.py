@@ -11,13 +11,9 @@ import pytest
 
 from brake.base import paths
 from brake.base.clock import now_ms
-from brake.config.load import load_config
-from brake.config.prices import load_prices
-from brake.events.call import Call
-from brake.events.event import Event
-from brake.hooks.catch_up import catch_up
-from brake.hooks.steps import steps_for
+from brake.hooks import steps
 from brake.state.ledger import open_ledger
+from support.claude_code import call_for
 from support.replies import SPAWN, stops
 
 RUN = f"0123456789abcdef-{9 * 10**12}"
@@ -102,12 +98,10 @@ def test_no_file_is_touched_under_the_lock(machine, monkeypatch, spent):
         ("Stop", main, {"stop_hook_active": True}),
         ("SessionEnd", main, {}),
     ]:
-        event, config = Event(agent.event(name, **fields)), load_config(os.getcwd(), os.environ)
-        call = Call(event, config, ledger, load_prices(config), now_ms() + 900)
+        call = call_for(agent.event(name, **fields), ledger, within_ms=900)
         sys.setprofile(watch)
         try:
-            for run in (catch_up, *(step.run for step in steps_for(config, event))):
-                run(call)
+            steps.run(call)
         finally:
             sys.setprofile(None)
         assert not [cause for cause, _ in call.reply.failures if isinstance(cause, Exception)]

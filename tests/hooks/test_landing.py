@@ -7,18 +7,14 @@ from decimal import Decimal
 
 import pytest
 
-from brake.base.clock import now_ms
 from brake.budget.outcome import Wait
 from brake.config.load import load_config
-from brake.config.prices import load_prices
-from brake.events.call import Call
-from brake.events.event import Event
 from brake.gate import check
-from brake.hooks import lifecycle
-from brake.hooks.catch_up import catch_up
+from brake.hooks import sessions, steps
 from brake.state.ledger import open_ledger
 from rig.conversation import Conversation
 from rig.scenarios import done, lifelike
+from support.claude_code import call_for
 
 CEILINGS = [Decimal(cents) / 100 for cents in range(150, 401, 10)]
 
@@ -33,19 +29,17 @@ class Agent:
         self.in_flight, self.told, self.answered = True, False, False
 
     def call(self, event, **fields):
-        event = Event(self.transcript.event(event, **fields))
-        call = Call(event, self.config, self.ledger, load_prices(self.config), now_ms() + 500)
-        catch_up(call)
-        return call
+        return call_for(self.transcript.event(event, **fields), self.ledger, self.config, None, 500)
 
     def step(self):
         (self.receive if self.in_flight else self.ask)()
 
     def ask(self):
         call = self.call("PostToolBatch")
-        if isinstance(check.foresee(call), Wait):
+        sessions.catch_up(call, call.event)
+        if isinstance(check.preview(call), Wait):
             return
-        check.check(call)
+        steps.run(call)
         assert not call.reply.refusal, f"{self.transcript.agent_id or 'main'} had no last word"
         self.told = "wrap up" in "".join(call.reply.for_model)
         self.in_flight = True
@@ -57,7 +51,7 @@ class Agent:
         self.turn, self.billed = self.turn + 1, self.billed + usage.usd()
         self.in_flight, self.answered = False, self.told
         if self.answered and name != "main":
-            lifecycle.agent_ended(self.call("SubagentStop"))
+            steps.run(self.call("SubagentStop"))
 
 
 def land(machine, ledger, ceiling, workers, overlap, chance):
@@ -67,7 +61,7 @@ def land(machine, ledger, ceiling, workers, overlap, chance):
     main.receive()
     fanout = [Agent(main.transcript.subagent(f"a{n}"), ledger) for n in range(workers)]
     for worker in fanout:
-        lifecycle.subagent_started(worker.call("SubagentStart"))
+        steps.run(worker.call("SubagentStart"))
     while working := [worker for worker in fanout if not worker.answered]:
         sends = chance.random() < overlap
         due = [worker for worker in working if worker.in_flight != sends] or working

@@ -3,14 +3,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from brake._core import Prices
 from brake.base.clock import now_ms
 from brake.config.model import Config
-from brake.events.call import Call
-from brake.events.event import Event
-from brake.gate.apply import lapse_after_answer
-from brake.gate.check import foresee
+from brake.gate.check import preview
+from brake.gate.holds import lapse_after_answer
 from brake.state.ledger import open_ledger
+from support.claude_code import SimulatedClock, call_for
 from support.replies import SPAWN, context, denial, only_receipt, run_printed_command, stops
 from support.transcripts import MODEL
 
@@ -210,10 +208,9 @@ def test_a_prompt_on_the_heels_of_an_unwritten_answer_reckons_with_it(machine, m
     (hold,) = ledger.holds(now_ms())
     stopped_ms = now_ms()
     lapse_after_answer(ledger, main.session_id, "", stopped_ms)
-    monkeypatch.setattr("brake.gate.gather.now_ms", lambda: stopped_ms + 50)
 
-    event = Event(main.event("UserPromptSubmit", prompt_id="next"))
-    outcome = foresee(Call(event, Config(), ledger, Prices(), now_ms()))
+    event = main.event("UserPromptSubmit", prompt_id="next")
+    outcome = preview(call_for(event, ledger, Config(), clock=SimulatedClock(stopped_ms + 50)))
     assert outcome.hold.amount > 2 * hold.amount
 
 

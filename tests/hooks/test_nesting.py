@@ -66,9 +66,9 @@ def test_only_what_a_session_spends_while_nested_counts(machine, top):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="pid namespaces are Linux's")
-def test_only_a_process_of_our_own_namespace_can_be_known_to_be_gone(monkeypatch):
+def test_only_a_process_of_our_own_namespace_can_be_known_to_be_gone():
     with subprocess.Popen(["true"]) as gone:
-        monkeypatch.setenv("CLAUDE_PID", str(gone.pid))
-    assert not is_holding(holder_id())
+        holder = holder_id({"CLAUDE_PID": str(gone.pid)})
+    assert not is_holding(holder)
     assert not is_holding(gone.pid)
-    assert is_holding(holder_id() + (1 << 32))
+    assert is_holding(holder + (1 << 32))

@@ -6,14 +6,10 @@ import time
 
 import pytest
 
-from brake._core import Ledger, Prices
-from brake.config.load import load_config
 from brake.config.model import Config
-from brake.events.call import Call
-from brake.events.desktop import desktop_command
-from brake.events.event import Event
-from brake.events.notify import notify
 from brake.install.self_test import SampleSession
+from brake.notify import desktop_command, notify
+from support.claude_code import call_for
 
 HOSTILE = '-x "$(touch pwned)" `id` <b>&\x1b[2J'
 posix = pytest.mark.skipif(os.name == "nt", reason="uses sh")
@@ -21,13 +17,7 @@ posix = pytest.mark.skipif(os.name == "nt", reason="uses sh")
 
 def send(machine, **config):
     machine.configure(**config)
-    call = Call(
-        Event({"hook_event_name": "Stop", "session_id": "abc"}),
-        load_config(str(machine.project), os.environ),
-        None,
-        None,
-        0,
-    )
+    call = call_for({"hook_event_name": "Stop", "session_id": "abc", "cwd": str(machine.project)})
     notify(call, "stop", HOSTILE, {"spent_usd": 3.1})
 
 
@@ -87,9 +77,9 @@ def test_a_machine_with_no_desktop_gets_none():
 
 def test_nobody_is_notified_of_a_made_up_session(machine, monkeypatch):
     started = []
-    monkeypatch.setattr("brake.events.notify.start_detached", lambda *given: started.append(given))
+    monkeypatch.setattr("brake.notify.start_detached", lambda *given: started.append(given))
     config = Config(notify="true", desktop_notify=False)
     for session_id in (SampleSession(str(machine.root)).session_id, "real"):
-        event = Event({"hook_event_name": "PreToolUse", "session_id": session_id})
-        notify(Call(event, config, Ledger(None), Prices(), 0), "stop", "Stopped.", {})
-    assert [json.loads(stdin)["session_id"] for _, stdin, _ in started] == ["real"]
+        event = {"hook_event_name": "PreToolUse", "session_id": session_id}
+        notify(call_for(event, config=config), "stop", "Stopped.", {})
+    assert [json.loads(stdin)["session_id"] for _, stdin, *_ in started] == ["real"]

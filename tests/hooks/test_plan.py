@@ -68,7 +68,10 @@ def test_an_old_reading_binds_until_a_typed_prompt_refreshes_it(machine):
 def test_no_reading_binds_a_session_on_an_api_key(machine, main):
     machine.configure(plan_5h=80, extra_usage=0)
     report(machine, main, 100)
-    assert "on no plan" in prompt(machine, main, KEY)["systemMessage"]
+    assert "not by your plan" in prompt(machine, main, KEY)["systemMessage"]
+    assert is_blocked(prompt(machine, main))
+    main.spend(0.1)
+    report(machine, main, 100)
     console = machine.transcript()
     console.spend(0.1)
     machine.run("status", stdin=json.dumps(console.event("")))
@@ -92,7 +95,7 @@ def test_no_reading_binds_a_session_on_an_api_key(machine, main):
 def test_only_a_newer_reading_replaces_one(used, resets, heard, stands):
     ledger = Ledger(None)
     for figures, at in (((90, 5 * HOUR), 2 * HOUR), ((used, resets), heard)):
-        plan.record(ledger, "s", {"plan_5h": figures}, heard_ms=at, now_ms=2 * HOUR + MINUTE)
+        plan.record(ledger, "s", {}, {"plan_5h": figures}, heard_ms=at, now_ms=2 * HOUR + MINUTE)
     account = plan.account_of(ledger, "s")
     assert plan.current_readings(ledger, account, 3 * HOUR)["plan_5h"]["used"] == stands
     assert plan.current_readings(ledger, account, 5 * HOUR) == {}
@@ -102,7 +105,7 @@ def test_the_mod_tells_accounts_apart_in_one_folder():
     ledger = Ledger(None)
     for name, used in (("a", 92), ("b", 5)):
         plan.record(
-            ledger, name, {"plan_5h": (used, HOUR)}, heard_ms=used, now_ms=1, account_id=name
+            ledger, name, {}, {"plan_5h": (used, HOUR)}, heard_ms=used, now_ms=1, account_id=name
         )
     found = [plan.last_readings(ledger, plan.account_of(ledger, s)) for s in ("a", "b", "new")]
     assert [each["plan_5h"]["used"] for each in found] == [92, 5, 5]
@@ -114,7 +117,7 @@ def test_a_reading_of_the_first_release_holds_until_there_is_a_newer():
     ledger.set_note("", "plan_7d", {"used": 1.8e9, "resets_ms": now + DAY, "at_ms": now})
     found = plan.current_readings(ledger, "any", now)
     assert {key: reading["used"] for key, reading in found.items()} == {"plan_5h": 95}
-    plan.record(ledger, "s", {"plan_5h": (5, now + HOUR)}, heard_ms=now, now_ms=now)
+    plan.record(ledger, "s", {}, {"plan_5h": (5, now + HOUR)}, heard_ms=now, now_ms=now)
     assert plan.current_readings(ledger, "any", now) == {}
 
 

@@ -11,13 +11,12 @@ from hypothesis import strategies as st
 
 from brake.base import paths
 from brake.config.load import load_config
-from brake.events.call import Call
-from brake.events.event import Event
 from brake.hooks import tamper
 from brake.hooks.guard import protected
 from brake.hooks.guard.objection import objection
 from brake.install.current import stable_link
 from brake.install.entries import hook_settings
+from support.claude_code import call_for
 from support.places import FROM_SOURCE
 
 posix = pytest.mark.skipif(os.name == "nt", reason="the commands hold POSIX paths")
@@ -41,7 +40,7 @@ def project(request, machine):
 
 
 def denied(project, tool, cwd=None, **arguments):
-    event = Event(
+    call = call_for(
         {
             "hook_event_name": "PreToolUse",
             "tool_name": tool,
@@ -49,8 +48,8 @@ def denied(project, tool, cwd=None, **arguments):
             "cwd": str(cwd or project),
         }
     )
-    call = Call(event, load_config(str(project), os.environ), None, None, 0)
-    tamper.step(call)
+    call.config = load_config(str(project), os.environ)
+    tamper.step(call, call.event)
     assert not call.reply.stops
     return bool(call.reply.refusal)
 
@@ -356,14 +355,14 @@ _PIECES = "brake raise sudo sh -c find xargs git cd mv -t for in $( ) ` ' \" \\ 
 
 @given(st.lists(st.sampled_from([*_PIECES.split(), " ", " ", " ", "\n", "\0", "\f"]), max_size=24))
 def test_no_text_breaks_the_check(pieces):
-    event = Event(
+    call = call_for(
         {
             "hook_event_name": "PreToolUse",
             "tool_name": "Bash",
             "tool_input": {"command": "".join(pieces)},
         }
     )
-    reason = objection(event, "command", os.getcwd())
+    reason = objection(call.event, "command", os.getcwd())
     assert reason is None or reason.isprintable()
 
 

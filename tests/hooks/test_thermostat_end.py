@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from brake.base import paths
-from brake.hooks.thermostat import end as thermostat_end
+from brake.hooks import thermostat as steps
 from brake.thermostat.archive import markdown_path
 from support.sessions import Talk, read
 
@@ -46,9 +46,9 @@ def test_a_large_session_is_reported_by_a_process_that_outlives_the_hook(machine
 
 @pytest.mark.parametrize("command", ["cooldown", "trend"])
 def test_a_later_command_makes_up_for_a_lost_report(machine, monkeypatch, command):
-    monkeypatch.setattr(thermostat_end, "start_detached", lambda command: None)
+    monkeypatch.setattr(steps, "start_detached", lambda *_: None)
     lost = wasteful(machine, tokens=200_000)
-    lost.step(thermostat_end.hand_over, "SessionEnd")
+    lost.step(steps.hand_over, "SessionEnd")
     machine.json(command, env={"CLAUDE_CODE_SESSION_ID": Talk(machine).turn().id})
     assert lost.id[:8] in index().read_text()
     lost.transcript.path.unlink()

@@ -2,8 +2,7 @@ import time
 
 import pytest
 
-from brake.hooks.thermostat import prompt as thermostat_prompt
-from brake.hooks.thermostat import stop as thermostat_stop
+from brake.hooks import thermostat as steps
 from brake.state.ledger import open_ledger
 from brake.thermostat.notes import set_muted
 from support.sessions import OPUS, Talk
@@ -21,7 +20,7 @@ def idle(machine, minutes=6, tokens=200_000, tier="cache_write_5m"):
 
 
 def outcome(talk, **fields):
-    reply = talk.step(thermostat_prompt.step, "UserPromptSubmit", **fields)
+    reply = talk.step(steps.before_prompt, "UserPromptSubmit", **fields)
     return "held" if reply.handed_back else "told" if reply.for_user else "silent"
 
 
@@ -57,7 +56,7 @@ def test_holding_can_be_turned_off(machine, config):
 def test_a_prompt_that_nobody_could_send_again_is_never_held(machine, monkeypatch):
     assert outcome(idle(machine), prompt="<task-notification>done") == "silent"
     scheduled = idle(machine)
-    scheduled.step(thermostat_stop.step, "Stop", session_crons=[{"id": "1"}])
+    scheduled.step(steps.after_turn, "Stop", session_crons=[{"id": "1"}])
     assert outcome(scheduled) == "told"
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
     assert outcome(idle(machine)) == "told"
@@ -78,7 +77,7 @@ def test_a_muted_session_is_not_warned(machine):
 def test_a_cache_drop_that_was_foretold_is_not_announced_again(machine, warned):
     talk = idle(machine)
     for _ in range(5):
-        talk.turn().step(thermostat_stop.step, "Stop")
+        talk.turn().step(steps.after_turn, "Stop")
     if warned:
         assert outcome(talk) == "held"
-    assert bool(talk.go_cold().turn().step(thermostat_stop.step, "Stop").for_user) is not warned
+    assert bool(talk.go_cold().turn().step(steps.after_turn, "Stop").for_user) is not warned

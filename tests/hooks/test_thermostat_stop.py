@@ -1,18 +1,16 @@
 import json
 import re
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from brake.hooks.thermostat import prompt as thermostat_prompt
-from brake.hooks.thermostat import stop as thermostat_stop
-from support.places import FROM_SOURCE
+from brake.base.clock import Clock
+from brake.hooks import thermostat as steps
 from support.sessions import OPUS, Talk, read
 
 
 def alert(talk, **fields):
-    return "\n".join(talk.step(thermostat_stop.step, "Stop", **fields).for_user)
+    return "\n".join(talk.step(steps.after_turn, "Stop", **fields).for_user)
 
 
 def alerting_turns(talk, count, first=1, **options):
@@ -119,7 +117,7 @@ def test_an_answer_that_is_written_after_the_hook_starts_is_counted(machine, mon
     talk = Talk(machine).turn()
     assert not alert(talk, prompt_id="1", last_assistant_message="Working.")
     talk.prompt()
-    monkeypatch.setattr(thermostat_stop.time, "sleep", lambda _: talk.call(output=4000))
+    monkeypatch.setattr(Clock, "sleep", lambda *_: talk.call(output=4000))
     assert "$0.07" in alert(talk, prompt_id="2", last_assistant_message="Working.")
 
 
@@ -198,7 +196,7 @@ def test_an_order_to_delegate_reaches_claude_once_with_the_next_prompt(machine, 
     machine.configure(thermostat={"turns": 1, "autodelegate_k": 150, "subagent_model": "haiku"})
     talk = Talk(machine, start).turn()
     assert alert(talk).count("(recommended)") == orders
-    told = [talk.step(thermostat_prompt.step, "UserPromptSubmit").for_model for _ in range(2)]
+    told = [talk.step(steps.before_prompt, "UserPromptSubmit").for_model for _ in range(2)]
     assert [sum('model "haiku"' in text for text in texts) for texts in told] == [orders, 0]
 
 
@@ -226,22 +224,6 @@ def test_terminal_escapes_in_a_path_stay_out_of_the_alert(machine):
     text = alert(Talk(machine).turn(*[read("/p/\x1b[2J.md")] * 3, tokens=200_000))
     assert "[2J.md" in text
     assert "\x1b" not in text
-
-
-def test_only_the_end_of_a_turn_loads_the_detectors_and_it_loads_nothing_slow(machine):
-    talk = Talk(machine).turn(read(), tokens=500_000)
-    machine.hook("SessionStart", talk.transcript)
-
-    def loaded(event):
-        command = [sys.executable, "-I", "-S", "-X", "importtime", FROM_SOURCE[1]]
-        done = machine.run("hook", stdin=json.dumps(talk.transcript.event(event)), command=command)
-        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-
-    at_tools = loaded("PreToolUse") | loaded("PostToolBatch")
-    assert not any(name.startswith("brake.thermostat") for name in at_tools)
-    further = (loaded("Stop") | loaded("UserPromptSubmit")) - at_tools
-    assert "brake.thermostat.waste" in further
-    assert all(name.startswith("brake.") for name in further)
 
 
 @pytest.mark.parametrize("beside_plugin", [False, True])

@@ -10,12 +10,10 @@ import pytest
 from brake._core import Ledger
 from brake.base import paths
 from brake.config.load import load_config
-from brake.config.prices import load_prices
-from brake.events.call import Call
-from brake.events.event import Event
-from brake.hooks import estimates, unseen
+from brake.hooks import unseen
 from brake.state.session import BLIND
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, spent
+from support.claude_code import call_for
 from support.replies import only_receipt, stops
 from support.transcripts import MODEL
 
@@ -34,11 +32,13 @@ class Session:
         """Returns whether brake said that it is blind."""
         time.sleep(0.002)
         config = load_config(str(self.machine.project), os.environ)
-        event = Event((agent or self.main).event(name, **fields))
-        self.call = Call(event, config, self.ledger, load_prices(config), 2**60)
+        self.call = call_for(
+            (agent or self.main).event(name, **fields), self.ledger, config, within_ms=2**40
+        )
+        event = self.call.event
         self.ledger.see_session(event.session_id, event.transcript_path, config.root, 1)
         self.ledger.read_session(event.transcript_path, event.session_id)
-        unseen.step(self.call)
+        unseen.account_for(self.call, event)
         return bool(self.call.reply.failures)
 
     def lose_response(self, agent=None):
@@ -51,12 +51,12 @@ class Session:
 
     @property
     def spend(self):
-        return Spend(self.ledger, self.call.prices, self.main.session_id)
+        return spent(self.ledger, self.call.prices, OfSession(self.main.session_id))
 
 
 @pytest.fixture
 def session(machine, monkeypatch):
-    monkeypatch.setattr(estimates, "_LATEST_WRITE_MS", 0)
+    monkeypatch.setattr(unseen, "_LATEST_WRITE_MS", 0)
     machine.configure(session=5)
     return Session(machine)
 
@@ -96,7 +96,7 @@ def test_writes_that_are_always_one_response_late_get_no_estimate(session):
 
 
 def test_a_write_that_is_two_responses_late_is_waited_for(session, monkeypatch):
-    monkeypatch.setattr(estimates, "_LATEST_WRITE_MS", 60_000)
+    monkeypatch.setattr(unseen, "_LATEST_WRITE_MS", 60_000)
     session.lose_response()
     writer = threading.Timer(0.2, session.main.request, kwargs={"output": 1000})
     writer.start()

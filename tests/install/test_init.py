@@ -10,8 +10,8 @@ import pytest
 from brake._core import Prices
 from brake.base import paths
 from brake.base.money import DOLLAR
+from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.cli import init
-from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import runtimes_folder
 from brake.install.entries import hooks_in, our_hooks
 from brake.state.ledger import open_ledger

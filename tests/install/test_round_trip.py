@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from brake.base import paths
-from brake.events.timeouts import HOOK_TIMEOUTS
+from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.install.current import runtimes_folder
 from brake.install.entries import our_hooks
 

@@ -58,7 +58,7 @@ class Rig:
             "ANTHROPIC_API_KEY": _API_KEY,
             "ANTHROPIC_BASE_URL": "http://127.0.0.1:0",  # until a session brings its mock
         }
-        self._sessions: list[Session] = []
+        self.sessions: list[Session] = []
         if not (self.bin / "claude").is_symlink():
             self._furnish()
         self.use_claude(claude or find_claude())
@@ -104,8 +104,8 @@ class Rig:
     ) -> Session:
         """Start a `-p` run and return at once. Takes the options of `_launch`."""
         launch = self._launch(model, args=[prompt, "--print", *_STREAM, *args], **options)
-        self._sessions.append(Session(launch))
-        return self._sessions[-1]
+        self.sessions.append(Session(launch))
+        return self.sessions[-1]
 
     def interact(self, model: str | Model = "runaway", lines=(PROMPT,), **options) -> Outcome:
         """Type each line in the TUI once the last is dealt with, then leave."""
@@ -117,11 +117,11 @@ class Rig:
     def terminal(self, model: str | Model = "runaway", **options) -> Terminal:
         """Open the TUI. Takes the options of `_launch`."""
         terminal = Terminal(self._launch(model, **options))
-        self._sessions.append(terminal)
+        self.sessions.append(terminal)
         return terminal
 
     def close(self) -> None:
-        for session in self._sessions:
+        for session in self.sessions:
             session.close()
 
     def _launch(

@@ -24,7 +24,7 @@ if __name__ == "__main__":
 
 from brake._core import Ledger, Prices
 from brake.base.money import CENT
-from brake.events.timeouts import HOOK_TIMEOUTS
+from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.install.entries import command_of, our_hooks
 from brake.install.manifest import find_damage
 from support.machine import Machine

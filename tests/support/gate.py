@@ -35,7 +35,9 @@ def facts(kind="request", lookahead="safe", **known):
 
 def session(ceiling, spent, lookahead="safe", holds=(), mode="enforce", **options):
     policy, amounts = Policy(PRICES, lookahead, mode), map(from_usd, (ceiling, spent))
-    return Ceiling("session", "session ceiling", policy, *amounts, str, holds, **options)
+    return Ceiling(
+        "session", policy, *amounts, str, title="session ceiling", holds=holds, **options
+    )
 
 
 def held(usd, agent_id="a1", at="before", share=0, ends_ms=60_000):

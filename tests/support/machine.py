@@ -4,25 +4,43 @@ import json
 import os
 import subprocess
 import uuid
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
+from typing import ClassVar
 from unittest.mock import patch
 
 from brake.config.editing import update_config
 from brake.receipts.store import state_folder
+from support.claude_code import ClaudeCode
 from support.places import FROM_SOURCE, OUTER_ENVIRONMENT
 from support.transcripts import Transcript, folder_name
 
 _KEPT_ON_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
 
 
+_OF_A_PROCESS = (
+    "HOME",
+    "TZ",
+    "CLAUDE_CONFIG_DIR",
+    "BRAKE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+)
+_TRACEBACK = "Traceback (most recent call last)"
+
+
 class Machine:
+    made: ClassVar[list["Machine"]] = []
+    """Since the test began."""
+
     def __init__(self, root: Path):
         self.root = root.resolve()
         self.home = self.root / "home"
         self.project = self.home / "project"
         self.projects = self.home / ".claude" / "projects"
         (self.project / ".git").mkdir(parents=True, exist_ok=True)
+        self._printed: list[str] = []
+        Machine.made.append(self)
         self.bin = self.root / "bin"
         """First on PATH. Its `claude` hides any that this computer has."""
         self.bin.mkdir(exist_ok=True)
@@ -70,7 +88,7 @@ class Machine:
         return Transcript(path, session_id, project)
 
     def run(self, *arguments, stdin="", env=None, cwd=None, command=FROM_SOURCE):
-        return subprocess.run(
+        done = subprocess.run(
             [*command, *map(str, arguments)],
             input=stdin,
             env=self.env | (env or {}),
@@ -80,6 +98,8 @@ class Machine:
             timeout=150,
             check=False,
         )
+        self._printed.append(done.stderr)
+        return done
 
     def json(self, *arguments, **options):
         done = self.run(*arguments, "--json", **options)
@@ -87,8 +107,17 @@ class Machine:
         return json.loads(done.stdout)
 
     def hook(self, event, transcript: Transcript, env=None, flags=(), **fields):
-        """Send one event and return the reply, {} for silence."""
+        """Send one event and return the reply, {} for silence. No process is kept for the next."""
+        variables = self.env | (env or {})
+        if all(variables.get(name) == os.environ.get(name) for name in _OF_A_PROCESS):
+            with closing(ClaudeCode(self, {})) as claude:
+                return claude.hook(event, transcript, env, flags, **fields)
         stdin = json.dumps(transcript.event(event, **fields))
         done = self.run("hook", *flags, stdin=stdin, env=env)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout or "{}")
+
+    def tracebacks(self) -> list[str]:
+        """Those that brake has logged or printed on this machine."""
+        logs = [path.read_text(errors="replace") for path in self.root.rglob("brake.log*")]
+        return [text[-3000:] for text in (*logs, *self._printed) if _TRACEBACK in text]

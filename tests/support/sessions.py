@@ -5,10 +5,9 @@ import time
 
 from brake._core import Ledger, Prices
 from brake.config.load import load_config
-from brake.events.call import Call
-from brake.events.event import Event
 from brake.state.ledger import open_ledger
 from brake.thermostat.cooldown import report_for
+from support.claude_code import call_for
 from support.transcripts import MODEL, Transcript
 
 OPUS = "claude-opus-5"  # $5 in, $25 out, $0.50 to read and $6.25 to write, per million tokens
@@ -107,9 +106,8 @@ class Talk:
         path = str(self.transcript.path)
         ledger.read_session(path, self.id)
         ledger.see_session(self.id, path, str(self.machine.project), now, ended="End" in event)
-        event = Event(self.transcript.event(event, **fields))
-        call = Call(event, self._config(), ledger, Prices(), now + 5000)
-        step(call)
+        call = call_for(self.transcript.event(event, **fields), ledger, prices=Prices())
+        step(call, call.event)
         return call.reply
 
     def _config(self):

@@ -1,17 +1,12 @@
 """Small private files that are written whole or not at all."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys
 import time
+from typing import Any
 
 from brake._core import dump_json, parse_json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 MOST_BYTES = 8 << 20
 _REPLACE_WAITS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.5)

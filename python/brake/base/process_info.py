@@ -6,15 +6,8 @@ A session's first event needs these facts, and importing psutil would add about 
 import os
 import sys
 
-from brake.base.processes import claude_pid
-
 if sys.platform != "linux":
     import psutil
-
-
-def claude_arguments() -> list[str] | None:
-    """Those of the Claude Code that ran this hook; None if the system does not tell."""
-    return arguments_of(pid) if (pid := claude_pid()) else None
 
 
 def process_ids() -> list[int]:

@@ -33,9 +33,9 @@ def keep_libraries_from_children() -> None:
         ctypes.windll.kernel32.SetDllDirectoryW(None)
 
 
-def child_environment() -> dict[str, str]:
+def child_environment(given: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Our environment as it was before the launcher and PyInstaller changed it."""
-    env = {key: value for key, value in os.environ.items() if not key.startswith(("_PYI_", WAITED))}
+    env = {key: value for key, value in given.items() if not key.startswith(("_PYI_", WAITED))}
     if getattr(sys, "frozen", False) and sys.platform == "linux":
         env.pop("LD_LIBRARY_PATH", None)
         if original := env.pop("LD_LIBRARY_PATH_ORIG", None):
@@ -44,7 +44,10 @@ def child_environment() -> dict[str, str]:
 
 
 def start_detached(
-    command: list[str] | str, stdin: bytes = b"", cwd: str | None = None, **variables: str
+    command: list[str] | str,
+    stdin: bytes = b"",
+    cwd: str | None = None,
+    env: Mapping[str, str] = os.environ,
 ) -> subprocess.Popen[bytes]:
     """Start a program, or a shell line, that outlives us and holds none of our pipes."""
     flags = 0
@@ -61,21 +64,21 @@ def start_detached(
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd=cwd,
-            env=child_environment() | variables,
+            env=child_environment(env),
             start_new_session=True,
             creationflags=flags,
         )
 
 
-def claude_pid(env: Mapping[str, str] = os.environ) -> int:
-    """The Claude Code process that ran this hook; 0 if unknown."""
+def holder_id(env: Mapping[str, str]) -> int:
+    """The Claude Code that ran a hook with `env`, with the pid namespace that gives it meaning."""
     pid = env.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdecimal() and len(pid) < 10 else 0
+    return _PID_NAMESPACE << 32 | (int(pid) if pid.isdecimal() and len(pid) < 10 else 0)
 
 
-def holder_id() -> int:
-    """`claude_pid` together with the pid namespace in which it means something."""
-    return _PID_NAMESPACE << 32 | claude_pid()
+def pid_of(holder: int) -> int:
+    """0 if it is unknown."""
+    return holder % (1 << 32)
 
 
 def is_holding(holder: int) -> bool:

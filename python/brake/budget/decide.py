@@ -1,21 +1,13 @@
 """Whether an agent may go on. Every gate, replay and benchmark asks here."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from brake.budget.estimate import without_reserve
-from brake.budget.facts import SPAWNING
-from brake.budget.gauge import Ceiling, Tally
-from brake.budget.outcome import Go, NewHold, Park, Refusal, Wait
+from brake._core import Hold
+from brake.budget.estimate import LONG_OUTPUT, without_reserve
+from brake.budget.facts import SPAWNING, Action, Facts
+from brake.budget.gauge import Ceiling, Gauge, Tally
+from brake.budget.outcome import Go, NewHold, Outcome, Park, Refusal, Wait
 from brake.budget.projection import Outlook, Projection
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from brake._core import Hold
-    from brake.budget.facts import Facts
-    from brake.budget.gauge import Gauge
-    from brake.budget.outcome import Outcome
 
 # A refused spawn leaves its agent running, but one that only asks again bills for nothing.
 _MOST_SPAWN_ROUNDS = 3
@@ -36,13 +28,13 @@ def decide(facts: Facts, gauges: Sequence[Gauge]) -> Outcome:
     if causes := [each for each in enforced if each.refuses or each.choice == "stop"]:
         return _refuse(facts, causes)
     # One question is for all agents, so those that still fit leave the rest to its answer.
-    beside = facts.parked_on if (facts.kind, facts.at_limit) == ("request", "ask") else ()
+    beside = facts.parked_on if (facts.action, facts.at_limit) == (Action.REQUEST, "ask") else ()
     if causes := [each for each in enforced if each.parks and each.gauge.key in beside]:
         return Park(causes)
-    if facts.kind == "stop_loop":
+    if facts.action == Action.STOP_LOOP:
         return Go()  # No request may follow at all, so nothing is held or waited for.
     if causes := [each for each in enforced if each.is_held_up or each in crowded]:
-        waits = facts.kind != "spawn" or all(each.refills for each in causes)
+        waits = facts.action != Action.SPAWN or all(each.refills for each in causes)
         return Wait(causes) if waits and facts.can_wait else _refuse(facts, causes)
     return _admit(outlook, every, enforced, cap)
 
@@ -53,15 +45,29 @@ def _project(
     """Also the cap on the output, if one applies, and where holds would make it too low."""
     facts = outlook.facts
     known = [gauge for gauge in gauges if not isinstance(gauge, Tally) or gauge.known]
-    if facts.output_limit and facts.kind in ("request", "side"):
-        from brake.budget.output_cap import output_cap
-
+    if facts.output_limit and facts.action in (Action.REQUEST, Action.SIDE):
         every = [Projection(gauge, outlook, caps=True) for gauge in known]
         if capping := [each for each in every if each.caps]:
-            cap, crowded = output_cap(facts, capping)
+            cap, crowded = _output_cap(facts, capping)
             if not facts.thinking_budget or cap > facts.thinking_budget:
                 return every, cap, crowded
     return [Projection(gauge, outlook) for gauge in known], None, []
+
+
+def _output_cap(facts: Facts, capping: Sequence[Projection]) -> tuple[int, list[Projection]]:
+    """The output that every ceiling pays for, and where other agents' holds leave too few."""
+    tokens, crowded = facts.output_limit, []
+    for each in capping:
+        rate = each.cost.output_rate
+        left = each.gauge.ceiling - each.spent
+        alone, now = (left - each.input) // rate, (left - each.held - each.input) // rate
+        # An answer that is cut short is paid for twice, so a turn is worth waiting for.
+        if now < min(alone, facts.output_limit, LONG_OUTPUT):
+            crowded.append(each)
+        # A fair part leaves the other agents theirs, and room for last answers.
+        fair = ((left - each.landing) // each.spenders - each.input) // rate
+        tokens = min(tokens, now, max(fair, LONG_OUTPUT))
+    return tokens, crowded
 
 
 def _transcript_matters(outlook: Outlook, enforced: Sequence[Projection]) -> bool:
@@ -76,13 +82,15 @@ def _transcript_matters(outlook: Outlook, enforced: Sequence[Projection]) -> boo
 
 
 def _refuse(facts: Facts, causes: Sequence[Projection]) -> Park | Refusal:
-    if facts.kind != "side" and all(cause.parks for cause in causes):
+    if facts.action != Action.SIDE and all(cause.parks for cause in causes):
         return Park(causes)
     if any(cause.choice == "stop" for cause in causes):
         return Refusal(causes, remark="You chose to stop.")
-    if facts.kind == "stop_loop":
+    if facts.action == Action.STOP_LOOP:
         return Refusal(causes, remark="A Stop hook was keeping it going.")
-    if facts.kind != "spawn" or any(c.is_spent and not c.gauge.subagents_only for c in causes):
+    if facts.action != Action.SPAWN or any(
+        c.is_spent and not c.gauge.subagents_only for c in causes
+    ):
         return Refusal(causes)
     made, earlier = facts.requests_made, facts.refused_spawns
     in_a_row = made - max(earlier, default=made) <= _MOST_REQUESTS_APART
@@ -106,7 +114,7 @@ def _admit(
         elif checkpoint != facts.checkpoint and (causes := _in_parents_room(landing)):
             return Refusal(causes)
     return Go(
-        hold=None if facts.kind == "tool" else _hold(outlook, every, cap),
+        hold=None if facts.action == Action.TOOL else _hold(outlook, every, cap),
         lapsing=_declined_spawns(facts),
         wrap_up=wrap_up,
         siblings_follow=bool(
@@ -119,7 +127,9 @@ def _admit(
         advice=[
             each.gauge
             for each in enforced
-            if facts.kind == "request" and isinstance(each.gauge, Tally) and each.gauge.advice
+            if facts.action == Action.REQUEST
+            and isinstance(each.gauge, Tally)
+            and each.gauge.advice
         ],
     )
 
@@ -137,11 +147,11 @@ def _hold(outlook: Outlook, every: Sequence[Projection], cap: int | None) -> New
     """Taken with no ceiling of its own too, for agents under one that this agent shares."""
     facts, cost, unwritten = outlook.facts, outlook.cost, outlook.unwritten
     lookahead = facts.policy.lookahead
-    until = (0 if facts.kind == "spawn" else facts.requests_made) + 1 + bool(unwritten)
+    until = (0 if facts.action == Action.SPAWN else facts.requests_made) + 1 + bool(unwritten)
     if cap is None:
         amount = max([cost.under(lookahead) + unwritten, *(each.estimate for each in every)])
         return NewHold(amount, cost.under(without_reserve(lookahead)) + unwritten, until)
-    output = min(cap, _SIDE_OUTPUT) if facts.kind == "side" else cap
+    output = min(cap, _SIDE_OUTPUT) if facts.action == Action.SIDE else cap
     return NewHold(
         max(each.input + output * each.cost.output_rate for each in every if each.caps),
         cost.input_under("tight") + unwritten + output * cost.output_rate,
@@ -155,7 +165,7 @@ def _declined_spawns(facts: Facts) -> list[tuple[Hold, int]]:
     return [
         (hold, min(hold.expires_ms, facts.now_ms + _START_GRACE_MS))
         for hold in facts.session_holds
-        if facts.kind == "request"
+        if facts.action == Action.REQUEST
         and hold.agent_id.startswith(SPAWNING)
         and hold.checkpoint in facts.tool_use_ids
     ]

@@ -1,23 +1,21 @@
 """What an agent's next request could cost. The constants were fitted on tests/bench/traces.py."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Protocol
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Final, Protocol
+from brake._core import Prices, Request, Thread, Usage
 
-    from brake._core import Prices, Request, Usage
 
-    class Thread(Protocol):
-        """What an agent's requests so far say about its next: the ledger's, or a replay's."""
+class PastRequests(Protocol):
+    """What an agent's requests so far say about its next: the ledger's, or a replay's."""
 
-        latest: Request
-        cache_ttl_ms: int
-        has_missed: bool
+    latest: Request
+    cache_ttl_ms: int
+    has_missed: bool
 
-        @property
-        def hour_cache(self) -> bool: ...
+    @property
+    def hour_cache(self) -> bool: ...
 
 
 DEFAULT_MODEL = "opus"
@@ -42,33 +40,22 @@ _UNSEEN_INPUT = 1_000
 _EXPIRY_MARGIN_MS = 30_000
 
 
+@dataclass(frozen=True)
 class NextRequest:
     """What is known of a request before it is sent."""
 
-    def __init__(
-        self,
-        models: Sequence[str],
-        thread: Thread | None = None,
-        *,
-        main: bool = True,
-        new_tokens: int = 0,
-        new_images: int = 0,
-        first_tokens: int = FIRST_CONTEXT,
-        loaded_tools: bool = False,
-        compacted: bool = False,
-        opens_turn: bool = False,
-    ) -> None:
-        """Of several `models` the dearest counts; with none, the thread's. No `thread` is a
-        first request, whose context is `first_tokens`."""
-        self.models: Final = models
-        self.thread: Final = thread
-        self.main: Final = main
-        self.new_tokens: Final = new_tokens
-        self.new_images: Final = new_images
-        self.first_tokens: Final = first_tokens
-        self.loaded_tools: Final = loaded_tools
-        self.compacted: Final = compacted
-        self.opens_turn: Final = opens_turn
+    models: Sequence[str]
+    """Of several the dearest counts; with none, the thread's."""
+    thread: PastRequests | None = None
+    """None for a first request, whose context is `first_tokens`."""
+    _: KW_ONLY
+    main: bool = True
+    new_tokens: int = 0
+    new_images: int = 0
+    first_tokens: int = FIRST_CONTEXT
+    loaded_tools: bool = False
+    compacted: bool = False
+    opens_turn: bool = False
 
 
 class Estimate:
@@ -122,7 +109,23 @@ class Estimate:
         return 0 if lookahead == "off" else self.tight if lookahead == "tight" else self.safe
 
 
-def report_request(main: Thread | None, subagents: int) -> NextRequest | None:
+class ContextCost:
+    """What an agent's context costs to send again, with and without its cache."""
+
+    def __init__(self, thread: Thread, prices: Prices, now_ms: int) -> None:
+        latest = thread.latest
+        self.tokens = context_of(latest)
+        rates = prices.rates(
+            latest.model, now_ms, fast=latest.fast, region=latest.region, prompt=self.tokens
+        )
+        hour_cache = thread.cache_ttl_ms > SHORT_CACHE_MS
+        write = rates.cache_write_1h if hour_cache else rates.cache_write_5m
+        self.cold, self.warm = self.tokens * write, self.tokens * rates.cache_read
+        self.loss = self.cold - self.warm
+        self.estimated = rates.estimated
+
+
+def report_request(main: PastRequests | None, subagents: int) -> NextRequest | None:
     """The main agent's request that takes its subagents' last answers in."""
     if main is None:
         return None

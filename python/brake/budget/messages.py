@@ -1,15 +1,10 @@
 """What a projection means, in words."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
 from brake.base.money import DOLLAR, dollars
 from brake.budget.gauge import Ceiling, Tally
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from brake.budget.projection import Projection
+from brake.budget.projection import Projection
 
 _STEP = DOLLAR // 2
 

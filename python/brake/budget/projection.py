@@ -1,16 +1,9 @@
 """Looking ahead: how a gauge would stand after the next request."""
 
-from __future__ import annotations
-
+from brake._core import Prices
 from brake.budget.estimate import LEAST_OUTPUT, Estimate, NextRequest, without_reserve
-from brake.budget.facts import ANSWER_WRITE_MS
-from brake.budget.gauge import Ceiling, Tally
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from brake._core import Prices
-    from brake.budget.facts import Facts
-    from brake.budget.gauge import Gauge
+from brake.budget.facts import ANSWER_WRITE_MS, Action, Facts
+from brake.budget.gauge import Ceiling, Gauge, Tally
 
 _MOST_LANDING_PART = 5
 _MOST_SIBLINGS_PART = 4
@@ -26,7 +19,7 @@ class Outlook:
         self.unwritten = 0
         """What the response that led here may have cost, while it has not been read."""
         hold = facts.own_hold
-        if hold and facts.kind in ("request", "stop_loop"):
+        if hold and facts.action in (Action.REQUEST, Action.STOP_LOOP):
             if hold.expires_ms <= facts.now_ms + ANSWER_WRITE_MS:
                 self.is_written = False  # A prompt right on the heels of the last turn's answer.
             if hold.checkpoint != facts.checkpoint and not self.is_written:
@@ -69,11 +62,11 @@ class Projection:
         self.lookahead = gauge.policy.lookahead
         if gauge.subagents_only or self.choice in ("rest", "wrap_up"):
             self.lookahead = without_reserve(self.lookahead)
-        lands = facts.kind == "request" and self.lookahead != "off" and not self.parks
+        lands = facts.action == Action.REQUEST and self.lookahead != "off" and not self.parks
         if isinstance(gauge, Tally):
             self.landing = gauge.room if lands else 0
         elif isinstance(gauge, Ceiling):
-            if facts.kind not in ("tool", "view") and self.lookahead != "off":
+            if facts.action != Action.TOOL and self.lookahead != "off":
                 self._look_ahead(gauge, outlook, lands=lands and not gauge.refills)
                 if caps and self.cost.output_rate and gauge.policy.enforced and not gauge.refills:
                     self._allow_for_a_cap(gauge, outlook)
@@ -140,9 +133,9 @@ class Projection:
         self.held = likely = sum(holds)
         if facts.output_limit:
             likely = sum([min(hold, self.estimate) for hold in holds])
-            if facts.kind == "spawn":
+            if facts.action == Action.SPAWN:
                 self.held = likely  # The mod makes its first request wait for the rest.
-        if facts.kind == "stop_loop" and not outlook.unwritten:
+        if facts.action == Action.STOP_LOOP and not outlook.unwritten:
             self.estimate += outlook.cost.tight  # The answer just ended may not be written yet.
         self.ahead = likely + self.estimate
         if not lands:

@@ -1,24 +1,18 @@
 """Run sessions' recorded requests past `decide`."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import merge
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 from brake._core import Request
 from brake.budget.decide import decide
 from brake.budget.estimate import NextRequest, context_of, report_request
-from brake.budget.facts import Facts, Family
+from brake.budget.facts import Action, Facts, Family
 from brake.budget.gauge import Ceiling, Policy
-from brake.budget.outcome import Go, Refusal
+from brake.budget.outcome import Go, Outcome, Refusal
 from brake.budget.projection import Projection
-
-if TYPE_CHECKING:
-    from brake.budget.outcome import Outcome
 
 # The ledger keeps no prompts; a pause this long is taken for one.
 _PROMPT_GAP_MS = 20_000
@@ -55,6 +49,13 @@ def thread_after(before: PastThread | None, request: Request) -> PastThread:
     )
 
 
+@dataclass(frozen=True)
+class WrapUp:
+    at_ms: int
+    requests: int
+    spent: int
+
+
 @dataclass
 class Played:
     spent: int = 0
@@ -66,13 +67,6 @@ class Played:
     stopped_subagents: set[str] = field(default_factory=set)
     wrap_ups: dict[str, WrapUp] = field(default_factory=dict)
     """By agent, where it would first have been asked; "" is the main agent."""
-
-
-@dataclass(frozen=True)
-class WrapUp:
-    at_ms: int
-    requests: int
-    spent: int
 
 
 class Period:
@@ -91,7 +85,7 @@ class Period:
         start_ms = self._start_of(at_ms)
         while self._counted and self._counted[0].at_ms < start_ms:
             self._spent -= self._counted.popleft().cost
-        return Ceiling(self._name, self._name, policy, self._ceiling, self._spent, str)
+        return Ceiling(self._name, policy, self._ceiling, self._spent, str, title=self._name)
 
 
 def play_together(
@@ -112,7 +106,7 @@ def play_together(
         if played.stop or request.agent_id in played.stopped_subagents:
             continue
         facts = Facts(
-            "request",
+            Action.REQUEST,
             upcoming,
             policy,
             request.at_ms,
@@ -136,7 +130,16 @@ def _own_gauges(
         spend["fanout"] = played.spent - played.by_agent.get("", 0)
         spend["per_subagent"] = played.by_agent.get(agent, 0)
     return [
-        Ceiling(n, n, policy, ceiling, spent, str, share=n != "session", own=n == "per_subagent")
+        Ceiling(
+            n,
+            policy,
+            ceiling,
+            spent,
+            str,
+            title=n,
+            subagents_only=n != "session",
+            own=n == "per_subagent",
+        )
         for n, spent in spend.items()
         if (ceiling := ceilings.get(n)) is not None
     ]

@@ -2,6 +2,7 @@
 
 import click
 
+from brake.base.clock import now_ms
 from brake.base.text import printable
 from brake.cli.output import warn
 from brake.install.registry import other_installs
@@ -16,7 +17,7 @@ def pause() -> None:
     Example:
       brake pause
     """
-    controls.pause()
+    controls.pause(now_ms())
     click.echo("Paused: every session stops at its next checkpoint. `brake resume` lifts that.")
     for other in map(printable, other_installs()):
         warn(f"warning: sessions that use {other} go on. Pause with that as BRAKE_HOME too.")

@@ -12,13 +12,13 @@ from brake.cli.options import AMOUNT
 from brake.cli.output import warn
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
-from brake.overview.gauges import session_gauges
-from brake.overview.raising import named, raise_gauges
+from brake.limits.gauges import view_gauges
+from brake.overview.gauges import session_context
+from brake.overview.raising import named, raise_ceiling, raise_gauges
 from brake.overview.stops import standing_stop
 from brake.reports.sessions import choose_session, config_of
 from brake.state.controls import CEILINGS
 from brake.state.ledger import open_ledger
-from brake.state.raising import raise_ceiling
 
 _FLAGS = {
     "fanout": "Raise the ceiling of all subagents together.",
@@ -63,11 +63,10 @@ def command(amount: int, session_id: str | None, **flags: bool) -> None:
     session_id = choose_session(ledger, here.root, session_id)
     config = config_of(ledger, session_id, here)
     names = [name for name in _FLAGS if flags[name]] or ["session"]
+    context = session_context(ledger, load_prices(config), config, session_id or "", _READING_MS)
     for name in names:
         if name not in CEILINGS:
-            prices = load_prices(config)
-            gauges = session_gauges(ledger, prices, config, session_id or "", _READING_MS)[0]
-            click.echo(raise_gauges(named(gauges, name, amount), amount))
+            click.echo(raise_gauges(named(view_gauges(context)[0], name, amount), amount))
             continue
         if session_id is None:
             raise BrakeError(
@@ -76,7 +75,7 @@ def command(amount: int, session_id: str | None, **flags: bool) -> None:
             )
         if ledger.session(session_id) is None:
             warn("No hook has seen this session yet. Check its id if the raise does not take.")
-        click.echo(raise_ceiling(config, session_id, name, amount))
+        click.echo(raise_ceiling(context, name, amount))
     session = ledger.session(session_id or "")
     stop = standing_stop(ledger, session) if session else None
     if stop and stop["limit"].removeprefix("machine_") not in names:

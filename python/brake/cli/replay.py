@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from brake._core import Ledger
+from brake.base.clock import timestamp
 from brake.base.money import dollars, to_usd
 from brake.base.text import plural, printable
 from brake.claude.folders import transcript_folders
@@ -14,7 +15,6 @@ from brake.cli.output import Progress, json_option, print_json, print_lines, war
 from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
-from brake.receipts.build import timestamp
 from brake.reports.projects import project_transcripts
 from brake.reports.replay import Replayed, ceilings_text, replay
 from brake.reports.table import Column, Row, draw, paragraphs

@@ -11,6 +11,7 @@ from brake.config.prices import load_prices
 from brake.config.roots import find_root
 from brake.doctor.glance import hooks_state, hooks_trouble
 from brake.overview.budgets import describe_overview, overview
+from brake.overview.gauges import session_context
 from brake.receipts.describe import describe
 from brake.receipts.store import newest_first
 from brake.reports.sessions import choose_session, config_of
@@ -37,7 +38,9 @@ def command(session_id: str | None, as_json: bool) -> None:
     if session_id and (session := ledger.session(session_id)) and session.transcript:
         ledger.read_session(session.transcript, session_id, _READING_MS)
     receipts = (r for r in newest_first(config.root) if not named or r["session_id"] == session_id)
-    found = overview(ledger, load_prices(config), config, session_id)
+    found = overview(
+        session_context(ledger, load_prices(config), config, session_id or "", _READING_MS)
+    )
     launch_dir = os.getcwd() if find_root(os.getcwd()) == config.root else config.root
     state = found.as_json()
     state |= {"receipt": next(receipts, None), "hooks": hooks_state(launch_dir)}

@@ -87,9 +87,13 @@ def own_brake_home(launch_dir: str, env: Mapping[str, str]) -> str | None:
     return override.own or launched if override and override.explains(given) else given
 
 
+def use_own_brake_home(launch_dir: str, env: Mapping[str, str]) -> None:
+    _set_variable("BRAKE_HOME", own_brake_home(launch_dir, env))
+
+
 def load_for_process(launch_dir: str) -> Config:
     """For a process that serves one project: it also takes on the config's variables."""
-    _set_variable("BRAKE_HOME", own_brake_home(launch_dir, os.environ))
+    use_own_brake_home(launch_dir, os.environ)
     config = load_config(launch_dir, os.environ)
     for name in config.unapproved_variables:
         if name != "BRAKE_HOME":

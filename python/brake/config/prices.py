@@ -1,9 +1,12 @@
 """The price table in force: the built-in one, under a newer download and the config's overrides."""
 
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from brake._core import BUILT_IN_PRICES, Prices, dump_json, parse_json
 from brake.base import paths
+from brake.config.layers import stamp
 from brake.config.model import Config
 
 
@@ -12,13 +15,18 @@ def downloaded_table() -> str:
 
 
 def load_prices(config: Config) -> Prices:
+    """The same object for as long as the prices stay the same."""
     overrides = dump_json(config.prices) if config.prices else None
-    try:
-        # A user can write that file, which would loosen an administrator's limits.
-        if (table := updated_table()) and not config.system_values:
+    # A user can write the download, which would loosen an administrator's limits.
+    download = None if config.system_values else (downloaded_table(), stamp(downloaded_table()))
+    return _prices(overrides, download)
+
+
+@lru_cache(maxsize=16)
+def _prices(overrides: bytes | None, download: tuple[str, str] | None) -> Prices:
+    with suppress(ValueError):
+        if download and (table := updated_table()):
             return Prices(dump_json(table), overrides)
-    except ValueError:
-        pass
     return Prices(None, overrides)
 
 

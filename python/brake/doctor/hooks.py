@@ -11,12 +11,11 @@ from brake.base.text import printable
 from brake.claude.bypass import is_on
 from brake.claude.files import read_claude_state
 from brake.claude.policy import policies
+from brake.claude.protocol import GATE_HOOKS, HOOK_TIMEOUTS
 from brake.claude.settings import Level, enabled_plugins
 from brake.claude.versions import MOD_PROCESS_OPEN
 from brake.config.prices import load_prices
 from brake.doctor.inspection import CheckResult, Health, Inspection, InstalledHook
-from brake.events.reply import GATES
-from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import runtime_command, stable_link, state_folder_of
 from brake.install.entries import (
     is_shared,
@@ -73,14 +72,14 @@ def check_stop(inspection: Inspection) -> Iterator[CheckResult]:
     writes, and never run.
     """
     again = f"Run {inspection.init}."
-    gates = [hook for hook in inspection.hooks if hook.event in GATES]
+    gates = [hook for hook in inspection.hooks if hook.event in GATE_HOOKS]
     try:
         trials = [_trial(hook) for hook in gates]
     except BrakeError as error:
         yield CheckResult(Health.FAIL, str(error), again)
         return
     if not gates and inspection.has_plugin and (command := runtime_command()):
-        trials = [Trial(event, [*command, "hook"], HOOK_TIMEOUTS[event]) for event in GATES]
+        trials = [Trial(event, [*command, "hook"], HOOK_TIMEOUTS[event]) for event in GATE_HOOKS]
     if fault := first_fault(trials) if trials else None:
         yield CheckResult(Health.FAIL, fault, again)
     elif trials:

@@ -98,12 +98,17 @@ def _look(ledger: Ledger, prices: Prices, now: int, within_ms: int) -> None:
     for row in ledger.usage_by_session(prices, since_ms):
         last_ms[row.session_id] = max(row.last_ms, last_ms.get(row.session_id, 0))
     sessions = filter(None, map(ledger.session, last_ms))
-    suspects = [session for session in sessions if session.seen_ms < last_ms[session.id]]
+    suspects = [
+        (session, max(since_ms, covered_ms))
+        for session in sessions
+        if session.seen_ms < last_ms[session.id]
+        and (covered_ms := _covered_since(session, places)) is not None
+    ]
     found: Counter[tuple[str, str]] = Counter()
     with ledger.transaction():
         machine.set(_LOOKED, now)
-        for session in suspects:
-            spent = _count_once(ledger, prices, session, places, since_ms)
+        for session, from_ms in suspects:
+            spent = _count_once(ledger, prices, session, from_ms)
             # A ledger that was lost has forgotten which sessions had hooks.
             if spent and not machine.get(RECOVERED):
                 found[session.project, str(Path(session.transcript).parent.parent.parent)] += spent
@@ -131,21 +136,19 @@ def _covered_places() -> dict[str | None, int]:
     return places
 
 
-def _count_once(
-    ledger: Ledger,
-    prices: Prices,
-    session: Session,
-    places: dict[str | None, int],
-    since_ms: int,
-) -> int:
-    """What a session spent unseen in a covered place, and has not been counted for."""
+def _covered_since(session: Session, places: dict[str | None, int]) -> int | None:
+    """None if no install should hold where the session ran."""
     if session.transcript.startswith(desktop_sessions()):
-        return 0  # Claude Desktop loads no hooks, and nothing can change that.
+        return None  # Claude Desktop loads no hooks, and nothing can change that.
     starts = [places[place] for place in (None, find_root(session.project)) if place in places]
-    if not starts and not covers_every_project(settings_sources(session.project)):
-        return 0
+    is_covered = starts or covers_every_project(settings_sources(session.project))
+    return min(starts, default=0) if is_covered else None
+
+
+def _count_once(ledger: Ledger, prices: Prices, session: Session, since_ms: int) -> int:
+    """What a session has spent unseen since then, and has not been counted for."""
     state = SessionState(ledger, session.id)
-    after_ms = max(since_ms, min(starts, default=0), state.get(_COUNTED_UNTIL) or 0)
+    after_ms = max(since_ms, state.get(_COUNTED_UNTIL) or 0)
     requests = _unseen(ledger.requests(session.id, prices), session.seen_ms, after_ms)
     if requests:
         state.set(_COUNTED_UNTIL, requests[-1].at_ms)

@@ -1,1 +1,1 @@
-"""One call from Claude Code: its event, what its steps share, and the reply."""
+"""What a session tells brake, and what brake answers, in brake's own terms."""

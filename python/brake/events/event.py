@@ -1,88 +1,212 @@
-"""One hook input from Claude Code."""
+"""The events of a session. `brake.claude` makes them from what Claude Code sends."""
 
-from __future__ import annotations
-
-import os
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 
-class Event:
-    """The common fields are strings, empty when absent; `fields` has everything as it came."""
+class Tool(NamedTuple):
+    id: str
+    name: str
+    input: Any
+    result: Any = None
 
-    def __init__(self, fields: object, *, oversized: bool = False) -> None:
-        """Raises ValueError unless the input names its event."""
-        self.fields: dict[str, Any] = fields if isinstance(fields, dict) else {}
-        self.oversized = oversized
-        self.name = self.text("hook_event_name")
-        if not self.name:
-            raise ValueError("it has no hook_event_name")
-        self.session_id = self.text("session_id")
-        self.transcript_path = self.text("transcript_path")
-        if self.transcript_path.startswith("~"):
-            self.transcript_path = os.path.expanduser(self.transcript_path)
-        self.agent_id = self.text("agent_id")
-        self.tool_name = self.text("tool_name")
-        self.tool_use_id = self.text("tool_use_id")
-        self.recorded_runs = ""
-        """For a view of the session from another process."""
-
-    @property
-    def runs(self) -> str:
-        """The tokens of the `brake run`s that the session is inside.
-
-        Read late, as `load_config` gives the variable back if a repository replaced it.
-        """
-        return self.recorded_runs or os.environ.get("BRAKE_RUN", "")
-
-    def text(self, key: str) -> str:
-        value = self.fields.get(key)
+    def argument(self, name: str) -> str:
+        value = self.input.get(name) if isinstance(self.input, dict) else None
         return value if isinstance(value, str) else ""
 
-    def count(self, key: str) -> int:
-        value = self.fields.get(key)
-        return value if isinstance(value, int) and value > 0 else 0
 
-    def mapping(self, key: str) -> dict[str, Any]:
-        value = self.fields.get(key)
-        return value if isinstance(value, dict) else {}
+class Body(NamedTuple):
+    """A request as it is sent, which only the mod sees."""
 
-    @property
-    def tool_calls(self) -> list[dict[str, Any]]:
-        calls = self.fields.get("tool_calls")
-        return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
-
-    @property
-    def interactive(self) -> bool:
-        """It comes from the terminal, and not from `-p` or the SDK."""
-        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
-
-    @property
-    def is_from_mod(self) -> bool:
-        return self.name.startswith("Mod")
-
-    @property
-    def is_spawn(self) -> bool:
-        return self.tool_name in ("Agent", "Task")
-
-    @property
-    def is_notification(self) -> bool:
-        """A prompt that Claude Code wrote because a background task ended."""
-        return self.text("prompt").lstrip().startswith("<task-notification>")
-
-    @property
-    def command(self) -> list[str]:
-        return command_words(self.text("prompt")) if self.name == "UserPromptSubmit" else []
+    max_tokens: int
+    thinking_budget: int
+    text_bytes: int
+    images: int
 
 
-def command_words(prompt: str) -> list[str]:
-    """A typed slash command's words, without the slash or our plugin's prefix."""
-    prompt = prompt.strip()
-    return prompt[1:].removeprefix("brake:").split() if prompt.startswith("/") else []
+class Tokens(NamedTuple):
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int | None
+    """A part of `cache_write`; None if the response did not say."""
 
 
-def launch_dir(cwd: str) -> str:
+Windows = Mapping[str, tuple[object, object]]
+"""By config key, a plan window's percent used and the second of its reset, both unchecked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A text that is not known is empty."""
+
+    name: str
+    """As it came, for the log and the reply."""
+    env: Mapping[str, str]
+    process: int
+    """The Claude Code that sent it, as `holder_id` names one."""
+    launch_dir: str
     """Where the session began, which a `cd` by the agent does not move."""
-    return os.environ.get("CLAUDE_PROJECT_DIR") or ("\0" not in cwd and cwd) or os.getcwd()
+    cwd: str
+    session_id: str
+    transcript_path: str
+    agent_id: str
+    """Empty for the main agent."""
+    agent_type: str
+    prompt_id: str
+    model: str
+    interactive: bool
+    """The session runs in the terminal, and not under `-p` or the SDK."""
+    hides_questions: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionStart(Event):
+    source: str
+    """`startup`, `resume`, `fork`, `clear` or `compact`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionEnd(Event):
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt(Event):
+    text: str
+    command: Sequence[str]
+    """A typed slash command's words."""
+    is_notification: bool
+    """Nobody typed it: a background task has ended."""
+    ended_tasks: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall(Event):
+    tool: Tool
+
+
+class Spawn(ToolCall):
+    """A tool call that starts a subagent."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolEnd(Event):
+    tool: Tool
+    failed: bool
+    was_spawn: bool
+    ended_agent: str
+    """The subagent whose work the call returns. One in the background has only begun."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResults(Event):
+    """The results of one response's tool calls, which the agent's next request carries."""
+
+    tools: Sequence[Tool]
+    oversized: bool
+    """Part of it was too large to be read."""
+
+
+class AgentStart(Event):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentEnd(Event):
+    """An agent has given its last answer, or has failed."""
+
+    is_subagent: bool
+    failed: bool
+    answer: str
+    is_mod_failure: bool
+    """The answer is the mod's, which could not reach brake."""
+    was_sent_back: bool
+    """A Stop hook has already kept the agent going."""
+    has_background_tasks: bool | None
+    has_schedule: bool
+    context_window: int
+
+    @property
+    def is_main_answer(self) -> bool:
+        return not (self.is_subagent or self.failed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redraw(Event):
+    """The status line is about to be drawn."""
+
+    total_usd: object
+    """Claude Code's own total, unchecked."""
+    windows: Windows
+    version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModEvent(Event):
+    mod_root: str
+    """Tells one copy of the mod from another."""
+    attended: bool
+    version: str
+    total_usd: object
+    waiting: str
+    """What the agent was told to wait for, if the mod now asks to hear of a change."""
+    body: Body | None
+
+
+class ModStart(ModEvent):
+    pass
+
+
+class Request(ModEvent):
+    """An agent is about to make a request."""
+
+
+class Send(ModEvent):
+    """An admitted request has its body."""
+
+
+class SideRequest(ModEvent):
+    """One that is no part of a conversation, such as a title's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compaction(ModEvent):
+    ahead: bool
+    """It is made ahead of time, beside the agent's own request."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response(ModEvent):
+    tokens: Tokens
+    answered_by: str
+    """The model that the response names."""
+    request_id: str
+    sent_ms: int | None
+    fast: bool
+    aside: bool
+    """It is a compaction's."""
+    ahead: bool
+    windows: Windows
+    account_id: str | None
+    is_overage: bool
+    is_past_plan: bool
+
+
+class TurnEnd(ModEvent):
+    """Also of a turn that the user has interrupted."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answered(ModEvent):
+    """The user has answered the question at a limit."""
+
+    choice: str
+    amounts: Mapping[str, int]
+    """By gauge key, the raise that was offered."""
+
+
+GATES = (Prompt, ToolCall, ToolResults)
+"""The events of settings hooks that lead to spend, and can be refused."""

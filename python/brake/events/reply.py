@@ -1,28 +1,46 @@
-"""What a hook answers, gathered from every step and rendered once."""
+"""The answer to one event, gathered from every step and rendered once."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-GATES = ("PreToolUse", "PostToolBatch", "UserPromptSubmit")
-TURN_ENDS = ("Stop", "SubagentStop")
-STOPPABLE = GATES + TURN_ENDS
-_MOST_CHARACTERS = 9_000  # Claude Code cuts strings at 10,000.
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
+class Failure(NamedTuple):
+    cause: BaseException | str
+    advisory: bool
+    """It refuses nothing, not even under `strict`."""
+
+
+class Question(NamedTuple):
+    text: str
+    choices: Mapping[str, str]
+    """By label. A bare Enter takes the first."""
+    amounts: Mapping[str, int]
+
+
+@dataclass
 class Reply:
-    def __init__(self) -> None:
-        self.for_user: list[str] = []
-        self.for_model: list[str] = []
-        self.refusal = ""
-        self.stops = False
-        self.question = ""
-        self.failures: list[tuple[BaseException | str, bool]] = []
-        self.handed_back = ""
-        self.for_mod: dict[str, object] = {}
-        """What the mod is to do, short of refusing: see `Answer` in its source."""
+    for_user: list[str] = field(default_factory=list)
+    for_model: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    refusal: str = ""
+    stops: bool = False
+    follow_up: str = ""
+    """The model must answer this before its turn ends, which buys a request."""
+    handed_back: str = ""
+    """Why a typed prompt returns to the input box, unsent."""
+
+    # Only the mod can carry these out.
+    max_tokens: int | None = None
+    decided_for: tuple[int, int] | None = None
+    """A body with this `max_tokens` and thinking budget needs no second look."""
+    ask_again: bool = False
+    wait: str = ""
+    """Names what the agent waits for, and changes with it."""
+    status: str = ""
+    question: Question | None = None
+    parks: bool = False
+    idle: bool = False
 
     def tell_user(self, text: str) -> None:
         """Costs nothing."""
@@ -41,41 +59,10 @@ class Reply:
         if not self.stops:
             self.refusal, self.stops = reason, True
 
-    def ask(self, text: str) -> None:
-        """Make the model answer `text` at Stop, which buys a request."""
-        self.question = text
-
-    def hand_back(self, reason: str) -> None:
-        """Return a typed prompt to the input box, unsent."""
-        self.handed_back = reason
-
     def fail(self, cause: BaseException | str, *, advisory: bool = False) -> None:
-        """Something went wrong. Unless it is advisory, `strict` refuses because of it."""
-        self.failures.append((cause, advisory))
+        self.failures.append(Failure(cause, advisory))
 
-    def render(self, event: str) -> dict[str, Any]:
-        """Never an `allow`, which would skip the user's permission prompt."""
-        output: dict[str, Any] = {}
-        specific: dict[str, str] = {}
-        reason = _shown(self.refusal)
-        if self.stops and event in STOPPABLE:
-            output |= {"continue": False, "stopReason": reason}
-        elif self.handed_back:
-            output |= {"decision": "block", "reason": _shown(self.handed_back)}
-        if reason and event == "PreToolUse":
-            specific |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        if self.for_model and not self.stops:
-            specific["additionalContext"] = "\n\n".join(self.for_model)[:_MOST_CHARACTERS]
-        if specific:
-            output["hookSpecificOutput"] = {"hookEventName": event, **specific}
-        if self.for_user:
-            output["systemMessage"] = _shown("\n".join(self.for_user))
-        return output
-
-
-def _shown(text: str) -> str:
-    if not text:
-        return ""
-    from brake.base.text import printable_lines
-
-    return printable_lines(text[:_MOST_CHARACTERS])
+    @property
+    def has_verdict(self) -> bool:
+        """The request is refused, held up or capped, which nothing later may undo."""
+        return bool(self.refusal or self.wait or self.ask_again or self.max_tokens)

@@ -1,141 +1,168 @@
-"""The gate: gather, decide and apply, again and again while the agent has to wait."""
+"""The gate: gather, decide and apply, again and again while the agent has to wait.
 
-from __future__ import annotations
+A hook and then the mod can both bring the same request here. Each is decided afresh, and the
+agent's new hold replaces its old one, so neither needs to know what the other was told.
+"""
 
-import time
+import os
+from collections.abc import Callable
 
-from brake.base.clock import now_ms
+from brake.base.clock import local_time
 from brake.budget.decide import decide
-from brake.budget.outcome import Go, Park, Refusal, Wait
-from brake.config.load import load_for_process
+from brake.budget.facts import Action, Facts
+from brake.budget.outcome import Go, Outcome, Park, Refusal, Wait
+from brake.config.load import load_config
 from brake.config.prices import load_prices
-from brake.events.event import launch_dir
-from brake.events.reply import TURN_ENDS
-from brake.events.transcripts import read_transcripts
-from brake.gate.apply import admit, defer
+from brake.context import Call
+from brake.events.event import ModEvent, Prompt
 from brake.gate.gather import Gatherer
-from brake.install.presence import is_switched_off
-from brake.state.mod import CHOICE, DONT_ASK
-from brake.state.session import BLIND
+from brake.gate.holds import release_interrupted, take_hold
+from brake.state.ledger import open_ledger
+from brake.state.mod import PROTECTION
+from brake.state.session import (
+    BLIND,
+    LANDING_BEGAN,
+    NEW_INPUT,
+    REFUSED_SPAWNS,
+    WAITING,
+    WRAP_UP,
+    NewInput,
+    Waiting,
+)
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from brake.budget.facts import Facts, Kind
-    from brake.budget.outcome import Outcome
-    from brake.events.call import Call
-
-_TRANSCRIPT_POLL_SECONDS = 0.02
-_TURN_POLL_SECONDS = 0.1
-_PARKED_POLL_SECONDS = 0.5
+_TRANSCRIPT_POLL_MS = 20
+_TURN_POLL_MS = 100
+_PARKED_POLL_MS = 500
 # What is kept of the deadline for the receipt and the answer.
 _ANSWERING_MS = 1000
 
 
-def check(call: Call) -> None:
-    """For a settings hook, which cannot outwait its timeout and leaves that to a live mod."""
-    event = call.event
-    kind: Kind = "stop_loop" if event.name in TURN_ENDS else "request"
-    if event.name == "PreToolUse":
-        kind = "spawn" if event.is_spawn else "tool"
-    elif event.name == "UserPromptSubmit" and not event.is_notification:
-        _forget_choices(call)
-    dont_ask = event.text("permission_mode") == "dontAsk" or None
-    if kind == "request" and not event.agent_id and call.state.get(DONT_ASK) != dont_ask:
-        call.state.set(DONT_ASK, dont_ask)
-    facts, outcome = pass_gate(Gatherer(call, kind), lambda outcome: isinstance(outcome, Wait))
-    announce(call, facts, outcome)
-
-
-def pass_gate(gatherer: Gatherer, waits: Callable[[Wait | Park], bool]) -> tuple[Facts, Outcome]:
+def pass_gate(
+    call: Call, action: Action, waits: Callable[[Wait | Park], bool]
+) -> tuple[Facts, Outcome]:
     """Decide until the agent goes on or is refused, or `waits` or the deadline ends the waiting."""
-    call, noted = gatherer.call, None
-    transcript_until_ms = now_ms() + call.config.transcript_wait_ms
-    while True:
-        gatherer.prepare()
-        has_time = call.left_ms() > _ANSWERING_MS
-        # Under one lock, so that parallel agents cannot each take the same last dollar. A tool
-        # takes none, and need not queue.
-        with call.ledger.reading() if gatherer.kind == "tool" else call.ledger.transaction():
-            facts, gauges = gatherer.gather(
-                can_wait=has_time or gatherer.mod is not None,
-                can_wait_for_transcript=has_time
-                and now_ms() < transcript_until_ms
-                and _may_grow(gatherer),
-            )
-            outcome = decide(facts, gauges)
-            if isinstance(outcome, Go):
-                admit(gatherer, facts, outcome)
-            elif not isinstance(outcome, Refusal) and outcome.causes:
-                defer(gatherer, facts)
-        if isinstance(outcome, Go | Refusal) or not (has_time and waits(outcome)):
-            break
-        if outcome.causes:
-            from brake.gate.waiting import keep_waiting
-
-            noted = keep_waiting(call, outcome, noted)
-        if isinstance(outcome, Park):
-            time.sleep(_PARKED_POLL_SECONDS)
-        else:
-            time.sleep(_TURN_POLL_SECONDS if outcome.causes else _TRANSCRIPT_POLL_SECONDS)
-        if is_switched_off(call.event.text("root"), launch_dir(call.event.text("cwd"))):
-            outcome = Go()
-            break
-        # A wait can last minutes, in which the user may change a limit or a price.
-        call.config = load_for_process(launch_dir(call.event.text("cwd")))
-        call.prices = load_prices(call.config)
-        read_transcripts(call)
-    if noted:
-        from brake.gate.waiting import end_waiting
-
-        end_waiting(call)
-    return facts, outcome
-
-
-def announce(call: Call, facts: Facts, outcome: Outcome) -> None:
-    if isinstance(outcome, Refusal):
-        from brake.gate.refuse import refuse
-
-        refuse(call, facts, outcome)
-    elif isinstance(outcome, Go) and (outcome.warnings or outcome.would_stop or outcome.advice):
-        from brake.gate.warn import warn
-
-        warn(call, outcome)
+    gatherer, noted = Gatherer(call, action), None
+    transcript_until_ms = call.clock.now_ms() + call.config.transcript_wait_ms
+    try:
+        while True:
+            gatherer.prepare()
+            has_time = call.left_ms() > _ANSWERING_MS
+            may_grow = call.clock.now_ms() < transcript_until_ms and _may_grow(call, action)
+            # Under one lock, so that parallel agents cannot each take the same last dollar. A
+            # tool takes none, and need not queue.
+            with call.ledger.reading() if action == Action.TOOL else call.ledger.transaction():
+                facts, gauges = gatherer.gather(
+                    can_wait=has_time or call.mod is not None,
+                    can_wait_for_transcript=has_time and may_grow,
+                )
+                outcome = decide(facts, gauges)
+                _apply(gatherer, facts, outcome)
+            if isinstance(outcome, Go | Refusal) or not (has_time and waits(outcome)):
+                return facts, outcome
+            if outcome.causes:
+                noted = _note_waiting(call, outcome, noted)
+            _sleep(call, outcome)
+    finally:
+        with call.guard(advisory=True):
+            gatherer.report()
+            if noted:
+                call.state.set(WAITING, None, call.event.agent_id)
 
 
 def hold_unasked(call: Call) -> None:
     """For a first request that, without the mod, is sent whatever the gauges say."""
-    gatherer = Gatherer(call, "request")
+    gatherer = Gatherer(call, Action.REQUEST)
     gatherer.locate()
-    if gatherer.mod is None and isinstance(go := decide(facts := gatherer.look().facts, ()), Go):
-        admit(gatherer, facts, go)
+    _apply(gatherer, facts := gatherer.facts(), decide(facts, ()))
 
 
-def foresee(call: Call) -> Outcome:
+def preview(call: Call) -> Outcome:
     """What one more request would meet now. Nothing is held."""
-    gatherer = Gatherer(call, "request")
+    gatherer = Gatherer(call, Action.REQUEST)
     gatherer.prepare()
     return decide(*gatherer.gather(can_wait=True))
 
 
-def admits_request(call: Call) -> bool:
-    return isinstance(foresee(call), Go)
+def waiting_reason(outcome: Wait | Park) -> str:
+    gauges = [cause.gauge for cause in outcome.causes]
+    names = " and ".join(dict.fromkeys(gauge.name.replace("machine_", "") for gauge in gauges))
+    if not isinstance(outcome, Park):
+        return f"other requests hold what is left of {names}"
+    until = "a raise"
+    if all(gauge.resets_ms for gauge in gauges):
+        until = f"{local_time(max(gauge.resets_ms for gauge in gauges))} or a raise"
+    elif names == "hour":
+        until = "a raise, or until the last hour's spend falls"
+    return f"parked at the {names} limit until {until}"
 
 
-def _forget_choices(call: Call) -> None:
-    """To stop or to wrap up was about the work at hand, and a new prompt is asked about anew."""
-    for key, choice in call.state.all(CHOICE).items():
-        if choice != "rest":
-            call.state.set(CHOICE, None, key)
+def _apply(gatherer: Gatherer, facts: Facts, outcome: Outcome) -> None:
+    call, event, state = gatherer.call, gatherer.call.event, gatherer.call.state
+    if isinstance(outcome, Refusal) or facts.action in (Action.TOOL, Action.STOP_LOOP):
+        return
+    if isinstance(outcome, Go):
+        take_hold(call, gatherer.holder, facts, outcome)
+        if outcome.wrap_up:
+            key = outcome.wrap_up.gauge.key
+            state.set(WRAP_UP, (key, facts.checkpoint), event.agent_id)
+            if outcome.siblings_follow:
+                state.set(LANDING_BEGAN, facts.now_ms, key)
+        if facts.action == Action.SPAWN or isinstance(event, Prompt):
+            state.set(REFUSED_SPAWNS, None, event.agent_id)
+    elif outcome.causes and facts.action != Action.SIDE:
+        call.ledger.release_holds(call.session_id, gatherer.holder)  # Who waits holds nothing.
+    if facts.action != Action.REQUEST or isinstance(event, ModEvent):
+        return
+    if call.mod is None and state.get(PROTECTION) not in (None, "hooks"):
+        state.set(PROTECTION, "hooks")
+    request = facts.request
+    new: NewInput = {
+        "after_requests": facts.requests_made,
+        "checkpoint": facts.checkpoint,
+        "tokens": request.new_tokens,
+        "images": request.new_images,
+        "loaded_tools": request.loaded_tools,
+        "opens_turn": request.opens_turn,
+    }
+    if new != state.get(NEW_INPUT, event.agent_id):
+        state.set(NEW_INPUT, new, event.agent_id)
 
 
-def _may_grow(gatherer: Gatherer) -> bool:
+def _note_waiting(call: Call, outcome: Wait | Park, noted: Waiting | None) -> Waiting:
+    """For the status line, `show` and `brake run`. `noted` is what this last returned."""
+    is_parked = isinstance(outcome, Park)
+    waiting: Waiting = {
+        "reason": waiting_reason(outcome),
+        "pid": os.getpid(),
+        "process": call.event.process,
+        "parked_on": [cause.gauge.key for cause in outcome.causes if is_parked and cause.refuses],
+    }
+    if waiting != noted:
+        call.state.set(WAITING, waiting, call.event.agent_id)
+    return waiting
+
+
+def _sleep(call: Call, outcome: Wait | Park) -> None:
+    if isinstance(outcome, Park):
+        call.clock.sleep(_PARKED_POLL_MS)
+    else:
+        release_interrupted(call, outcome.causes)
+        call.clock.sleep(_TURN_POLL_MS if outcome.causes else _TRANSCRIPT_POLL_MS)
+    # A wait can last minutes, in which a limit, a price or the ledger itself may be replaced.
+    call.config = load_config(call.event.launch_dir, call.event.env)
+    call.prices = load_prices(call.config)
+    if not call.is_on_copy and call.ledger.is_stale():
+        call.ledger.close()
+        call.ledger = open_ledger(call.left_ms())
+    call.read_transcripts()
+
+
+def _may_grow(call: Call, action: Action) -> bool:
     """Whether waiting could bring the response that led here into the ledger."""
-    call, event, kind = gatherer.call, gatherer.call.event, gatherer.kind
-    if not event.transcript_path or kind == "stop_loop" or call.state.get(BLIND):
+    event = call.event
+    if not event.transcript_path or action == Action.STOP_LOOP or call.state.get(BLIND):
         return False
-    if gatherer.mod:
-        return kind == "tool"
-    # The terminal's main agent writes nothing while its PreToolUse hook runs.
-    return kind == "request" or bool(event.agent_id) or not event.interactive
+    if call.mod:
+        return action == Action.TOOL
+    # The terminal's main agent writes nothing while its tool call is being checked.
+    return action == Action.REQUEST or bool(event.agent_id) or not event.interactive

@@ -1,82 +1,112 @@
 """`brake status`: the status line, which is also how Claude Code's own figures reach brake."""
 
-from __future__ import annotations
+from dataclasses import replace
+from functools import partial
 
-import sys
-
-from brake._core import Ledger, LedgerError, parse_json
-from brake.base.clock import now_ms
+from brake._core import Ledger, LedgerError, digest
+from brake.base.clock import Clock
+from brake.base.diagnostics import to_stderr
 from brake.base.money import dollars, from_usd
-from brake.config.load import load_for_process
+from brake.config.load import load_config
 from brake.config.prices import load_prices
-from brake.events.event import Event, launch_dir
-from brake.hooks.main import finish
-from brake.hooks.status_record import updated_ledger
-from brake.install.status_line import chain
-from brake.overview.gauges import session_gauges, waiting_agents
+from brake.context import Context
+from brake.events.event import Redraw
+from brake.hooks.ledgers import Ledgers
+from brake.hooks.readings import record_plan
+from brake.limits.gauges import view_gauges
+from brake.limits.rules import under_its_own_rules
+from brake.overview.gauges import waiting_agents
 from brake.overview.status_line import cache_part, limit_parts, waiting_part
 from brake.state import controls, plan
-from brake.state.extra_usage import paid_by
-from brake.state.spend import Spend
+from brake.state.paid import past_plan_in
+from brake.state.reported import record_total
+from brake.state.session import MODEL, Note
+from brake.state.spend import OfFamily, estimated_models, spent
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+_RECORDED: Note[str] = Note("status")
+"""A digest of what the status line last recorded, so that an idle one writes nothing."""
 
-    from brake.budget.gauge import Gauge
+_READING_MS = 500
+_WAIT_MS = 1000
+# A response this recent that brought no window was billed to a key. An older one may be resumed.
+_ANSWERED_MS = 30_000
 
-WHAT_IT_IS = b"`brake status` is Claude Code's status line. For your limits, run `brake`.\n"
 
+def draw_status_line(event: Redraw, ledgers: Ledgers, clock: Clock) -> str:
+    config = load_config(event.launch_dir, event.env)
 
-def run_status_line(
-    arguments: list[str], read: Callable[[], tuple[bytes, bool]]
-) -> tuple[int, bytes]:
-    data, fields = b"", None
+    context_on = partial(
+        Context, session_id=event.session_id, config=config, prices=load_prices(config), clock=clock
+    )
     try:
-        data = read()[0]
-        if not data.strip():
-            return (
-                0,
-                WHAT_IT_IS,
-            )
-        fields = parse_json(data)
-    except ValueError as error:
-        print(f"brake: the status line's input cannot be read: {error}", file=sys.stderr)
-    event = Event({**(fields if isinstance(fields, dict) else {}), "hook_event_name": "StatusLine"})
-    project = event.mapping("workspace").get("project_dir")
-    folder = launch_dir(project if isinstance(project, str) else event.text("cwd"))
-    theirs = chain.start(arguments, folder, data)
-    if chain.is_inner():
-        return 0, theirs().encode(errors="replace")
-    config = load_for_process(folder)
-    usd = event.mapping("cost").get("total_cost_usd")
-    spent = from_usd(usd) if usd is not None and plan.is_amount(usd) else None
-    ledger, estimated, cache, paid, now = None, False, "", 0, now_ms()
-    gauges: list[Gauge] = []
-    waiting: dict[str, str] = {}
-    try:
-        ledger, prices = updated_ledger(config, event, spent), load_prices(config)
-        if event.session_id:
-            spent = Spend(ledger, prices, event.session_id).total
-            estimated = any(row.estimated for row in ledger.session_usage(event.session_id, prices))
-        # Reading other sessions is left to the hooks, so that an idle line writes nothing.
-        gauges = session_gauges(ledger, prices, config, event.session_id, 0)[0]
-        waiting = waiting_agents(ledger, event.session_id)
-        paid = paid_by(ledger, event.session_id)
-        cache = cache_part(ledger, prices, event.session_id, now)
+        with ledgers.borrow() as ledger:
+            ledger.give_up_after(_WAIT_MS)
+            # With no time left, reading other sessions is left to the hooks.
+            context = context_on(ledger=ledger, deadline_ms=clock.now_ms())
+            if event.session_id:
+                _record(context, event)
+            return _line(under_its_own_rules(context), event)
     except (LedgerError, OSError) as error:
-        print(f"brake: {error}", file=sys.stderr)
-        gauges = session_gauges(Ledger(None), load_prices(config), config, event.session_id, 0)[0]
-    readings = plan.readings(event.mapping("rate_limits"), now)
-    windows = {key: used for key, (used, _) in readings.items()}
+        to_stderr(f"brake: {error}")
+        blank = context_on(ledger=Ledger(None), deadline_ms=clock.now_ms())
+        return _line(blank, replace(event, session_id=""))
+
+
+def _line(context: Context, event: Redraw) -> str:
+    ledger, prices, config, now = (
+        context.ledger,
+        context.prices,
+        context.config,
+        context.deadline_ms,
+    )
+    session_id, total = context.session_id, _total(event)
+    if event.session_id:
+        total = spent(ledger, prices, OfFamily(session_id)).total
+    windows = {key: used for key, (used, _) in plan.readings(event.windows, now).items()}
+    paid = past_plan_in(ledger, session_id)
     parts = [
-        *limit_parts(spent, gauges, windows, config.warn_at, now),
+        *limit_parts(total, view_gauges(context)[0], windows, config.warn_at, now, event.env),
         f"{dollars(paid)} paid" if paid else "",
-        "estimated" if estimated else "",
-        cache,
-        waiting_part(waiting),
+        "estimated" if estimated_models(ledger, prices, session_id) else "",
+        cache_part(ledger, prices, session_id, now),
+        waiting_part(waiting_agents(ledger, session_id)),
         "paused" if controls.is_paused() else "",
         "brake config invalid" if config.problems else "",
     ]
-    lines = [theirs(), " · ".join(filter(None, parts))]
-    return finish(("\n".join(filter(None, lines)) + "\n").encode(errors="replace"), ledger)
+    return " · ".join(filter(None, parts))
+
+
+def _record(context: Context, event: Redraw) -> None:
+    ledger, prices, state, session_id = (
+        context.ledger,
+        context.prices,
+        context.state,
+        event.session_id,
+    )
+    now, total = context.clock.now_ms(), _total(event)
+    if event.transcript_path:
+        ledger.read_session(event.transcript_path, session_id, _READING_MS)
+    usage, windows = ledger.session_usage(session_id, prices), plan.readings(event.windows, now)
+    news = digest(ascii((total, sum(row.cost for row in usage), windows, event.model)))
+    if state.get(_RECORDED) == news:
+        return
+    # An idle terminal redraws every few seconds, which must not make it the latest session.
+    known = ledger.session(session_id)
+    if not known or not known.seen_ms:
+        ledger.see_session(session_id, event.transcript_path, context.config.root, now)
+    if total is not None:
+        record_total(ledger, prices, session_id, total, now, event.model)
+    heard_ms = min(now, max((row.last_ms for row in usage), default=now))
+    is_on_key = bool(usage) and now - heard_ms < _ANSWERED_MS and not event.windows
+    with ledger.transaction():
+        if windows:
+            record_plan(context, windows, heard_ms)
+        elif is_on_key and state.get(plan.LOGIN) is None:
+            plan.note_login(ledger, session_id, context.config.env, "")
+        if event.model:
+            state.set(MODEL, event.model)
+        state.set(_RECORDED, news)
+
+
+def _total(event: Redraw) -> int | None:
+    return None if (usd := plan.amount(event.total_usd)) is None else from_usd(usd)

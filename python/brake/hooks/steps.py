@@ -1,131 +1,208 @@
-"""What happens at each event, in order. A step is imported only when it applies."""
+"""What happens at each event, in order."""
 
-from __future__ import annotations
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from brake.events.reply import GATES, TURN_ENDS
-from brake.events.timeouts import HOOK_TIMEOUTS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from brake.config.model import Config
-    from brake.events.call import Call
-    from brake.events.event import Event
-
-_MOD_REFUSALS = ("brake stopped this session. ", "brake refuses, as strict", "brake's mod failed (")
-
-
-class Step:
-    def __init__(
-        self,
-        run: Callable[[Call], None],
-        *,
-        advisory: bool = False,
-        always: bool = False,
-        early: bool = False,
-    ) -> None:
-        """An advisory step's error refuses nothing, not even under `strict`. Once a step has
-        refused, or has set `call.settled`, only those that run `always` follow. An `early` one
-        runs before the transcripts are read."""
-        self.run = run
-        self.advisory = advisory
-        self.always = always
-        self.early = early
+from brake._core import digest
+from brake.base.errors import BrakeError
+from brake.budget.facts import Action
+from brake.budget.outcome import Park, Wait
+from brake.claude.protocol import can_stop
+from brake.context import Call, Mod
+from brake.events import event as events
+from brake.events.event import AgentEnd, Event, ModEvent, Prompt, Request, ToolCall, ToolResults
+from brake.events.reply import Reply
+from brake.gate.announce import announce, record_stop
+from brake.gate.check import pass_gate
+from brake.hooks import commands, mod, parking, readings, sessions, tamper, thermostat, tidy, unseen
+from brake.limits.run import join, runs_of
+from brake.state.mod import CHOICE, DONT_ASK
+from brake.state.session import UNSHOWN
+from brake.team import step as team
 
 
-def steps_for(config: Config, event: Event) -> list[Step]:
-    if event.is_from_mod:
-        from brake.hooks.mod.steps import STEPS
+class Step(NamedTuple):
+    run: Callable[[Call, Any], None]
+    advisory: bool = False
+    """Its error refuses nothing, not even under `strict`."""
+    always: bool = False
+    """It runs after a refusal too, and once the call is `settled`."""
 
-        return [Step(run) for run in STEPS.get(event.name, ())]
-    return [*_before_the_gate(event), *_gate(event), *_after_the_gate(config, event)]
+
+def run(call: Call) -> None:
+    if not call.event.transcript_path and (known := call.ledger.session(call.session_id)):
+        call.event = replace(call.event, transcript_path=known.transcript)
+    for step in _STEPS.get(type(call.event), ()):
+        if step.always or not (call.reply.refusal or call.settled):
+            with call.guard(advisory=step.advisory):
+                step.run(call, call.event)
+    with call.guard(advisory=True):
+        _relay_messages(call, call.event)
 
 
-def _before_the_gate(event: Event) -> Iterator[Step]:
-    name = event.name
-    if name == "UserPromptSubmit" and event.text("prompt").lstrip().startswith("/"):
-        from brake.hooks import typed_commands
+def conclude(event: Event, reply: Reply, call: Call | None, its_mod: Mod | None) -> None:
+    """Once the reply is final, whether a step or an error made it."""
+    if its_mod and isinstance(event, Request | Prompt):
+        agent = event.session_id, event.agent_id
+        its_mod.refusals.pop(agent, None)
+        if isinstance(event, Request) and not reply.wait:
+            its_mod.held_up.discard(agent)
+            if reply.refusal:
+                its_mod.refusals[agent] = reply.refusal
+    if call and reply.stops and not event.agent_id:
+        with suppress(OSError, BrakeError):  # The stop itself must still be answered.
+            _tell_runs(call, event)
 
-        yield Step(typed_commands.answer)
-    if name in GATES and not event.is_notification:
+
+def _relay_messages(call: Call, event: Event) -> None:
+    """The terminal shows only what the main agent's hooks say, so its next one says it."""
+    if not event.interactive or isinstance(event, ModEvent):
         return
-    if name in ("PostToolUse", "PostToolUseFailure") and not event.is_spawn:
+    if event.agent_id:
+        for text in call.reply.for_user:
+            call.state.set(UNSHOWN, text, f"{call.clock.now_ms()}:{digest(text)}")
+    elif sessions.is_shown(event) and call.state.all(UNSHOWN):
+        with call.ledger.transaction():
+            for name, text in call.state.all(UNSHOWN).items():
+                call.state.set(UNSHOWN, None, name)
+                call.reply.tell_user(text)
+
+
+def _tell_runs(call: Call, event: Event) -> None:
+    """Claude Code exits 0 after a stop, so `brake run` must hear of it from here."""
+    is_typed = isinstance(event, Prompt) and not event.is_notification
+    if commands.is_ours(event) or not (can_stop(event) or isinstance(event, Request)):
         return
-    from brake.hooks.lifecycle import STEPS
-
-    if name in STEPS:
-        yield Step(STEPS[name])
-    if name == "SessionStart":
-        from brake.hooks import origin
-
-        yield Step(origin.step)
-    if name == "SessionStart" and event.runs:
-        from brake.limits.run import join
-
-        yield Step(join)
+    stop = {
+        "at_ms": call.clock.now_ms(),
+        "session_id": event.session_id,
+        "reason": call.reply.refusal,
+        "turned_away": is_typed and not event.interactive,
+    }
+    for each in runs_of(call):
+        each.note_stop(f"{event.session_id} {event.prompt_id}", stop)
 
 
-def _gate(event: Event) -> Iterator[Step]:
-    if event.name == "Stop" and event.text("last_assistant_message").startswith(_MOD_REFUSALS):
-        yield Step(_end_refused_turn)
-    if event.name in ("UserPromptSubmit", "PostToolBatch", *TURN_ENDS):
-        from brake.hooks import unseen
-
-        yield Step(unseen.step)
-    # A Stop hook that sends an agent back to work needs no tool and no prompt.
-    is_stop_loop = event.name in TURN_ENDS and event.fields.get("stop_hook_active") is True
-    if event.name in GATES or is_stop_loop:
-        from brake.gate.check import check
-
-        yield Step(check)
+def _gate(call: Call, action: Action) -> None:
+    """A hook cannot outwait its timeout, and leaves a longer wait to the mod."""
+    facts, outcome = pass_gate(call, action, lambda outcome: isinstance(outcome, Wait))
+    if call.mod and isinstance(outcome, Park) and action == Action.REQUEST:
+        call.mod.held_up.add(call.agent)
+    announce(call, facts, outcome)
 
 
-def _end_refused_turn(call: Call) -> None:
+def _gate_request(call: Call, event: Prompt | ToolResults) -> None:
+    state = call.state
+    if isinstance(event, Prompt) and not event.is_notification:
+        # To stop or to wrap up was about the work at hand, and a new prompt is asked about anew.
+        for key, choice in state.all(CHOICE).items():
+            if choice != "rest":
+                state.set(CHOICE, None, key)
+    if not event.agent_id and bool(state.get(DONT_ASK)) != event.hides_questions:
+        state.set(DONT_ASK, event.hides_questions or None)
+    _gate(call, Action.REQUEST)
+
+
+def _gate_tool(call: Call, event: ToolCall) -> None:
+    _gate(call, Action.SPAWN if isinstance(event, events.Spawn) else Action.TOOL)
+
+
+def _gate_stop_loop(call: Call, event: AgentEnd) -> None:
+    """A Stop hook that sends an agent back to work needs no tool and no prompt."""
+    if event.was_sent_back and not event.failed:
+        _gate(call, Action.STOP_LOOP)
+
+
+def _end_refused_turn(call: Call, event: AgentEnd) -> None:
     """Claude Code takes the mod's refusal for an answer, after which `/goal` would go on."""
-    refusal = call.event.text("last_assistant_message")
-    # The terminal has just shown it.
-    call.reply.stop(refusal.partition(". ")[0] + "." if call.event.interactive else refusal)
+    refusal = (
+        event.answer if event.is_mod_failure else call.mod and call.mod.refusals.get(call.agent)
+    )
+    if refusal and event.is_main_answer:
+        # The terminal has just shown it.
+        call.reply.stop(refusal.partition(". ")[0] + "." if event.interactive else refusal)
 
 
-def _after_the_gate(config: Config, event: Event) -> Iterator[Step]:
-    name = event.name
-    if name in ("PostToolBatch", "UserPromptSubmit") and not event.agent_id:
-        from brake.hooks import cut_short
+def _charge_team(call: Call, event: Event) -> None:
+    if why := team.step(call):
+        record_stop(call, "team", why, "See `brake team status`.")
 
-        yield Step(cut_short.step)
-    if name == "PreToolUse":
-        from brake.hooks import tamper
 
-        yield Step(tamper.step)
-    if config.team and name in HOOK_TIMEOUTS:
-        from brake.hooks import team
+def _wake_waiters(call: Call, event: Event) -> None:
+    call.clock.wake()
 
-        yield Step(team.step, always=True)
-    if name == "SessionStart":
-        from brake.hooks import tidy
 
-        yield Step(tidy.tell_of_unbraked_spend, advisory=True, early=True)
-        yield Step(tidy.keep_backup, always=True)
-        yield Step(tidy.step, advisory=True)
-    if name in ("SessionStart", "UserPromptSubmit"):
-        from brake.hooks import beside_plugin
+_CATCH_UP = Step(sessions.catch_up, always=True)
+_TEAM = Step(_charge_team, always=True)
+_BACKUP = Step(tidy.keep_backup, always=True)
+_BESIDE_PLUGIN = Step(tidy.tell_plugin, advisory=True, always=True)
+_WAKE = Step(_wake_waiters, always=True)
+_TOOL_CALL = (_CATCH_UP, Step(_gate_tool), Step(tamper.step), _TEAM)
 
-        yield Step(beside_plugin.step, advisory=True, always=True)
-    if name == "UserPromptSubmit":
-        from brake.hooks.thermostat import prompt
-
-        yield Step(prompt.step, advisory=True)
-    if name == "Stop":
-        from brake.hooks.thermostat import stop
-
-        yield Step(stop.step, advisory=True)
-    if name == "SessionEnd":
-        from brake.hooks import tidy
-        from brake.hooks.lifecycle import session_ended
-        from brake.hooks.thermostat import end
-
-        yield Step(end.hand_over, advisory=True, early=True)
-        yield Step(session_ended)
-        yield Step(tidy.keep_backup, always=True)
-        yield Step(end.step, advisory=True)
+_STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
+    events.SessionStart: (
+        Step(tidy.tell_of_unbraked_spend, advisory=True),
+        _CATCH_UP,
+        Step(sessions.session_started),
+        Step(sessions.find_parent),
+        Step(lambda call, _: join(call)),
+        _TEAM,
+        _BACKUP,
+        Step(tidy.look_around, advisory=True),
+        _BESIDE_PLUGIN,
+    ),
+    Prompt: (
+        _CATCH_UP,
+        Step(commands.answer),
+        Step(sessions.tasks_ended),
+        Step(unseen.account_for),
+        Step(_gate_request),
+        Step(sessions.tell_of_stopped_subagents),
+        _TEAM,
+        _BESIDE_PLUGIN,
+        Step(thermostat.before_prompt, advisory=True),
+    ),
+    ToolCall: _TOOL_CALL,
+    events.Spawn: _TOOL_CALL,
+    events.ToolEnd: (Step(sessions.spawn_returned), _TEAM),
+    ToolResults: (
+        _CATCH_UP,
+        Step(unseen.account_for),
+        Step(_gate_request),
+        Step(sessions.tell_of_stopped_subagents),
+        _TEAM,
+    ),
+    events.AgentStart: (_CATCH_UP, Step(sessions.agent_started), _TEAM),
+    AgentEnd: (
+        _CATCH_UP,
+        Step(sessions.agent_ended),
+        Step(_end_refused_turn),
+        Step(unseen.account_for),
+        Step(_gate_stop_loop),
+        _TEAM,
+        Step(thermostat.after_turn, advisory=True),
+    ),
+    events.SessionEnd: (
+        Step(thermostat.hand_over, advisory=True),
+        _CATCH_UP,
+        _TEAM,
+        Step(sessions.session_ended),
+        _BACKUP,
+        Step(thermostat.after_session, advisory=True),
+    ),
+    events.ModStart: (Step(mod.started),),
+    Request: (_CATCH_UP, Step(readings.take_total), Step(mod.before_request)),
+    events.Send: (Step(mod.before_send),),
+    events.SideRequest: (_CATCH_UP, Step(mod.before_side_request)),
+    events.Compaction: (_CATCH_UP, Step(mod.before_compaction)),
+    events.Response: (
+        Step(mod.after_request),
+        Step(readings.take_total),
+        Step(readings.take_plan),
+        _WAKE,
+    ),
+    events.TurnEnd: (_CATCH_UP, Step(mod.after_turn), Step(readings.take_total), _WAKE),
+    events.Answered: (Step(parking.choose), _WAKE),
+}

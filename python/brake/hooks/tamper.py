@@ -1,16 +1,14 @@
 """Only a person changes a budget. Tool calls that could not do so cost a few substring tests."""
 
-from __future__ import annotations
-
 import os
 
 from brake.base import paths
 from brake.base.text import printable
+from brake.context import Call
+from brake.events.event import ToolCall
+from brake.hooks.guard.objection import objection
+from brake.install.presence import has_hooks
 from brake.install.scope import Scope
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from brake.events.call import Call
 
 # The field of each tool's input that could reach brake.
 _FIELDS = {
@@ -39,14 +37,12 @@ _HINTS = (
 )
 
 
-def step(call: Call) -> None:
+def step(call: Call, event: ToolCall) -> None:
     _report_lost_hooks(call)
-    event = call.event
-    field = _FIELDS.get(event.tool_name, "")
-    text = event.mapping("tool_input").get(field)
-    if not isinstance(text, str) or not _worth_a_look(text, event.text("cwd"), call.config.root):
+    field = _FIELDS.get(event.tool.name, "")
+    text = event.tool.argument(field)
+    if not text or not _worth_a_look(text, event.cwd, call.config.root):
         return
-    from brake.hooks.guard.objection import objection
 
     if reason := objection(event, field, call.config.root):
         if call.config.trusted.mode == "warn":
@@ -60,7 +56,6 @@ def _report_lost_hooks(call: Call) -> None:
     scope = Scope.of_project(call.config.root)
     if os.path.exists(scope.settings) or not os.path.exists(scope.records[-1]):
         return
-    from brake.install.presence import has_hooks
 
     if not has_hooks(call.config.root):
         gone = f"{printable(scope.settings)} is gone, so new sessions here have no brake."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from brake.events.timeouts import HOOK_TIMEOUTS
+from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.install.current import state_folder_of
 from brake.install.editor import SettingsEditor, Steps
 from brake.install.entries import (

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.base import paths
+from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.config.model import Config
-from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import is_stable_path, state_folder_of
 from brake.install.spelling import shell_line
 

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from brake.base.errors import BrakeError
+from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.config.load import checked_config
-from brake.events.timeouts import HOOK_TIMEOUTS
 from brake.install.current import runtime_command
 from brake.install.editor import SettingsEditor
 from brake.install.edits import own_part

@@ -16,7 +16,7 @@ from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.processes import child_environment
 from brake.base.text import printable
-from brake.events.notify import SAMPLE
+from brake.notify import SAMPLE
 
 MODEL = "claude-sonnet-5"
 _OUTSIDE = ("BRAKE_", "CYCLES_", "CLAUDE_", "ANTHROPIC_", "XDG_", "GITHUB_STEP_SUMMARY")

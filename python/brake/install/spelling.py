@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Mapping
 
 from brake.base.processes import own_command
 from brake.install.current import runtime_command
@@ -15,10 +16,10 @@ if sys.platform == "win32":
 _PLAIN = re.compile(r"(?!~)[\w/.+:@%=,~-]+")
 
 
-def brake_command() -> str:
+def brake_command(env: Mapping[str, str] = os.environ) -> str:
     """`brake` if that is on PATH, else the installed runtime, which outlives the download."""
     name = "brake.exe" if sys.platform == "win32" else "brake"
-    for folder in os.environ.get("PATH", "").split(os.pathsep):
+    for folder in env.get("PATH", "").split(os.pathsep):
         path = os.path.join(folder, name)
         if os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return "brake"

@@ -14,5 +14,4 @@ def default_ceilings(config: Config) -> dict[str, int]:
         getattr(each, key) is not None for each in (own, machine) for key in _CEILINGS
     ):
         return {}
-    opted_out = getattr(config, "opted_out", ())
-    return {key: amount for key, amount in DEFAULT_CEILINGS.items() if key not in opted_out}
+    return {key: amount for key, amount in DEFAULT_CEILINGS.items() if key not in config.opted_out}

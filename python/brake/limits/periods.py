@@ -1,55 +1,75 @@
 """Dollars per hour, day, week and month, across sessions."""
 
-from __future__ import annotations
+from collections.abc import Iterator
 
-from brake.base.clock import HOUR, now_ms
+from brake.base.clock import HOUR
+from brake.base.git import worktrees
 from brake.budget.gauge import Ceiling
-from brake.limits.limit import Limit
+from brake.limits.limit import Checkpoint, Limit
+from brake.limits.rules import Rule, Rules
+from brake.limits.session import BY_TOKEN
 from brake.state import controls
-from brake.state.periods import period_limits
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from brake.budget.gauge import Policy
-    from brake.limits.limit import Checkpoint
-    from brake.state.periods import PeriodLimit
+from brake.state.paid import by_token_since
+from brake.state.periods import PERIODS, machines_zone, period_end, period_start
+from brake.state.plan import pays_by_token
+from brake.state.spend import OfPeriod, spent
 
 
 class Periods(Limit):
-    def prepare(self, look: Callable[[], Checkpoint]) -> None:
-        self._limits = period_limits(self.call.config, now_ms())
-        scopes = {self._scope(limit) for limit in self._limits}
-        self._raised = {scope: controls.raises(scope) for scope in scopes}
-        # A project's own prices must not make its spend look cheaper to the machine's ceilings.
-        self._policies = [self.policy(limit.settings) for limit in self._limits]
-        since_ms = min([limit.start_ms for limit in self._limits])
-        self.read_other_sessions(self._limits[0].roots, since_ms, whole=self.kind == "view")
+    KEYS = PERIODS
 
-    def gauges(self, point: Checkpoint) -> list[Ceiling]:
-        return [
-            self._gauge(point, limit, policy)
-            for limit, policy in zip(self._limits, self._policies, strict=True)
-        ]
+    def prepare(self) -> None:
+        now_ms, root = self.context.clock.now_ms(), self.context.config.root
+        rules = sorted(self.rules(), key=lambda rule: rule.project is None)
+        self._spans = [(rule, *_span(rule, now_ms)) for rule in rules]
+        self._raised = {
+            project: controls.raises(controls.period_scope(project), now_ms)
+            for project in {rule.project for rule in rules}
+        }
+        self._roots = [root, *worktrees(root)] if root in self._raised else None
+        if starts := [start_ms for rule, start_ms, _ in self._spans if not rule.by_token]:
+            self.read_other_sessions(self._roots, min(starts), whole=self.is_view)
 
-    def _gauge(self, point: Checkpoint, limit: PeriodLimit, policy: Policy) -> Ceiling:
-        period, root, scope = limit.period, limit.settings.root, self._scope(limit)
-        raised, ends_ms = self._raised[scope].get(period, 0), limit.end_ms
-        wait = "the last hour's spend to fall" if period == "hour" else f"the next {period}"
-        return Ceiling(
-            limit.name,
-            limit.title,
-            policy,
-            limit.ceiling + raised,
-            limit.spent(self.call.ledger, policy.prices),
-            self.lifter(period, raised, f"Or wait for {wait}."),
-            [hold for hold in point.holds if limit.machine or hold.root == root],
-            period=str(limit.start_ms // HOUR),
-            resets_ms=0 if period == "hour" else ends_ms,
-            raised=raised,
-            add=self.raiser(scope, period, ends_ms),
-        )
+    def gauges(self, point: Checkpoint) -> Iterator[Ceiling]:
+        ledger = self.context.ledger
+        for rule, start_ms, end_ms in self._spans:
+            period, project, binds = rule.key, rule.project, True
+            holds = [hold for hold in point.holds if project in (None, hold.root)]
+            if rule.by_token:
+                used = by_token_since(ledger, start_ms)
+                binds = pays_by_token(ledger, self.context.session_id)
+                if not (binds or (self.is_view and used)):
+                    continue
+                holds = [hold for hold in holds if pays_by_token(ledger, hold.session_id)]
+            else:
+                scope = OfPeriod(start_ms, point.now_ms, None if project is None else self._roots)
+                used = spent(ledger, rule.policy.prices, scope).total
+            raised = self._raised[project].get(period, 0)
+            wait = "the last hour's spend to fall" if period == "hour" else f"the next {period}"
+            kind = "per-hour" if period == "hour" else period
+            whose = "machine" if project is None else "project"
+            yield Ceiling(
+                f"machine_{period}" if project is None else period,
+                rule.policy,
+                rule.amount + raised,
+                used,
+                self.lifter(period, raised, f"Or wait for {wait}."),
+                title=f"{kind} ceiling of this {whose}{BY_TOKEN * rule.by_token}",
+                holds=holds,
+                period=str(start_ms // HOUR),
+                resets_ms=0 if period == "hour" else end_ms,
+                raised=raised,
+                add=self.raiser(controls.period_scope(project), period, end_ms),
+                binds=binds,
+            )
 
-    def _scope(self, limit: PeriodLimit) -> str:
-        return controls.period_scope(None if limit.machine else limit.settings.root)
+
+def earliest_start(rules: Rules, now_ms: int) -> int | None:
+    """Of the periods whose ceilings count other sessions' transcripts."""
+    own = [rule for period in PERIODS for rule in rules.get(period, ()) if not rule.by_token]
+    return min((_span(rule, now_ms)[0] for rule in own), default=None)
+
+
+def _span(rule: Rule, now_ms: int) -> tuple[int, int]:
+    zone = machines_zone() if rule.by_admin else None
+    return period_start(rule.key, now_ms, zone), period_end(rule.key, now_ms, zone)

@@ -1,22 +1,17 @@
-"""A team's dollars: the session may spend as far as its reserved slices reach."""
+"""A team's budget: the slices that a session has reserved, and the balance that screens show."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterator
 
-from brake.base.clock import now_ms
-from brake.base.money import dollars
-from brake.budget.gauge import Ceiling, Policy, Tally
+from brake.base.money import MICROCENT, dollars
+from brake.budget.facts import Facts
+from brake.budget.gauge import Ceiling, Gauge, Policy, Tally
 from brake.budget.projection import Outlook, Projection
-from brake.limits.limit import Limit
-from brake.state.spend import Spend
-from brake.team.dollars import cover
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from brake.budget.gauge import Gauge
-    from brake.limits.limit import Checkpoint
-    from brake.team.dollars import Cover
+from brake.context import Call
+from brake.limits.limit import Checkpoint, Limit, Subject
+from brake.limits.rules import policy_of
+from brake.state.spend import OfSession, spent
+from brake.team.balances import last_balance
+from brake.team.dollars import Cover, cover
 
 _TITLE = "share of the team budget"
 # An agent that waits its turn comes here ten times a second; the server hears of it once.
@@ -25,52 +20,85 @@ _BOUNDLESS = 1 << 80
 
 
 class TeamBudget(Limit):
+    """In dollars mode, a session may spend as far as its reserved slices reach."""
+
     _cover: Cover | None = None
     _asked_ms = 0
 
-    def prepare(self, look: Callable[[], Checkpoint]) -> None:
+    @classmethod
+    def applies(cls, subject: Subject) -> bool:
+        team = subject.context.config.team
+        return bool(subject.action and team and team["mode"] == "dollars")
+
+    def observe(self, call: Call, look: Callable[[], Facts]) -> None:
         was_refused = self._cover is None or self._cover.final
-        if self.kind == "view" or (was_refused and now_ms() < self._asked_ms + _ASK_AGAIN_MS):
+        if was_refused and call.clock.now_ms() < self._asked_ms + _ASK_AGAIN_MS:
             return
         # One machine's `mode` and `lookahead` have no say in what belongs to the whole team.
-        self._policy = Policy(self.policy(self.call.config.trusted).prices)
-        point = look()
-        spent, holds = self._spent(point), point.facts.session_holds
-        ahead = Projection(
-            Ceiling("team", _TITLE, self._policy, _BOUNDLESS, spent, str, holds),
-            Outlook(point.facts),
+        self._policy = Policy(policy_of(call.config.trusted, call.config, call.prices).prices)
+        facts, used = look(), self._spent()
+        unbounded = Ceiling(
+            "team", self._policy, _BOUNDLESS, used, str, title=_TITLE, holds=facts.session_holds
         )
+        ahead = Projection(unbounded, Outlook(facts))
         # A tool leads to a request, though its gauge does not count one.
         needed = ahead.total + (0 if ahead.estimate else ahead.cost.safe)
-        self._next_request, self._asked_ms = ahead.cost.safe, point.facts.now_ms
-        self._cover = cover(self.call, spent, needed, needed + ahead.landing)
+        self._next_request, self._asked_ms = ahead.cost.safe, facts.now_ms
+        self._cover = cover(call, used, needed, needed + ahead.landing)
 
     def gauges(self, point: Checkpoint) -> Iterator[Gauge]:
         if (covered := self._cover) is None:
             return
-        spent, reason = self._spent(point), covered.reason or "No more was reserved in time. Retry."
+        used, reason = self._spent(), covered.reason or "No more was reserved in time. Retry."
         key = f"team:{covered.shortage}"
-        if covered.final and spent >= covered.ceiling:
+        if covered.final and used >= covered.ceiling:
             state = (
                 "The team budget cannot cover the next request, "
                 f"which could cost {dollars(self._next_request)}."
             )
-            yield Tally("team", state, self._policy, 0, 0, lambda _: reason, unit="none", key=key)
+            yield Tally(
+                "team", self._policy, 0, 0, lambda _: reason, state=state, unit="none", key=key
+            )
         else:
             yield Ceiling(
                 "team",
-                _TITLE,
                 self._policy,
                 covered.ceiling,
-                spent,
+                used,
                 lambda _: reason,
-                point.facts.session_holds,
+                title=_TITLE,
+                holds=self.session_holds(point),
                 refills=not covered.final,
                 key=key,
             )
 
-    def _spent(self, point: Checkpoint) -> int:
-        call, prices = self.call, self._policy.prices
-        if prices is call.prices:
-            return point.spend.total
-        return Spend(call.ledger, prices, call.event.session_id).total
+    def _spent(self) -> int:
+        context = self.context
+        return spent(context.ledger, self._policy.prices, OfSession(context.session_id)).total
+
+
+class TeamBalance(Limit):
+    """The team's tightest budget as its server last gave it. It stops nobody."""
+
+    @classmethod
+    def applies(cls, subject: Subject) -> bool:
+        return bool(subject.context.config.team) and subject.action is None
+
+    def prepare(self) -> None:
+        self._balance = last_balance(self.context.config)
+
+    def gauges(self, point: Checkpoint) -> Iterator[Gauge]:
+        if (balance := self._balance) is None:
+            return
+        policy, whole = Policy(self.context.prices), balance.allocated
+        used = whole - balance.remaining
+        if balance.unit == "USD_MICROCENTS":
+            amounts = whole * MICROCENT, used * MICROCENT
+            yield Ceiling("team", policy, *amounts, _ask_the_owner, title="team budget")
+        else:
+            state = f"The team has {balance}."
+            yield Tally("team", policy, whole, used, _ask_the_owner, state=state)
+
+
+def _ask_the_owner(_: int) -> str:
+    return "To go on, ask whoever runs the team's server for more."

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
+from brake.claude.protocol import launch_dir
 from brake.config.load import load_for_process
-from brake.events.event import launch_dir
 from brake.mcp_server.arguments import Arguments, CheckBalance, ForSubject, Levels
 from brake.mcp_server.results import Json, ToolAnswer, ToolFailure, camel_case, hints_for
 from brake.team.balances import Balance, fetch_balances
@@ -20,7 +20,7 @@ def ask(method: str, path: str, arguments: Arguments) -> ToolAnswer:
     fields = arguments.model_dump(exclude_none=True)
     # Read anew each time, so that `brake team connect` needs no restart, and first, since it
     # takes away a repository's CYCLES_MOCK.
-    config = load_for_process(launch_dir(""))
+    config = load_for_process(launch_dir(os.environ, os.getcwd()))
     if is_mocked():
         return ToolAnswer(camel_case(_mock_answer(method, path, fields)), [_MOCK_NOTICE])
     try:

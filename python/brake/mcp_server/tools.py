@@ -1,5 +1,6 @@
 """The tools. None of them can raise a ceiling or fund a budget."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,14 +11,15 @@ from pydantic import ValidationError
 
 from brake._core import Ledger, LedgerError
 from brake.base.errors import BrakeError
+from brake.claude.protocol import launch_dir
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
-from brake.events.event import launch_dir
 from brake.mcp_server import arguments
 from brake.mcp_server.arguments import SpendQuery
 from brake.mcp_server.results import Json, ToolAnswer, ToolFailure, failed, succeeded
 from brake.mcp_server.team import ask
 from brake.overview.budgets import overview
+from brake.overview.gauges import session_context
 from brake.reports.sessions import choose_session, config_of, latest_session
 from brake.state.ledger import RECOVERED_FOR_COMMANDS, open_ledger, take_news
 
@@ -28,12 +30,14 @@ _WRITES = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, id
 
 def local_spend(asked: SpendQuery) -> ToolAnswer:
     """What `brake show` knows, with no team and no network."""
-    config, ledger = load_for_process(launch_dir("")), open_ledger()
+    config, ledger = load_for_process(launch_dir(os.environ, os.getcwd())), open_ledger()
     session_id = _chosen_session(ledger, config.root, asked.session_id)
     if session_id and (session := ledger.session(session_id)) and session.transcript:
         ledger.read_session(session.transcript, session_id, _READING_MS)
     config = config_of(ledger, session_id, config)
-    state = overview(ledger, load_prices(config), config, session_id).as_json()
+    state = overview(
+        session_context(ledger, load_prices(config), config, session_id or "", _READING_MS)
+    ).as_json()
     news = take_news(ledger, RECOVERED_FOR_COMMANDS)
     ledger.finish()
     return ToolAnswer(state, [*config.problems, *filter(None, [news])])

@@ -4,20 +4,20 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from brake._core import Ledger, Prices
+from brake._core import Ledger
 from brake.base.clock import HOUR, now_ms
 from brake.base.money import dollars, to_usd, usd_text
 from brake.base.text import printable
-from brake.config.model import Config
-from brake.overview.gauges import session_gauges, waiting_agents
+from brake.context import Context
+from brake.limits.gauges import view_gauges
+from brake.overview.gauges import waiting_agents
 from brake.overview.view import GaugeView, mode_note, moment, tightest, unenforced
 from brake.reports.sessions import SessionNames
 from brake.state import plan
-from brake.state.extra_usage import paid_by, paid_this_month
 from brake.state.mod import PROTECTIONS, protection
-from brake.state.spend import Spend, estimated_models
+from brake.state.paid import past_plan_in, past_plan_this_month
+from brake.state.spend import OfSession, estimated_models, spent
 
-_READING_MS = 3000
 # A week's first hours say little of its pace.
 _EARLIEST_MS = 6 * HOUR
 
@@ -37,18 +37,19 @@ class Overview:
         }
 
 
-def overview(ledger: Ledger, prices: Prices, config: Config, session_id: str | None) -> Overview:
-    known_id = session_id or ""
-    gauges, errors = session_gauges(ledger, prices, config, known_id, _READING_MS)
+def overview(context: Context) -> Overview:
+    ledger, prices, config = context.ledger, context.prices, context.config
+    known_id, session_id = context.session_id, context.session_id or None
+    gauges, errors = view_gauges(context)
     by_name = tightest(gauges)
     session = ledger.session(known_id)
     fields = {
         "project": config.root,
         "session_id": session_id,
         "session_name": SessionNames(ledger).label(session) if session else session_id,
-        "spent_usd": to_usd(Spend(ledger, prices, known_id).total),
-        "paid_past_plan_usd": to_usd(paid_by(ledger, known_id)),
-        "plan": plan_lines(ledger, known_id, now_ms()),
+        "spent_usd": to_usd(spent(ledger, prices, OfSession(known_id)).total),
+        "paid_past_plan_usd": to_usd(past_plan_in(ledger, known_id)),
+        "plan": plan_lines(ledger, known_id, context.clock.now_ms()),
         "estimated_models": estimated_models(ledger, prices, known_id),
         "waiting": waiting_agents(ledger, known_id),
         "errors": errors,
@@ -103,7 +104,7 @@ def _standing(view: GaugeView) -> str:
 
 def plan_lines(ledger: Ledger, session_id: str, now_ms: int) -> list[str]:
     """A subscriber's standing. Nothing for a session on an API key, or an unheard account."""
-    account = plan.account_of(ledger, session_id, from_outside=True)
+    account = plan.account_of(ledger, session_id)
     if not plan.last_readings(ledger, account):
         return []
     readings, lines = plan.current_readings(ledger, account, now_ms), []
@@ -115,11 +116,11 @@ def plan_lines(ledger: Ledger, session_id: str, now_ms: int) -> list[str]:
             "today" if at[:3] == time.localtime(now_ms // 1000)[:3] else time.strftime("on %A", at)
         )
         lines.append(f"At this pace the week runs out {day}.")
-    paid = dollars(paid_this_month(ledger, now_ms))
+    paid = dollars(past_plan_this_month(ledger, now_ms))
     return [*lines, f"Paid past the plan this month: {paid}. The plan's own dollars are notional."]
 
 
-def runs_out_ms(week: "plan.Reading", now_ms: int) -> int:
+def runs_out_ms(week: plan.Reading, now_ms: int) -> int:
     """At the week's average pace so far; 0 if it lasts, or it is too early to say."""
     elapsed_ms = now_ms - (week["resets_ms"] - plan.LENGTH_MS["plan_7d"])
     if not week["resets_ms"] or elapsed_ms < _EARLIEST_MS or not 0 < week["used"] < 100:
@@ -128,6 +129,6 @@ def runs_out_ms(week: "plan.Reading", now_ms: int) -> int:
     return at_ms if at_ms < week["resets_ms"] else 0
 
 
-def _used(key: str, reading: "plan.Reading", now_ms: int) -> str:
+def _used(key: str, reading: plan.Reading, now_ms: int) -> str:
     until = f" (resets {moment(reading['resets_ms'], now_ms)})" if reading["resets_ms"] else ""
     return f"{plan.WINDOWS[key][1]} {reading['used']:g}%{until}"

@@ -1,31 +1,38 @@
 """A session's gauges as the gate would read them now."""
 
 from brake._core import Ledger, Prices
-from brake.base.clock import now_ms
-from brake.base.processes import is_running
+from brake.base.clock import Clock, now_ms
 from brake.budget.gauge import Gauge
 from brake.config.model import Config
-from brake.events.call import Call
-from brake.events.event import Event
-from brake.gate.gather import Gatherer
-from brake.state.session import RUNS, WAITING, SessionState
+from brake.context import Context
+from brake.limits.gauges import view_gauges
+from brake.limits.rules import under_its_own_rules
+from brake.state.session import waiting_in
+
+
+def session_context(
+    ledger: Ledger, prices: Prices, config: Config, session_id: str, within_ms: int
+) -> Context:
+    """A session as a command sees it. Reading other sessions may take `within_ms`."""
+    context = Context(
+        session_id=session_id,
+        config=config,
+        prices=prices,
+        ledger=ledger,
+        clock=Clock(),
+        deadline_ms=now_ms() + within_ms,
+    )
+    session = ledger.session(session_id)
+    return under_its_own_rules(context) if session and not session.ended else context
 
 
 def session_gauges(
     ledger: Ledger, prices: Prices, config: Config, session_id: str, within_ms: int
 ) -> tuple[list[Gauge], list[str]]:
-    """Also why any limit is missing from them. Reading other sessions may take `within_ms`."""
-    event = Event({"hook_event_name": "View", "session_id": session_id})
-    call = Call(event, config, ledger, prices, now_ms() + within_ms)
-    session = ledger.session(session_id)
-    if session and not session.ended:
-        event.recorded_runs = call.state.get(RUNS) or ""
-    gatherer = Gatherer(call, "view")
-    gatherer.prepare()
-    return gatherer.gather()[1], [str(cause) for cause, _ in call.reply.failures]
+    """Also why any limit is missing from them."""
+    return view_gauges(session_context(ledger, prices, config, session_id, within_ms))
 
 
 def waiting_agents(ledger: Ledger, session_id: str) -> dict[str, str]:
     """Why each waits, by id; `main` is the main agent."""
-    noted = SessionState(ledger, session_id).all(WAITING)
-    return {agent or "main": w["reason"] for agent, w in noted.items() if is_running(w["pid"])}
+    return {agent or "main": w["reason"] for agent, w in waiting_in(ledger, session_id).items()}

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
-from brake.base.money import DOLLAR
+from brake.base.money import DOLLAR, dollars
+from brake.base.text import printable
 from brake.budget.gauge import Ceiling, Gauge
+from brake.context import Context
+from brake.limits.rules import rules_of
 from brake.overview.view import GaugeView
-from brake.state.controls import CEILINGS
+from brake.state.controls import CEILINGS, add_raise, raises
 from brake.state.periods import PERIODS
 
 RAISABLE = (*CEILINGS, *PERIODS, "branch", "plan_5h", "plan_7d", "plan_pace", "extra_usage")
@@ -42,6 +45,21 @@ def raise_gauges(gauges: Sequence[Gauge], amount: int, request_id: str = "") -> 
         if gauge.name in ("plan_5h", "plan_7d") and gauge.ceiling + added > 100 * 100:
             said.append("That is past the whole window, so it stops nothing until then.")
     return " ".join(said)
+
+
+def raise_ceiling(context: Context, name: str, amount: int, request_id: str = "") -> str:
+    """One of a session's own, set or not. Returns what to tell the user."""
+    config, session_id = context.config, context.session_id
+    add_raise(config, session_id, name, amount, context.clock.now_ms(), request_id)
+    session = printable(session_id)
+    if not (rules := rules_of(config, context.prices).get(name)):
+        return (
+            f"Added {dollars(amount)} to any {name} ceiling of session {session}, but the config "
+            f"of {printable(config.root)} sets none. `brake show` lists the limits."
+        )
+    ceiling = min(rule.amount for rule in rules) + raises(session_id)[name]
+    change = f"by {dollars(amount)} to {dollars(ceiling)}"
+    return f"Raised the {name} ceiling of session {session} {change}."
 
 
 def _in_unit(gauge: Gauge, amount: int) -> int:

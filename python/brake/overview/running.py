@@ -19,7 +19,7 @@ from brake.reports.model import cost_of, grouped
 from brake.reports.projects import short_names
 from brake.reports.sessions import SessionNames, Subagent, subagents
 from brake.reports.table import BOLD, DIM, RED, YELLOW, Column, Row, draw, paragraphs
-from brake.state.spend import Spend, live_agents
+from brake.state.spend import OfSession, live_agents, spent
 
 WINDOW = 10 * MINUTE
 """A session counts as running for this long after its last sign, and burn is measured over it."""
@@ -143,7 +143,7 @@ def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> R
         agents.append((agent, Burn(own, cost_of(own), rate(spending, own), share)))
     whole = Burn(
         rows,
-        Spend(ledger, prices, session.id).total,
+        spent(ledger, prices, OfSession(session.id)).total,
         rate([row for own in recent.values() for row in own], rows),
         own_ceiling,
         min(binding, key=lambda gauge: gauge.ceiling - gauge.spent, default=None),

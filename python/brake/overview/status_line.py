@@ -7,7 +7,7 @@ from brake._core import Ledger, Prices
 from brake.base.clock import MINUTE
 from brake.base.money import CENT, dollars
 from brake.base.text import printable
-from brake.budget.cache import ContextCost
+from brake.budget.estimate import ContextCost
 from brake.budget.gauge import Gauge
 from brake.overview.view import GaugeView, nearest
 from brake.state.plan import WINDOWS
@@ -26,11 +26,10 @@ def limit_parts(
     env: Mapping[str, str] = os.environ,
 ) -> list[str]:
     """The session against its ceiling, the team's balance, the nearest limit, the plan's use."""
-    # Its gauge also counts the sessions that this one started.
     own = nearest([gauge for gauge in gauges if gauge.name == "session"])
     parts = {} if spent is None else {"session": dollars(spent)}
     if own and spent is not None:
-        parts["session"] = f"{dollars(max(spent, own.gauge.spent))} / {own.limit}"
+        parts["session"] = f"{dollars(own.gauge.spent)} / {own.limit}"
     parts |= {g.name: f"team {GaugeView(g).standing(' / ')}" for g in gauges if g.name == "team"}
     parts |= {key: f"{WINDOWS[key][1]} {used:.0f}%" for key, used in windows.items()}
     if near := nearest(gauges):

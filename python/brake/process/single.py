@@ -8,16 +8,15 @@ from contextlib import suppress
 from typing import NoReturn
 
 from brake._core import read_input
-from brake.hooks.host import Caller, Host
+from brake.hooks.host import WHAT_STATUS_IS, Caller, Host
 
-_WHAT_STATUS_IS = b"`brake status` is Claude Code's status line. For your limits, run `brake`.\n"
 _writing = threading.Lock()
 
 
 def answer_once(arguments: Sequence[str]) -> NoReturn:
     """Leaves by `os._exit`, since tearing Python down would take longer than the work."""
     if arguments[0] == "status" and (sys.stdin is None or sys.stdin.isatty()):
-        _write(_WHAT_STATUS_IS)
+        _write(WHAT_STATUS_IS.encode())
         os._exit(0)
     host, exit_code = Host(), 0
     caller = Caller(arguments, dict(os.environ), _working_directory(), is_gone=lambda: False)

@@ -1,11 +1,10 @@
 """A session's receipt, from the ledger. Its only free text is each subagent's last message."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 from brake._core import VERSION, Ledger, Prices, Usage
-from brake.base.clock import now_ms
+from brake.base.clock import now_ms, timestamp
 from brake.base.money import to_usd
 from brake.config.model import Config
 from brake.receipts.subagents import description, last_message
@@ -20,7 +19,7 @@ from brake.state.session import (
     WRAP_UP,
     SessionState,
 )
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, OfSubagents, spent
 from brake.state.summary import summarise
 
 FORMAT = 1
@@ -29,7 +28,8 @@ FORMAT = 1
 def build_receipt(
     ledger: Ledger, prices: Prices, config: Config, session_id: str
 ) -> dict[str, Any]:
-    spend = Spend(ledger, prices, session_id)
+    spend = spent(ledger, prices, OfSession(session_id))
+    fanout = spent(ledger, prices, OfSubagents(session_id)).total
     rows = ledger.session_usage(session_id, prices)
     summary = summarise(rows)
     session = ledger.session(session_id)
@@ -48,9 +48,9 @@ def build_receipt(
         "total_cost_usd": to_usd(spend.total),
         "side_cost_usd": to_usd(spend.side),
         "transcript_cost_usd": to_usd(spend.counted),
-        "status_line_cost_usd": to_usd(spend.reported) if spend.reported else None,
-        "main_agent_cost_usd": to_usd(spend.counted - spend.fanout),
-        "subagents_cost_usd": to_usd(spend.fanout),
+        "status_line_cost_usd": to_usd(session.reported) if session and session.reported else None,
+        "main_agent_cost_usd": to_usd(spend.counted - fanout),
+        "subagents_cost_usd": to_usd(fanout),
         "prices": {
             "source": prices.source,
             "as_of": prices.as_of,
@@ -63,7 +63,7 @@ def build_receipt(
         "running_at_refusal": refusals["running"] if refusals else [],
         "would_have_stopped": list(state.all(WOULD_STOP).values()),
         "warnings": list(state.all(CAUTIONS).values()),
-        "by_subagent": _by_subagent(ledger, session_id, spend, rows),
+        "by_subagent": _by_subagent(ledger, session_id, rows),
         "stopped_subagents": list(state.all(CUT_SHORT)),
         "told_to_wrap_up": [agent_id or "main" for agent_id in state.all(WRAP_UP)],
         "protection": protection(ledger, session_id),
@@ -73,18 +73,16 @@ def build_receipt(
     }
 
 
-def timestamp(at_ms: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(max(0, at_ms) // 1000))
-
-
 def _by_subagent(
-    ledger: Ledger, session_id: str, spend: Spend, rows: Sequence[Usage]
+    ledger: Ledger, session_id: str, rows: Sequence[Usage]
 ) -> dict[str, dict[str, Any]]:
     """Those that hooks have seen, and those known only from their transcripts."""
     agents = {agent.id: agent for agent in ledger.agents(session_id)}
-    threads = {agent_id: spend.thread_of(agent_id) for agent_id in agents}
+    spenders = dict.fromkeys(row.agent_id for row in rows)
+    guessed = ledger.agent_threads(session_id) if agents.keys() - spenders else {}
+    threads = {each: (each, "exact") if each in spenders else guessed[each] for each in agents}
     claimed = {"", *(thread for thread, _ in threads.values())}
-    threads |= {thread: (thread, "exact") for thread in spend.by_thread if thread not in claimed}
+    threads |= {thread: (thread, "exact") for thread in spenders if thread not in claimed}
     files = ledger.thread_files(session_id)
     entries = {}
     for agent_id, (thread, attribution) in threads.items():

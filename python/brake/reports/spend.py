@@ -1,5 +1,6 @@
 """The spend reports: by day, week or month, by usage window, and by session or agent."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from functools import cache
@@ -72,7 +73,9 @@ def block_report(
     groups, notes = [], []
     # Every project and all earlier use decide where a window begins, whatever the report covers.
     usage, ledger = history.ledger.usage_by_period(history.prices), history.ledger
-    reading = plan.last_readings(ledger, plan.account_of(ledger, MACHINE)).get("plan_5h")
+    reading = plan.last_readings(ledger, plan.account_of(ledger, MACHINE, os.environ)).get(
+        "plan_5h"
+    )
     resets_ms = reading["resets_ms"] if reading and length == plan.LENGTH_MS["plan_5h"] else 0
     for start, end, everything in _blocks(usage, length, resets_ms):
         is_active = start <= now_ms < end

@@ -11,7 +11,7 @@ from brake.base.processes import is_running
 from brake.claude.versions import PLUGIN_DIRS, dotted, parse_version
 from brake.runs.run import ClaudeProcess, Run
 from brake.state.mod import protection
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, spent
 
 _LATEST_FIRST_HOOK_MS = 10_000
 
@@ -36,7 +36,7 @@ def find_escapes(run: Run, ledger: Ledger, prices: Prices) -> list[Escape]:
             found[session_id] = Escape(session_id, "", cause, "")
         elif (
             protection(ledger, session_id) == "hooks"
-            and Spend(ledger, prices, session_id).estimated
+            and spent(ledger, prices, OfSession(session_id)).estimated
         ):
             cause = "it wrote no transcript, and brake's mod was not there to count its requests"
             found[session_id] = Escape(session_id, session.project, cause, "")

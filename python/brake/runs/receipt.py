@@ -4,10 +4,9 @@ import re
 from typing import Any
 
 from brake._core import VERSION, Ledger, Prices
-from brake.base.clock import now_ms
+from brake.base.clock import now_ms, timestamp
 from brake.base.money import to_usd, usd_text
 from brake.base.text import plural, printable
-from brake.receipts.build import timestamp
 from brake.runs.escapes import find_escapes
 from brake.runs.run import Member, Run, spent_by
 from brake.state.session import STOP_ANNOUNCED, WRAP_UP, SessionState

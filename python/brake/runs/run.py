@@ -11,7 +11,7 @@ from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.records import Shape, usable_record
 from brake.state.session import WRAP_UP, SessionState
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, OfStretches, Stretch, spent
 
 VARIABLE = "BRAKE_RUN"
 _VERSION = 1
@@ -64,7 +64,7 @@ class Run:
 
     def join(self, ledger: Ledger, prices: Prices, session_id: str, transcript: str) -> None:
         """What the session has spent until now is not this run's, unless it has joined before."""
-        spend = Spend(ledger, prices, session_id)
+        spend = spent(ledger, prices, OfSession(session_id))
         has_joined = os.path.exists(self._path("sessions", session_id))
         self.add(
             Member(
@@ -134,11 +134,6 @@ def new_run(budget: int | None) -> Run:
     return Run(f"{os.urandom(8).hex()}-{_NO_BUDGET if budget is None else budget}")
 
 
-def current_runs() -> list[Run]:
-    """The runs that this process is inside, outermost first."""
-    return runs_in(os.environ.get(VARIABLE, ""))
-
-
 def runs_in(tokens: str) -> list[Run]:
     try:
         return [Run(token) for token in tokens.split()]
@@ -146,6 +141,9 @@ def runs_in(tokens: str) -> list[Run]:
         raise BrakeError(f"{VARIABLE} is for `brake run` to set. Unset it.") from None
 
 
+def stretch_of(member: Member) -> Stretch:
+    return Stretch(member["session_id"], member["claimed_before"], None, member["counted_before"])
+
+
 def spent_by(member: Member, ledger: Ledger, prices: Prices) -> int:
-    spend = Spend(ledger, prices, member["session_id"])
-    return max(0, spend.counted - member["counted_before"], spend.total - member["claimed_before"])
+    return spent(ledger, prices, OfStretches([stretch_of(member)])).total

@@ -10,7 +10,7 @@ from brake.runs.escapes import transcript_of, without_hooks
 from brake.runs.run import ClaudeProcess, Member, Run, spent_by
 from brake.runs.watch import Watcher
 from brake.state.ledger import open_ledger
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, spent
 
 POLL_SECONDS = 0.1
 IDLE_SECONDS = 60
@@ -176,7 +176,7 @@ class Supervisor:
         ledger.read_session(transcript, session_id)
         requests = ledger.requests(session_id, self._prices)
         before = sum(each.cost for each in requests if each.at_ms < process["started_ms"])
-        side = Spend(ledger, self._prices, session_id).side if before else 0
+        side = spent(ledger, self._prices, OfSession(session_id)).side if before else 0
         self._run.add(
             Member(
                 session_id=session_id,
@@ -210,7 +210,7 @@ class Supervisor:
             session_id = process["session_id"]
             if transcript := transcript_of(process):
                 ledger.read_session(transcript, session_id)
-            total = Spend(ledger, self._prices, session_id).total
+            total = spent(ledger, self._prices, OfSession(session_id)).total
             earlier, since = self._last_spend.get(pid, (None, now))
             if total != earlier or session_id in in_flight:
                 self._last_spend[pid] = total, now

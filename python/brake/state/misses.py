@@ -3,43 +3,39 @@
 Each is the name of an empty file, which a disk too full for the ledger still has room for.
 """
 
-from __future__ import annotations
-
 import os
+from typing import NamedTuple
 
 from brake._core import digest
 from brake.base import paths
-from brake.base.clock import DAY, now_ms
+from brake.base.clock import DAY
 from brake.base.files import make_private_folder, open_private, remove
 
 # Two ids, in hex, must fit in one file name.
 _LONGEST_ID = 44
 
 
-class Miss:
-    def __init__(
-        self, agent_id: str, response_id: str, progress: int, sent_ms: int, at_ms: int
-    ) -> None:
-        """`progress` stays the same for as long as nothing more of the agent's is counted."""
-        self.agent_id = agent_id
-        self.response_id = response_id
-        self.progress = progress
-        self.sent_ms = sent_ms
-        self.at_ms = at_ms
+class Miss(NamedTuple):
+    agent_id: str
+    response_id: str
+    progress: int
+    """Stays the same for as long as nothing more of the agent's is counted."""
+    sent_ms: int
+    at_ms: int
 
     def is_of(self, response_id: str) -> bool:
         return _in_name(response_id) == _in_name(self.response_id)
 
 
 class Misses:
-    def __init__(self, session_id: str) -> None:
+    def __init__(self, session_id: str, now_ms: int) -> None:
         self._folder = paths.state("misses")
         self._session = digest(session_id)
         self.by_agent: dict[str, list[Miss]] = {}
         """Oldest first."""
         try:
             for name in sorted(os.listdir(self._folder)):
-                self._take(name)
+                self._take(name, now_ms)
         except OSError:
             self._try_to_make_folder()
 
@@ -57,14 +53,14 @@ class Misses:
         except OSError:
             pass
 
-    def _take(self, name: str) -> None:
+    def _take(self, name: str, now_ms: int) -> None:
         try:
             at_ms, session, sent_ms, progress, *ids = name.split(".")
             if session == self._session:
                 agent, response = (bytes.fromhex(each).decode(errors="ignore") for each in ids)
                 miss = Miss(agent, response, int(progress), int(sent_ms), int(at_ms))
                 self.by_agent.setdefault(agent, []).append(miss)
-            elif int(at_ms) < now_ms() - DAY:
+            elif int(at_ms) < now_ms - DAY:
                 remove(os.path.join(self._folder, name))
         except ValueError:
             pass  # Such as .DS_Store.

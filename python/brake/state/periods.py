@@ -1,85 +1,41 @@
-"""Spend over the hour, day, week and month, in a project or on the whole machine."""
-
-from __future__ import annotations
+"""The hour, day, week and month that a moment lies in."""
 
 import os
 import sys
-import time
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
-from brake.base.clock import HOUR
-from brake.base.git import worktrees
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from brake._core import Ledger, Prices
-    from brake.config.model import Config
+from brake.base.clock import HOUR, SECOND
 
 PERIODS = ("hour", "day", "week", "month")
 
-
-class PeriodLimit:
-    def __init__(
-        self, period: str, settings: Config, roots: list[str] | None, span: tuple[int, int]
-    ) -> None:
-        """`roots` are the project's root and then its worktrees; None for the whole machine."""
-        self.period = period
-        self.settings = settings
-        self.roots = roots
-        self.machine = machine = roots is None
-        self.ceiling: int = getattr(settings, period)
-        self.start_ms, self.end_ms = span
-        self.name = f"machine_{period}" if machine else period
-        kind = "per-hour" if period == "hour" else period
-        self.title = f"{kind} ceiling of this {'machine' if machine else 'project'}"
-
-    def spent(self, ledger: Ledger, prices: Prices) -> int:
-        """Reads no file, so it may run under the ledger's write lock."""
-        return sum(
-            [
-                row.cost + row.side_cost
-                for row in ledger.usage_since(self.start_ms, prices, self.roots)
-            ]
-        )
+_MACHINES_ZONE = "/etc/localtime"
 
 
-def period_limits(config: Config, now_ms: int) -> list[PeriodLimit]:
-    """Reads files."""
-    limits = []
-    for settings in (config, config.machine):
-        if periods := [period for period in PERIODS if getattr(settings, period) is not None]:
-            roots = [config.root, *worktrees(config.root)] if settings is config else None
-            for period in periods:
-                is_systems = roots is None and getattr(config.system, period) is not None
-                span = _span(period, now_ms, in_machines_zone=is_systems)
-                limits += [PeriodLimit(period, s, roots, span) for s in settings.setters(period)]
-    return limits
-
-
-def _span(period: str, now_ms: int, *, in_machines_zone: bool) -> tuple[int, int]:
-    """With `TZ` a user could start an administrator's day anew at any time."""
-    if sys.platform != "win32" and in_machines_zone and "TZ" in os.environ:
-        zone = os.environ.pop("TZ")
-        time.tzset()
-        try:
-            return period_start(period, now_ms), period_end(period, now_ms)
-        finally:
-            os.environ["TZ"] = zone
-            time.tzset()
-    return period_start(period, now_ms), period_end(period, now_ms)
-
-
-def period_start(period: str, now_ms: int) -> int:
+def period_start(period: str, now_ms: int, zone: tzinfo | None = None) -> int:
     """The last sixty minutes; otherwise the local calendar's, with weeks from Monday."""
     if period == "hour":
         return now_ms - HOUR
-    local = time.localtime(now_ms // 1000)
-    day = {"day": local.tm_mday, "week": local.tm_mday - local.tm_wday, "month": 1}[period]
-    return int(time.mktime((local.tm_year, local.tm_mon, day, 0, 0, 0, 0, 0, -1))) * 1000
+    today = datetime.fromtimestamp(now_ms // SECOND, zone)
+    back = {"day": 0, "week": today.weekday(), "month": today.day - 1}[period]
+    first = today - timedelta(days=back)
+    return int(datetime(first.year, first.month, first.day, tzinfo=zone).timestamp()) * SECOND
 
 
-def period_end(period: str, now_ms: int) -> int:
+def period_end(period: str, now_ms: int, zone: tzinfo | None = None) -> int:
     if period == "hour":
         return now_ms + HOUR
     # Half a day more allows for a change of the clocks.
-    days = {"day": 1, "week": 7, "month": 31}[period]
-    return period_start(period, period_start(period, now_ms) + (24 * days + 12) * HOUR)
+    hours = 24 * {"day": 1, "week": 7, "month": 31}[period] + 12
+    return period_start(period, period_start(period, now_ms, zone) + hours * HOUR, zone)
+
+
+def machines_zone() -> tzinfo | None:
+    """For an administrator's periods, which a user could otherwise start anew with `TZ`."""
+    if sys.platform == "win32" or "TZ" not in os.environ:
+        return None
+    try:
+        with open(_MACHINES_ZONE, "rb") as file:
+            return ZoneInfo.from_file(file)
+    except (OSError, ValueError):
+        return UTC

@@ -1,41 +1,38 @@
 """How much of a subscription's windows is used, by account, as the server last said."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Mapping
+from functools import cache
+from typing import NotRequired, TypedDict
 
-from brake._core import digest
+from brake._core import Ledger, digest
 from brake.base.clock import DAY, HOUR, MINUTE
 from brake.claude.folders import claude_path
+from brake.events.event import Windows
 from brake.state.session import MACHINE, Note, SessionState
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any, NotRequired, TypedDict
 
-    from brake._core import Ledger
-
-    class Reading(TypedDict):
-        used: float
-        resets_ms: int
-        """0 if the server did not say."""
-        at_ms: int
-        heard_ms: int
-        """The time of the response that brought it."""
-        step: NotRequired[float]
-        """The points that a request has added, on average over the latest `steps`."""
-        steps: NotRequired[int]
-
-    class Login(TypedDict):
-        account: str
-        """Empty for a session that is on no plan."""
-        keyed: bool
-        """Whether its environment had a key. A session can be resumed with or without one."""
+class Reading(TypedDict):
+    used: float
+    resets_ms: int
+    """0 if the server did not say."""
+    at_ms: int
+    heard_ms: int
+    """The time of the response that brought it."""
+    step: NotRequired[float]
+    """The points that a request has added, on average over the latest `steps`."""
+    steps: NotRequired[int]
 
 
-# Config key: Claude Code's name, a short one, and one for sentences.
+class Login(TypedDict):
+    account: str
+    """Empty for a session that is on no plan."""
+    keyed: bool
+    """Whether its environment had a key. A session can be resumed with or without one."""
+
+
 WINDOWS = {"plan_5h": ("five_hour", "5h", "5-hour"), "plan_7d": ("seven_day", "7d", "7-day")}
+"""By config key: Claude Code's name, a short one, and one for sentences."""
 LENGTH_MS = {"plan_5h": 5 * HOUR, "plan_7d": 7 * DAY}
 FRESH_MS = 10 * MINUTE
 LOGIN: Note[Login] = Note("login")
@@ -44,7 +41,8 @@ _READINGS: Note[dict[str, Reading]] = Note("plan:")
 _ACCOUNT_IN: Note[str] = Note("account:")
 """For the machine, by config folder: the account that was last heard there."""
 _UNASSIGNED: Note[Reading] = Note("")
-"""For the machine, by window: 0.1 kept one reading for all accounts."""
+"""For the machine, by window: 0.1 stored one reading for all accounts."""
+
 # The request that fills a window can take it a little past 100.
 _MOST_PERCENT = 110
 # Parallel responses end out of order, so a small fall is old news.
@@ -64,21 +62,20 @@ KEY_VARIABLES = (
 )
 
 
-def readings(rate_limits: Mapping[str, Any], now_ms: int) -> dict[str, tuple[float, int]]:
+def readings(windows: Windows, now_ms: int) -> dict[str, tuple[float, int]]:
     """For each window that makes sense: the percent used, and when it resets (0 if not said)."""
     found = {}
-    for key, (name, _, _) in WINDOWS.items():
-        window = rate_limits.get(name)
-        if isinstance(window, dict) and is_amount(window.get("used_percentage"), _MOST_PERCENT):
-            latest = (now_ms + LENGTH_MS[key] + HOUR) / 1000
-            resets = window["resets_at"] if is_amount(window.get("resets_at"), latest) else 0
-            found[key] = (min(100, window["used_percentage"]), int(resets * 1000))
+    for key, (percent, second) in windows.items():
+        if (used := amount(percent, _MOST_PERCENT)) is not None:
+            resets = amount(second, (now_ms + LENGTH_MS[key] + HOUR) / 1000) or 0
+            found[key] = (min(100, used), int(resets * 1000))
     return found
 
 
 def record(
     ledger: Ledger,
     session_id: str,
+    env: Mapping[str, str],
     windows: Mapping[str, tuple[float, int]],
     *,
     heard_ms: int,
@@ -87,11 +84,11 @@ def record(
 ) -> None:
     """Only the mod knows an `account_id`. Without one, a config folder stands for the account."""
     machine, folder = SessionState(ledger, MACHINE), _folder()
-    account = account_of(ledger, session_id) or machine.get(_ACCOUNT_IN, folder) or folder
+    account = account_of(ledger, session_id, env) or machine.get(_ACCOUNT_IN, folder) or folder
     if account_id is not None:
         account = digest(account_id) if account_id else folder
         machine.set(_ACCOUNT_IN, account, folder)
-    note_login(ledger, session_id, account)
+    note_login(ledger, session_id, env, account)
     known = machine.get(_READINGS, account) or {}
     for key, (used, resets_ms) in windows.items():
         new: Reading = {"used": used, "resets_ms": resets_ms, "at_ms": now_ms, "heard_ms": heard_ms}
@@ -100,19 +97,27 @@ def record(
     machine.set(_READINGS, known, account)
 
 
-def note_login(ledger: Ledger, session_id: str, account: str) -> None:
-    login: Login = {"account": account, "keyed": _has_key()}
-    SessionState(ledger, session_id).set(LOGIN, login)
+def note_login(ledger: Ledger, session_id: str, env: Mapping[str, str], account: str) -> None:
+    state = SessionState(ledger, session_id)
+    login: Login = {"account": account, "keyed": has_key(env)}
+    if state.get(LOGIN) != login:
+        state.set(LOGIN, login)
 
 
-def account_of(ledger: Ledger, session_id: str, *, from_outside: bool = False) -> str:
-    """Empty for a session on an API key. `from_outside`, the environment is not the session's."""
-    login, keyed = SessionState(ledger, session_id).get(LOGIN), _has_key()
-    if login and (from_outside or login["keyed"] == keyed):
+def account_of(ledger: Ledger, session_id: str, env: Mapping[str, str] | None = None) -> str:
+    """Empty for a session that pays by the token. Only the session itself has its `env`."""
+    login = SessionState(ledger, session_id).get(LOGIN)
+    if login and (env is None or login["keyed"] == has_key(env)):
         return login["account"]
-    if keyed:
+    if env is not None and has_key(env):
         return ""
     return SessionState(ledger, MACHINE).get(_ACCOUNT_IN, folder := _folder()) or folder
+
+
+def pays_by_token(ledger: Ledger, session_id: str) -> bool:
+    """As far as its events have shown. A missing reading shows nothing."""
+    login = SessionState(ledger, session_id).get(LOGIN)
+    return login is not None and not login["account"]
 
 
 def last_readings(ledger: Ledger, account: str) -> dict[str, Reading]:
@@ -136,8 +141,11 @@ def ends_ms(reading: Reading) -> int:
     return reading["resets_ms"] or reading["at_ms"] + FRESH_MS
 
 
-def is_amount(value: object, most: float = 1e12) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= most
+def amount(value: object, most: float = 1e12) -> float | None:
+    """None unless `value` is a number from 0 to `most`."""
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= most:
+        return value
+    return None
 
 
 def _merged(known: Reading, new: Reading) -> Reading:
@@ -161,8 +169,13 @@ def _merged(known: Reading, new: Reading) -> Reading:
 
 
 def _folder() -> str:
-    return digest(os.path.realpath(claude_path()))
+    return _name_of(claude_path())
 
 
-def _has_key() -> bool:
-    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in KEY_VARIABLES)
+@cache
+def _name_of(folder: str) -> str:
+    return digest(os.path.realpath(folder))
+
+
+def has_key(env: Mapping[str, str]) -> bool:
+    return any(env.get(name, "").lower() not in ("", "0", "false") for name in KEY_VARIABLES)

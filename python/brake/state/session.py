@@ -4,47 +4,63 @@ A feature declares its own notes in one module. Keys and shapes are a stored for
 session can outlive an upgrade.
 """
 
-from __future__ import annotations
+from typing import Generic, NotRequired, TypedDict, TypeVar
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Generic, TypedDict, TypeVar
+from brake._core import Ledger
+from brake.base.processes import is_holding, is_running
 
-    from brake._core import Ledger
+T = TypeVar("T")
 
-    T = TypeVar("T")
 
-    class Figures(TypedDict):
-        """The amounts are null for a limit that is not in dollars."""
+class Figures(TypedDict):
+    """The amounts are null for a limit that is not in dollars."""
 
-        limit: str
-        ceiling_usd: float | None
-        spent_usd: float | None
-        held_usd: float | None
-        next_request_usd: float | None
+    limit: str
+    ceiling_usd: float | None
+    spent_usd: float | None
+    held_usd: float | None
+    next_request_usd: float | None
 
-    class Refused(Figures):
-        at: str
-        action: str
-        agent_id: str | None
-        reason: str
-        to_go_on: str
 
-    class Refusals(TypedDict):
-        count: int
-        latest: Refused
-        running: list[str]
+class Refused(Figures):
+    at: str
+    action: str
+    agent_id: str | None
+    reason: str
+    to_go_on: str
 
-    class Waiting(TypedDict):
-        reason: str
-        pid: int
-        """The process that waits, without which the note means nothing."""
-        parked_on: list[str]
-        """Keys of the gauges that its request does not fit."""
 
-else:
-    # `typing` would cost a hook more than its whole work.
-    T, Generic = None, {None: object}
+class Refusals(TypedDict):
+    count: int
+    latest: Refused
+    running: list[str]
+
+
+class Waiting(TypedDict):
+    reason: str
+    pid: int
+    process: NotRequired[int]
+    """brake's process and Claude Code's. Without either, the note means nothing."""
+    parked_on: list[str]
+    """Keys of the gauges that its request does not fit."""
+
+
+class Launch(TypedDict):
+    directory: str
+    variables: dict[str, str]
+    """Those that set limits or say how they are judged."""
+
+
+class NewInput(TypedDict):
+    """What an agent's next request adds to its context. Hooks see it, and the mod does not."""
+
+    after_requests: int
+    checkpoint: str
+    tokens: int
+    images: int
+    loaded_tools: bool
+    opens_turn: bool
+
 
 MACHINE = ""
 """In place of a session's id, for what belongs to none."""
@@ -83,13 +99,13 @@ class SessionState:
 MODEL: Note[str] = Note("model")
 FORK: Note[bool] = Note("fork")
 PARENT: Note[str] = Note("parent")
-"""The session from whose shell this one was started."""
+"""The session whose shell, hook or team started this one."""
 CHILD: Note[list[int]] = Note("child:")
 """What such a session had spent at its start and, once it has gone on alone, by then."""
 BLIND: Note[bool] = Note("blind")
 """Responses are being estimated, so waiting for the transcript is no use."""
-RUNS: Note[str] = Note("runs")
-"""The `BRAKE_RUN` of its process, for views from elsewhere."""
+LAUNCH: Note[Launch] = Note("launch")
+"""What its rules come from besides the config files, for other processes that judge it."""
 BRANCH: Note[tuple[str, str]] = Note("branch:")
 """By agent, under a `branch` ceiling: the folder that it works in, and that folder's branch.
 
@@ -100,6 +116,8 @@ UNSHOWN: Note[str] = Note("unshown:")
 """What subagents' hooks had to tell the user."""
 
 # What the next request carries.
+NEW_INPUT: Note[NewInput] = Note("input:")
+"""By agent."""
 COMPACTED: Note[int] = Note("compacted:")
 """By agent, its number of requests when its conversation was compacted."""
 UNSENT: Note[tuple[int, int]] = Note("unsent")
@@ -135,3 +153,12 @@ CAUTIONS: Note[str] = Note("caution:")
 RECEIPT_BEGUN: Note[str] = Note("receipt_begun")
 RECEIPT_EXTRAS: Note[object] = Note("receipt:")
 """Fields that a feature adds to the receipt, by name."""
+
+
+def waiting_in(ledger: Ledger, session_id: str) -> dict[str, Waiting]:
+    """By agent, those that wait or are parked now."""
+    return {
+        agent_id: waiting
+        for agent_id, waiting in SessionState(ledger, session_id).all(WAITING).items()
+        if is_running(waiting["pid"]) and is_holding(waiting.get("process", 0))
+    }

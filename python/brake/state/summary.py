@@ -1,15 +1,10 @@
 """Usage rows as the JSON that `cost`, the reports and receipts share."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from typing import Any
 
+from brake._core import Usage
 from brake.base.money import to_usd
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from brake._core import Usage
 
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 

@@ -1,16 +1,11 @@
 """Keeping the ledger up with every session on the machine, at a cost that a hook can bear."""
 
-from __future__ import annotations
-
 import os
 
+from brake._core import Ledger, Scan
 from brake.base.clock import MINUTE
 from brake.claude.folders import claude_folders, desktop_folders, desktop_sessions
 from brake.state.session import MACHINE, Note, SessionState
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from brake._core import Ledger, Scan
 
 _DESKTOP_READ: Note[list[int]] = Note("walk:desktop")
 """When Claude Desktop's folders were last read, and how far back."""

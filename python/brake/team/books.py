@@ -8,12 +8,12 @@ from brake._core import Ledger, Prices
 from brake.base import paths
 from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
-from brake.base.processes import claude_pid
+from brake.base.processes import pid_of
 from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
-from brake.events.call import Call
-from brake.state.spend import Spend
+from brake.context import Call
+from brake.state.spend import OfSession, spent
 from brake.team.meter import SessionMeter, locked_meter
 from brake.team.records import METER, listed, session_path
 
@@ -33,7 +33,7 @@ class Books:
         return cls(call.ledger, call.config, call.deadline_ms)
 
     def spent(self, session_id: str) -> int:
-        return Spend(self._ledger, self._prices_of(session_id), session_id).total
+        return spent(self._ledger, self._prices_of(session_id), OfSession(session_id)).total
 
     def owed_up_to(self, meter: SessionMeter) -> int:
         """The session's total, read afresh. Spend after it left the team is passed over."""
@@ -72,11 +72,11 @@ def open_meter(call: Call, team: Mapping[str, Any], path: str, spent: int) -> Se
         raise BrakeError(f"a newer brake wrote {path}. Run that one's `brake init`.")
     if meter is None or meter.ended_ms:
         _end_other_teams(call, team)
-        meter = meter or SessionMeter.begin(path, call.event.session_id, spent)
+        meter = meter or SessionMeter.begin(path, call.session_id, spent)
         if meter.ended_ms:
             Books.of(call).close(meter)
         meter.ended_ms = 0
-    meter.pid = claude_pid(call.config.env)
+    meter.pid = pid_of(call.event.process)
     meter.transcript = call.event.transcript_path
     meter.save()
     return meter
@@ -91,7 +91,7 @@ def other_teams(team: Mapping[str, Any]) -> list[dict[str, str]]:
 def _end_other_teams(call: Call, team: Mapping[str, Any]) -> None:
     """A session whose settings changed must not be charged under both."""
     for other in other_teams(team):
-        path = session_path(other, call.event.session_id, METER)
+        path = session_path(other, call.session_id, METER)
         if os.path.exists(path):
             with locked_meter(path, call.left_ms()):
                 meter = SessionMeter.load(path)

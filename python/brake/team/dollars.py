@@ -5,7 +5,6 @@ Inside a slice a gate reads one small file and asks nobody.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +12,12 @@ from typing import Any
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
-from brake.events.call import Call
-from brake.events.transcripts import read_transcripts
+from brake.context import Call
+from brake.events.event import (
+    SessionEnd,
+    SideRequest,
+    ToolCall,
+)
 from brake.state.session import Note
 from brake.state.spend import live_agents
 from brake.team import offline
@@ -48,15 +51,19 @@ class Cover:
 def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:
     """Try to have the session's total covered up to `wanted`. None is no team limit for now."""
     team, event = call.config.team, call.event
-    if team is None or (event.name == "PreToolUse" and is_exempt(team, event.tool_name)):
+    if team is None or (isinstance(event, ToolCall) and is_exempt(team, event.tool.name)):
         return None
     path = session_path(team, event.session_id, METER)
     meter = _as_last_saved(path)
-    is_fresh = meter and meter.slices and all(now_ms() < each["renew_ms"] for each in meter.slices)
+    is_fresh = (
+        meter
+        and meter.slices
+        and all(call.clock.now_ms() < each["renew_ms"] for each in meter.slices)
+    )
     if meter and is_fresh and meter.ceiling >= wanted:
         return Cover(meter.ceiling)
     # A side request can follow the turn's end, after which no event would give a slice back.
-    if event.name == "ModSideRequest":
+    if isinstance(event, SideRequest):
         return Cover(spent, meter.refusal) if meter and meter.refusal else None
     return _renewed_cover(call, team, spent, needed, wanted)
 
@@ -69,7 +76,7 @@ def slice_caps(team: Mapping[str, Any], session_id: str) -> dict[str, Any]:
 def _renewed_cover(
     call: Call, team: Mapping[str, Any], spent: int, needed: int, wanted: int
 ) -> Cover | None:
-    path = session_path(team, call.event.session_id, METER)
+    path = session_path(team, call.session_id, METER)
     try:
         server = TeamConnection(call.config, call.left_ms())
     except BrakeError as error:
@@ -88,7 +95,7 @@ def _renewed_cover(
                     server.follow_mismatch(error)
     except (CyclesError, OSError) as error:
         # The meter is another hook's for now, or cannot be written.
-        meter = _as_last_saved(path) or SessionMeter.begin(path, call.event.session_id, spent)
+        meter = _as_last_saved(path) or SessionMeter.begin(path, call.session_id, spent)
         return _in_outage(call, server, meter, error, spent, wanted, locked=False)
     except BrakeError as error:
         return _short(spent, f"{_NO_MORE} {error}")
@@ -154,7 +161,7 @@ def _note_for_receipt(call: Call, meter: SessionMeter) -> None:
 def end_turn(call: Call, team: Mapping[str, Any]) -> None:
     """Settle, and give back what is left, unless an agent of the session is still at work."""
     event = call.event
-    ending = event.name == "SessionEnd"
+    ending = isinstance(event, SessionEnd)
     if not ending and _is_spending(call):
         return
     _await_last_answer(call)
@@ -165,7 +172,7 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
         with locked_meter(path, server.left_ms()):
             meter = SessionMeter.load(path)
             if meter:
-                meter.ended_ms = meter.ended_ms or (now_ms() if ending else 0)
+                meter.ended_ms = meter.ended_ms or (call.clock.now_ms() if ending else 0)
                 Books.of(call).close(meter)
                 meter.pay(server)
     except (BrakeError, OSError) as error:
@@ -177,16 +184,16 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
 def _is_spending(call: Call) -> bool:
     event = call.event
     # At PreToolUse the response may not be on disk yet, and with `-p` the session's end is next.
-    if event.agent_id or (event.name == "PreToolUse" and not event.interactive):
+    if event.agent_id or (isinstance(event, ToolCall) and not event.interactive):
         return True
-    return bool(live_agents(call.ledger, event.session_id, now_ms()))
+    return bool(live_agents(call.ledger, event.session_id, call.clock.now_ms()))
 
 
 def _await_last_answer(call: Call) -> None:
     """It is written a moment after the turn ends, and its hold lasts until it is read."""
-    until_ms = now_ms() + min(_FLUSH_WAIT_MS, call.left_ms() // 2)
-    while now_ms() < until_ms and any(
-        hold.session_id == call.event.session_id for hold in call.ledger.holds(now_ms())
+    until_ms = call.clock.now_ms() + min(_FLUSH_WAIT_MS, call.left_ms() // 2)
+    while call.clock.now_ms() < until_ms and any(
+        hold.session_id == call.session_id for hold in call.ledger.holds(call.clock.now_ms())
     ):
-        time.sleep(0.02)
-        read_transcripts(call)
+        call.clock.sleep(20)
+        call.read_transcripts()

@@ -6,7 +6,13 @@ from typing import Any
 
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.events.call import Call
+from brake.context import Call
+from brake.events.event import (
+    SessionEnd,
+    Tool,
+    ToolEnd,
+    ToolResults,
+)
 from brake.team.client import MALFORMED, CyclesError, cap_advice
 from brake.team.connection import TeamConnection, explain_refusal
 from brake.team.notices import apply_caps, deny, warn_if_low, warn_of_outage
@@ -33,54 +39,58 @@ from brake.team.tool_charges import (
 _ADVICE = "Do not retry: check the balance, find a cheaper way, or stop."
 
 
-def reserve(call: Call, team: Mapping[str, Any]) -> None:
+def reserve(call: Call, tool: Tool, team: Mapping[str, Any]) -> None:
     event = call.event
-    key = charge_key(event.fields)
+    key = charge_key(event, tool)
     path = session_path(team, event.session_id, f"{key}.json")
     charge = None
     try:
         server = TeamConnection(call.config, call.left_ms())
-        charge = ToolCharge.begin(server, path, key, event.tool_name, event.agent_id)
+        charge = ToolCharge.begin(server, path, key, tool.name, event.agent_id)
         try:
             caps = charge.reserve()
         except CyclesError as error:
             if not server.follow_mismatch(error):
-                _answer_failure(call, charge, error)
+                _answer_failure(call, tool, charge, error)
                 return
             _give_back(charge)
             charge = None
             # Dollars are reserved before a request, so this tool needs nothing.
             if server.team["mode"] == "flat":
-                deny(call, f"{_refused(call)}, as it is in {server.team['unit']}. Try it again.")
+                deny(
+                    call,
+                    tool,
+                    f"{_refused(tool)}, as it is in {server.team['unit']}. Try it again.",
+                )
         else:
             server.confirm_unit()
-            apply_caps(call, caps)
+            apply_caps(call, tool, caps)
             if not call.reply.refusal and (advice := cap_advice(caps)):
                 call.reply.tell_model(advice)
     except OSError as error:
-        call.reply.stop(f"{_refused(call)}, as its charge could not be recorded: {error}.")
+        call.reply.stop(f"{_refused(tool)}, as its charge could not be recorded: {error}.")
     except BrakeError as error:
-        call.reply.stop(f"{_refused(call)}: {error}")
+        call.reply.stop(f"{_refused(tool)}: {error}")
     finally:
         if charge and call.reply.refusal:
             _give_back(charge)
 
 
-def _refused(call: Call) -> str:
-    return f"The team budget refused {printable(call.event.tool_name[:256])}"
+def _refused(tool: Tool) -> str:
+    return f"The team budget refused {printable(tool.name[:256])}"
 
 
-def _answer_failure(call: Call, charge: ToolCharge, error: CyclesError) -> None:
+def _answer_failure(call: Call, tool: Tool, charge: ToolCharge, error: CyclesError) -> None:
     team = charge.server.team
     if error.outage:
         warn_of_outage(call, team, error)
     if error.outage and not team["fail_closed"]:
         if reason := admit_tool(call, charge, error):
-            call.reply.stop(f"{_refused(call)}. {reason}")
+            call.reply.stop(f"{_refused(tool)}. {reason}")
         return
-    reason = f"{_refused(call)}: {explain_refusal(error, charge.server, team['cost'])} {_ADVICE}"
+    reason = f"{_refused(tool)}: {explain_refusal(error, charge.server, team['cost'])} {_ADVICE}"
     if error.outage or error.code == MALFORMED:
-        deny(call, reason)
+        deny(call, tool, reason)
     else:
         call.reply.stop(reason)
 
@@ -94,25 +104,24 @@ def _give_back(charge: ToolCharge) -> None:
 
 
 def follow_up(call: Call, team: Mapping[str, Any]) -> None:
-    folder = session_path(team, call.event.session_id)
+    folder = session_path(team, call.session_id)
     try:
-        if call.event.name in ("PostToolUse", "PostToolUseFailure"):
-            _finish_call(call, team)
+        if isinstance(call.event, ToolEnd):
+            _finish_call(call, call.event, team)
         else:
             _finish_the_rest(call, folder)
     except (BrakeError, OSError) as error:
         report(f"the team server will be told of a call later: {error}")
-    if call.event.name == "SessionEnd":
+    if isinstance(call.event, SessionEnd):
         remove_if_empty(folder)
 
 
-def _finish_call(call: Call, team: Mapping[str, Any]) -> None:
-    event = call.event
-    path = session_path(team, event.session_id, f"{charge_key(event.fields)}.json")
+def _finish_call(call: Call, event: ToolEnd, team: Mapping[str, Any]) -> None:
+    path = session_path(team, event.session_id, f"{charge_key(event, event.tool)}.json")
     record = load_charge(path)
     if record is None:
         return
-    record_outcome(path, record, ran=event.name == "PostToolUse")
+    record_outcome(path, record, ran=not event.failed)
     server = TeamConnection(call.config, call.left_ms())
     ToolCharge(server, path, record).settle()
     if record["state"] != ChargeState.RELEASE:
@@ -125,7 +134,7 @@ def _finish_the_rest(call: Call, folder: str) -> None:
     records = charges_in(folder)
     if not records:
         return
-    ending = event.name == "SessionEnd"
+    ending = isinstance(event, SessionEnd)
     ran = _outcomes(
         call, [record for record in records.values() if record["state"] == ChargeState.HOLD]
     )
@@ -144,19 +153,20 @@ def _finish_the_rest(call: Call, folder: str) -> None:
                 record["reservation_id"] or record["asking"]
             ):
                 ToolCharge(server, path, record).release_for_now()
-    if event.name == "PostToolBatch":
+    if isinstance(event, ToolResults):
         warn_if_low(call, server.balances)
 
 
 def _outcomes(call: Call, holds: list[Charge]) -> dict[str, bool]:
     """Whether each call ran, by key, as far as the transcripts say."""
     event = call.event
-    batch = {charge_key(event.fields | listed) for listed in event.tool_calls}
+    tools = event.tools if isinstance(event, ToolResults) else ()
+    batch = {charge_key(event, tool) for tool in tools}
     agents = {record.get("agent_id", "") for record in holds}
 
     key_of = key_by_id(event.session_id)
     ran: dict[str, bool] = {}
-    for agent in agents if event.name == "SessionEnd" else agents & {event.agent_id}:
+    for agent in agents if isinstance(event, SessionEnd) else agents & {event.agent_id}:
         keys = {record["key"] for record in holds if record.get("agent_id", "") == agent}
         path = transcript_of(event.transcript_path, agent)
         if awaited := keys & batch:

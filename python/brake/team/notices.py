@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from brake.base.money import dollars
-from brake.events.call import Call
-from brake.events.notify import notify
+from brake.context import Call
+from brake.events.event import (
+    Tool,
+)
+from brake.notify import notify
 from brake.state.session import WARNED, Note
 from brake.team.balances import Balance, scope_of
 from brake.team.client import cap_advice, cap_refusal
@@ -21,9 +24,9 @@ _MOST_DENIALS = 5
 _LOW_PERCENT = 15
 
 
-def deny(call: Call, reason: str) -> None:
+def deny(call: Call, tool: Tool, reason: str) -> None:
     """Refuse a tool that might succeed another way or later. Each retry is billed, so few may."""
-    agent_id, attempt = call.event.agent_id, call.event.tool_use_id or str(call.deadline_ms)
+    agent_id, attempt = call.event.agent_id, tool.id or str(call.deadline_ms)
     with call.ledger.transaction():
         denied = {*(call.state.get(_DENIED, agent_id) or ()), attempt}
         stops = len(denied) >= _MOST_DENIALS
@@ -34,9 +37,9 @@ def deny(call: Call, reason: str) -> None:
         call.reply.deny(reason)
 
 
-def apply_caps(call: Call, caps: Mapping[str, Any]) -> None:
-    if reason := cap_refusal(caps, call.event.tool_name):
-        deny(call, reason)
+def apply_caps(call: Call, tool: Tool, caps: Mapping[str, Any]) -> None:
+    if reason := cap_refusal(caps, tool.name):
+        deny(call, tool, reason)
     elif call.state.get(_DENIED, call.event.agent_id):
         call.state.set(_DENIED, None, call.event.agent_id)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from brake.base.locks import lock_within
 from brake.base.money import MICROCENT, dollars
-from brake.events.call import Call
+from brake.context import Call
 from brake.team.books import Books
 from brake.team.meter import LOCK, SessionMeter
 from brake.team.records import METER, charges_in, is_charge, session_folders, team_path
@@ -55,7 +55,7 @@ def _unreserved(meter: SessionMeter) -> int:
 
 def admit_tool(call: Call, charge: ToolCharge, outage: Exception) -> str:
     """Flat mode: why the tool may not run, or "". A session counts from its first unsent charge."""
-    team, session_id = charge.server.team, call.event.session_id
+    team, session_id = charge.server.team, call.session_id
     if team["offline_usd"] is None:
         return ""
     books = Books.of(call)

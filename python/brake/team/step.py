@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from brake.events.call import Call
-from brake.events.reply import GATES
+from brake.context import Call
+from brake.events.event import (
+    GATES,
+    AgentEnd,
+    Prompt,
+    SessionEnd,
+    SessionStart,
+    ToolCall,
+)
 from brake.team.dollars import end_turn, slice_caps
 from brake.team.flat import follow_up, reserve
 from brake.team.notices import apply_caps
@@ -16,11 +23,11 @@ _TURN_ENDS = ("Stop", "StopFailure", "SessionEnd")
 
 def step(call: Call) -> str:
     """Returns why the team has stopped the agent, if it has."""
-    team, reply, why = call.config.team, call.reply, ""
+    team, event, reply, why = call.config.team, call.event, call.reply, ""
     if team is None:
         return ""
-    if call.event.name == "PreToolUse" and not (reply.refusal or _strict_will_stop(call)):
-        _gate_tool(call, team)
+    if isinstance(event, ToolCall) and not (reply.refusal or _strict_will_stop(call)):
+        _gate_tool(call, event, team)
         why = reply.refusal if reply.stops else ""
     if team["mode"] != "invalid":
         _settle(call, team)
@@ -29,33 +36,36 @@ def step(call: Call) -> str:
 
 def _settle(call: Call, team: Mapping[str, Any]) -> None:
     event = call.event
-    if event.name == "SessionStart":
+    is_last = isinstance(event, SessionEnd) or (
+        isinstance(event, AgentEnd) and not event.is_subagent
+    )
+    if isinstance(event, SessionStart):
         start_session(call, team)
     elif team["mode"] == "dollars":
-        if event.name in _TURN_ENDS or call.reply.stops or _strict_will_stop(call):
+        if is_last or call.reply.stops or _strict_will_stop(call):
             end_turn(call, team)
-    elif event.name != "PreToolUse":
+    elif not isinstance(event, ToolCall):
         follow_up(call, team)
 
 
 def _strict_will_stop(call: Call) -> bool:
     """That refusal comes after the last step, too late to give a reservation back."""
     config, event = call.config, call.event
-    if not config.strict or config.mode == "warn" or event.name not in GATES or event.command:
+    if not config.strict or config.mode == "warn" or not isinstance(event, GATES):
         return False
-    return any(not advisory for _, advisory in call.reply.failures)
+    is_command = isinstance(event, Prompt) and event.command
+    return not is_command and any(not advisory for _, advisory in call.reply.failures)
 
 
-def _gate_tool(call: Call, team: Mapping[str, Any]) -> None:
-    event = call.event
-    if is_exempt(team, event.tool_name):
+def _gate_tool(call: Call, event: ToolCall, team: Mapping[str, Any]) -> None:
+    if is_exempt(team, event.tool.name):
         return
     if team["problem"]:
         call.reply.stop(f"The team budget's settings are invalid: {team['problem']}")
-    elif not event.session_id or not event.tool_name:
+    elif not event.session_id or not event.tool.name:
         call.reply.deny("The team budget refused a call that names no session or no tool.")
     elif team["mode"] == "flat":
-        reserve(call, team)
+        reserve(call, event.tool, team)
     else:
         if caps := slice_caps(team, event.session_id):
-            apply_caps(call, caps)
+            apply_caps(call, event.tool, caps)

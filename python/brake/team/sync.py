@@ -10,7 +10,7 @@ from brake.base.files import remove
 from brake.base.processes import is_running
 from brake.config.keys import DOLLAR_UNIT
 from brake.config.team import in_unit
-from brake.events.call import Call
+from brake.context import Call
 from brake.team.books import Books, open_meter
 from brake.team.connection import TeamConnection
 from brake.team.meter import LOCK, SessionMeter, locked_meter
@@ -31,7 +31,7 @@ _ABANDONED_MS = 2 * DAY
 
 
 def start_session(call: Call, team: Mapping[str, Any]) -> None:
-    session_id, books = call.event.session_id, Books.of(call)
+    session_id, books = call.session_id, Books.of(call)
     try:
         server = TeamConnection(call.config, call.left_ms(), insist=True)
         try:

@@ -9,6 +9,7 @@ from typing import Any, Self
 from brake._core import dump_json, parse_json, sha256, subagent_files
 from brake.base.files import remove, write_json
 from brake.claude.transcripts import transcript_tail
+from brake.events.event import Event, Tool
 from brake.team.client import CyclesError, granted_caps, reservation_id
 from brake.team.connection import TeamConnection
 from brake.team.records import Charge, ChargeState, load_charge, new_record, report
@@ -30,19 +31,20 @@ def is_exempt(team: Mapping[str, Any], tool: str) -> bool:
     return bool(tool and not team["problem"] and re.search(team["skip_tools"], tool))
 
 
-def charge_key(fields: Mapping[str, Any]) -> str:
-    """The idempotency key for a hook input's tool call. It reveals nothing of the call."""
-    if fields.get("tool_use_id"):
-        identity = f"{fields.get('session_id')}|{fields['tool_use_id']}".encode()
-    else:
-        names = {"args": "tool_input", "prompt": "prompt_id", "session": "session_id"}
-        content = {name: fields.get(field) for name, field in names.items()}
-        identity = dump_json(_sorted(content | {"tool": fields.get("tool_name")}))
-    return f"cc_{sha256(identity)[:32]}"
+def charge_key(event: Event, tool: Tool) -> str:
+    """The idempotency key for a tool call. It reveals nothing of the call."""
+    if tool.id:
+        return key_by_id(event.session_id)(tool.id)
+    named = {"args": tool.input, "prompt": event.prompt_id or None, "session": event.session_id}
+    return _key(dump_json(_sorted(named | {"tool": tool.name})))
 
 
 def key_by_id(session_id: str) -> Callable[[str], str]:
-    return lambda tool_use_id: charge_key({"session_id": session_id, "tool_use_id": tool_use_id})
+    return lambda tool_use_id: _key(f"{session_id}|{tool_use_id}".encode())
+
+
+def _key(identity: bytes) -> str:
+    return f"cc_{sha256(identity)[:32]}"
 
 
 def _sorted(value: Any) -> Any:

@@ -6,7 +6,7 @@ from brake._core import Ledger, Prices, Request, Usage
 from brake.base.clock import MINUTE, SECOND
 from brake.budget.estimate import context_of
 from brake.claude.transcripts import HEAD_BYTES, main_entries, time_ms
-from brake.state.spend import Spend
+from brake.state.spend import OfSession, spent
 from brake.state.sweep import read_recent
 from brake.thermostat.settings import ThermostatSettings
 
@@ -29,8 +29,8 @@ class SessionFigures:
             self.delegated += cost if row.agent_id else 0
         self.counted = sum(self.by_model.values())
         """The transcripts' total."""
-        spend = Spend(ledger, prices, session_id)
-        self.transcript = spend.transcript
+        spend = spent(ledger, prices, OfSession(session_id))
+        self.transcript = session.transcript if (session := ledger.session(session_id)) else ""
         self.cost = self.counted + spend.side
         """With the requests that only Claude Code's own total shows, as ceilings count it."""
         self.estimated = sorted({row.model for row in self.usage if row.estimated})

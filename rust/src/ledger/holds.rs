@@ -14,6 +14,7 @@ pub struct Hold {
     /// What it holds of a share such as `fanout`, which reckons with a warm cache.
     pub share: i64,
     pub until_requests: i64,
+    pub taken_ms: i64,
     pub expires_ms: i64,
     pub pid: i64,
 }
@@ -23,35 +24,22 @@ impl Ledger {
     pub fn holds(&self, now_ms: i64) -> Result<Vec<Hold>> {
         let sql =
             "SELECT s.id, h.session, h.agent, coalesce(s.root, ''), checkpoint, amount, share,
-                until_requests, expires_ms, pid
+                until_requests, taken_ms, expires_ms, pid
             FROM holds h LEFT JOIN sessions s ON s.name = h.session WHERE expires_ms > ?";
         let numbered = |row: &Row| {
-            let (
-                id,
-                session,
-                agent,
-                root,
-                checkpoint,
-                amount,
-                share,
-                until_requests,
-                expires_ms,
-                pid,
-            ) = row.try_into()?;
-            Ok((
-                id,
-                Hold {
-                    session,
-                    agent,
-                    root,
-                    checkpoint,
-                    amount,
-                    share,
-                    until_requests,
-                    expires_ms,
-                    pid,
-                },
-            ))
+            let hold = Hold {
+                session: row.get(1)?,
+                agent: row.get(2)?,
+                root: row.get(3)?,
+                checkpoint: row.get(4)?,
+                amount: row.get(5)?,
+                share: row.get(6)?,
+                until_requests: row.get(7)?,
+                taken_ms: row.get(8)?,
+                expires_ms: row.get(9)?,
+                pid: row.get(10)?,
+            };
+            Ok((row.get(0)?, hold))
         };
         self.read(|| {
             let mut open = Vec::new();
@@ -64,22 +52,24 @@ impl Ledger {
         })
     }
 
+    /// Also clears away the holds of sessions that ended without a word.
     pub fn take_hold(&self, hold: &Hold) -> Result<()> {
-        let Hold {
-            session, agent, checkpoint, amount, share, until_requests, expires_ms, pid, ..
-        } = hold;
-        self.change(
-            "INSERT OR REPLACE INTO holds (session, agent, checkpoint, amount, share, until_requests, expires_ms, pid)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            params![session, agent, checkpoint, amount, share, until_requests, expires_ms, pid],
-        )
-        .map(drop)
+        let Hold { session, agent, checkpoint, amount, share, until_requests, .. } = hold;
+        let Hold { taken_ms, expires_ms, pid, .. } = hold;
+        self.write(|| {
+            self.run("DELETE FROM holds WHERE expires_ms < ?", [taken_ms])?;
+            self.run(
+                "INSERT OR REPLACE INTO holds
+                (session, agent, checkpoint, amount, share, until_requests, taken_ms, expires_ms, pid)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![session, agent, checkpoint, amount, share, until_requests, taken_ms, expires_ms, pid],
+            )
+            .map(drop)
+        })
     }
 
-    /// Also clears away the holds of sessions that ended without a word.
     pub fn release_holds(&self, session: &str, agent: Option<&str>) -> Result<()> {
-        let sql = "DELETE FROM holds WHERE session = ? AND agent = coalesce(?, agent)
-            OR expires_ms < 1000 * unixepoch()";
+        let sql = "DELETE FROM holds WHERE session = ? AND agent = coalesce(?, agent)";
         self.change(sql, params![session, agent]).map(drop)
     }
 }

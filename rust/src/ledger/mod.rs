@@ -37,8 +37,12 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 pub use sessions::{Agent, Session};
 pub use threads::Thread;
 
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 const PAGE_SIZE: usize = 2048;
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 /// Each new process reads the whole log, while emptying it costs a sync to disk.
 const LONGEST_LOG: u64 = 256 << 10;
 const LONG_READ: u64 = 4 << 20;

@@ -45,7 +45,8 @@ const SHAPES: [(&str, &str); 16] = [
     ("threads", "ittiiiiiiiib"),
 ];
 /// Nothing in these is worth keeping. With no cursors, every transcript is read again.
-const MADE_ANEW: [&str; 5] = ["branch_totals", "compared", "files", "format", "side_days"];
+const MADE_ANEW: [&str; 6] =
+    ["branch_totals", "compared", "files", "format", "side_branches", "side_days"];
 const TOTALS: [&str; 2] = ["period_totals", "session_totals"];
 /// Followed by a hash of the request's owner and counts, and its id. The value is its time.
 const KEYLESS: &str = "keyless:";
@@ -289,6 +290,9 @@ impl Ledger {
             FROM side_spend GROUP BY 1, 2, 3",
             [DAY_MS],
         )?;
+        for session in self.ids("SELECT DISTINCT session FROM side_spend")? {
+            self.lay_side_spend_to_branches(session)?;
+        }
         if lacking.contains("side_spend") {
             let sql = "SELECT id, project FROM sessions WHERE id IN (SELECT session FROM claims)";
             for (session, project) in self.all(sql, [], |row| row.try_into())? {

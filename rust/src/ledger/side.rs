@@ -1,4 +1,4 @@
-//! Side spend, by when it became known. Its tables are apart, so older brakes do not see it.
+//! Side spend, by when it became known.
 
 use rusqlite::{Row, params};
 
@@ -60,8 +60,11 @@ impl Ledger {
         let stored: Vec<(i64, i64, Name, i64)> =
             self.all(sql, [ids.session], |row| row.try_into())?;
         let mut excess = stored.iter().map(|row| row.3).sum::<i64>() - wanted;
+        if excess == 0 {
+            return Ok(());
+        }
         if excess < 0 {
-            return self.change_side_spend(ids, at_ms, &claim.model, -excess);
+            self.change_side_spend(ids, at_ms, &claim.model, -excess)?;
         }
         for (at_ms, project, model, amount) in stored {
             if excess > 0 {
@@ -70,7 +73,25 @@ impl Ledger {
                 excess -= amount;
             }
         }
-        Ok(())
+        self.lay_side_spend_to_branches(ids.session)
+    }
+
+    pub(super) fn lay_side_spend_to_branches(&self, session: i64) -> Result<()> {
+        self.run("DELETE FROM side_branches WHERE session = ?", [session])?;
+        let sql = "INSERT INTO side_branches
+            SELECT session, branch, project, model, max(at_ms), sum(amount)
+            FROM side_spend_on_branches WHERE session = ? AND branch <> '' GROUP BY 2, 3, 4";
+        self.run(sql, [session]).map(drop)
+    }
+
+    pub(super) fn add_side_spend_on(
+        &self,
+        summary: &mut Summary,
+        branch: &str,
+        group: impl Fn(i64, i64, Name) -> Option<Group>,
+    ) -> Result<()> {
+        let sql = "SELECT at_ms, project, '', model, amount FROM side_branches WHERE branch = ?";
+        self.all(sql, [branch], |row| add_row(summary, row, &group)).map(drop)
     }
 
     /// None if Claude Code's word has not been taken for the session.

@@ -42,6 +42,7 @@ impl Ledger {
         since_ms: i64,
         prices: &Prices,
         roots: Option<&[String]>,
+        now_ms: Option<i64>,
     ) -> Result<Vec<Usage>> {
         self.read(|| {
             let projects = roots.map(|roots| self.projects_under(roots)).transpose()?;
@@ -73,7 +74,8 @@ impl Ledger {
                 "SELECT {REQUEST}, s.project FROM requests r JOIN sessions s ON s.id = r.session
                 WHERE r.at_ms >= ?"
             );
-            let future_ms = since_ms.max(Timestamp::now().as_millisecond() + FUTURE_MS);
+            let now_ms = now_ms.unwrap_or_else(|| Timestamp::now().as_millisecond());
+            let future_ms = since_ms.max(now_ms + FUTURE_MS);
             self.add_requests(&mut summary, &sql, [future_ms], -1, |row| group(row, REQUEST_COLUMNS))?;
             Ok(summary.rows())
         })
@@ -92,6 +94,9 @@ impl Ledger {
             let mut summary = Summary::new(prices);
             self.add_totals(&mut summary, &sql, [branch], |row| {
                 Ok(projects.contains(&row.get(TOTAL_COLUMNS)?).then(Group::default))
+            })?;
+            self.add_side_spend_on(&mut summary, branch, |_, project, _| {
+                projects.contains(&project).then(Group::default)
             })?;
             Ok(summary.rows())
         })

@@ -309,15 +309,16 @@ impl Ledger {
         Ok((rows.iter().map(|row| row.cost).sum(), parents))
     }
 
-    #[pyo3(signature = (since_ms, prices, roots=None))]
+    #[pyo3(signature = (since_ms, prices, roots=None, now_ms=None))]
     fn usage_since(
         &self,
         since_ms: i64,
         prices: &Prices,
         roots: Option<Vec<String>>,
+        now_ms: Option<i64>,
     ) -> PyResult<Vec<Usage>> {
         Ok(converted(
-            self.with(|ledger| ledger.usage_since(since_ms, &prices.0, roots.as_deref()))?,
+            self.with(|ledger| ledger.usage_since(since_ms, &prices.0, roots.as_deref(), now_ms))?,
         ))
     }
 
@@ -458,7 +459,7 @@ impl Ledger {
         Ok(converted(self.with(|ledger| ledger.holds(now_ms))?))
     }
 
-    #[pyo3(signature = (session_id, agent_id, *, checkpoint, amount, share, until_requests, expires_ms, pid))]
+    #[pyo3(signature = (session_id, agent_id, *, checkpoint, amount, share, until_requests, taken_ms, expires_ms, pid))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn take_hold(
         &self,
@@ -468,6 +469,7 @@ impl Ledger {
         amount: Money,
         share: Money,
         until_requests: i64,
+        taken_ms: i64,
         expires_ms: i64,
         pid: i64,
     ) -> PyResult<()> {
@@ -481,6 +483,7 @@ impl Ledger {
                 amount,
                 share: stored(share),
                 until_requests,
+                taken_ms,
                 expires_ms,
                 pid,
             })

@@ -139,6 +139,7 @@ row!(Hold from hold: ledger::Hold {
     amount: i64 = hold.amount,
     share: i64 = hold.share,
     until_requests: i64 = hold.until_requests,
+    taken_ms: i64 = hold.taken_ms,
     expires_ms: i64 = hold.expires_ms,
     pid: i64 = hold.pid,
 });

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.mod import Mod
+from support.claude_code import ClaudeCode
 from support.team import DOLLAR, DOLLARS_MODE, USD, Member, context, denial, stops
 from support.transcripts import MODEL
 
@@ -43,7 +43,7 @@ def test_a_side_request_after_the_turn_reserves_nothing(machine, member, server,
     budget = server.fund(funds, USD)
     member.hook("UserPromptSubmit")
     member.hook("Stop")
-    mod = Mod(machine, member.env)
+    mod = ClaudeCode(machine, member.env).load_mod(member.transcript, attended=False)
     answer = mod.ask("ModSideRequest", member.transcript, model=MODEL, max_tokens=500, bytes=9000)
     mod.close()
     assert ("refusal" in answer, budget.reserved) == (refused, 0)

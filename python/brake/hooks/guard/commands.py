@@ -6,6 +6,7 @@ import mmap
 import os
 import re
 import shutil
+from collections.abc import Mapping
 
 from brake.base import paths
 from brake.claude.bypass import BYPASS_MODES
@@ -47,7 +48,14 @@ _GAP = r"""["',\s\[]{1,9}"""
 _CODE_RUNS_BRAKE = re.compile(rf"""["'/]brake ({"|".join(_FOR_PEOPLE)})\b""".replace(" ", _GAP))
 _UNREADABLE_MODE = re.compile(r"[0-7]?[0-3][0-7]{2}|0{1,2}|(?:[ugo]*[ua][go]*)?-[wx]*r.*")
 _FROZEN = b"MEI\x0c\x0b\x0a\x0b\x0e"  # In every program that PyInstaller makes.
-_MARKS = (_FROZEN, b"brake.__main__", b"brake.hooks", b"claude-brake", b"claude_brake")
+_MARKS = (
+    _FROZEN,
+    b"brake.__main__",
+    b"brake.process",
+    b"brake-python",
+    b"claude-brake",
+    b"claude_brake",
+)
 _PASSES_ON = re.compile(rb"""brake\S{0,9} +['"]?(?:\$@|\$\*|%\*)""")
 
 
@@ -60,10 +68,12 @@ def check_prompt(prompt: str) -> None:
 class ShellCheck:
     """Follows one tool call's commands in order. Its methods raise Tampering."""
 
-    def __init__(self, protected: Protected, whole_text: str, cwd: str) -> None:
+    def __init__(
+        self, protected: Protected, whole_text: str, cwd: str, env: Mapping[str, str]
+    ) -> None:
         self.protected = protected
         self.whole_text = whole_text
-        self.variables = {**os.environ, "PWD": cwd}
+        self.variables = {**env, "PWD": cwd}
         self.allowance = Allowance()
         self.overrides = ""
         """A variable that brake depends on, if the call has set or unset one."""

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from brake.events.event import Event
+from brake.events.event import ToolCall
 from brake.hooks.guard.commands import ShellCheck, check_prompt
 from brake.hooks.guard.protected import Protected, Tampering
 from brake.hooks.guard.shell import TooIntricate
 
 
-def objection(event: Event, field: str, root: str) -> str | None:
-    arguments = event.mapping("tool_input")
-    text, cwd = arguments[field], event.text("cwd") or root
-    protected = Protected(root, cwd)
+def objection(event: ToolCall, field: str, root: str) -> str | None:
+    arguments = event.tool.input
+    text, cwd = arguments[field], event.cwd or root
+    protected = Protected(root, event.launch_dir)
     try:
         if field == "command":
-            ShellCheck(protected, text, cwd).script(text, event.tool_name == "PowerShell")
+            ShellCheck(protected, text, cwd, event.env).script(
+                text, event.tool.name == "PowerShell"
+            )
         elif field == "prompt":
             check_prompt(text)
         else:

@@ -24,11 +24,10 @@ class Tampering(Exception):
 
 
 class Protected:
-    def __init__(self, root: str, cwd: str) -> None:
+    def __init__(self, root: str, launch_dir: str) -> None:
         self.state = _real(paths.state())
         self.user_config = _real(paths.user_config())
         self.project_config = _real(paths.project_config(root))
-        launch_dir = os.environ.get("CLAUDE_PROJECT_DIR") or cwd
         folders = {claude_path(), *(os.path.join(f, ".claude") for f in (root, launch_dir))}
         self.settings = {_real(os.path.join(f, name)) for f in folders for name in _SETTINGS}
 

@@ -1,24 +1,20 @@
 """Which line Claude Code would have run without brake."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterator, Mapping
 
-from brake.base.process_info import claude_arguments
-from brake.claude.settings import settings_sources
+from brake.base.process_info import arguments_of
+from brake.base.processes import holder_id, pid_of
+from brake.claude.settings import SettingsSource, settings_sources
 from brake.install.entries import our_hooks
 from brake.install.record import CARRIED, EARLIER, KEPT, InstallRecord, recorded_line
 from brake.install.scope import Scope
 from brake.install.status_line.command import StatusCommand, UserLine
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
-    from brake.claude.settings import SettingsSource
-
-
-def user_lines(launch_dir: str, given: UserLine | None) -> Iterator[UserLine]:
+def user_lines(
+    launch_dir: str, given: UserLine | None, env: Mapping[str, str]
+) -> Iterator[UserLine]:
     """In order of preference.
 
     A line in a stronger file than ours is never among them. Since ours runs, Claude Code has
@@ -27,7 +23,7 @@ def user_lines(launch_dir: str, given: UserLine | None) -> Iterator[UserLine]:
     if given:
         yield given
     beneath_ours = False
-    for source, values in _loaded_settings(launch_dir):
+    for source, values in _loaded_settings(launch_dir, env):
         entry = values.get("statusLine")
         if not (line := UserLine.of_entry(entry)):
             continue
@@ -53,13 +49,15 @@ def _has_ours(values: dict[str, object]) -> bool:
     return by_hand or bool(StatusCommand.of_entry(entry) or our_hooks(values.get("hooks")))
 
 
-def _loaded_settings(launch_dir: str) -> list[tuple[SettingsSource, dict[str, object]]]:
+def _loaded_settings(
+    launch_dir: str, env: Mapping[str, str]
+) -> list[tuple[SettingsSource, dict[str, object]]]:
     """Strongest first, without those that the launch flags leave out."""
-    files = [(source, source.read()) for source in settings_sources(launch_dir)]
+    files = [(source, source.read()) for source in settings_sources(launch_dir, env)]
     managed = [values for source, values in files if source.level == "managed"]
     if any(values.get("allowManagedHooksOnly") is True for values in managed):
         levels = set[str]()
-    elif (arguments := claude_arguments()) is not None:
+    elif (arguments := arguments_of(pid_of(holder_id(env)))) is not None:
         levels = _levels_chosen(arguments)
     elif not any(_was_installed_here(source) for source, _ in files):
         levels = {"user"}  # Nothing shows that the project's files were loaded.

@@ -1,28 +1,28 @@
 """One run of the user's status line."""
 
-from __future__ import annotations
-
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from collections.abc import Mapping
+from typing import IO
 
 from brake._core import digest
 from brake.base.processes import child_environment
 from brake.base.text import printable
 from brake.install.status_line.command import CHAIN
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import IO
-
 _MOST_BYTES = 64 * 1024
 
 
-def run_line(command: str, stdin: bytes, most_seconds: float) -> tuple[str, str]:
+def run_line(
+    command: str, stdin: bytes, given: Mapping[str, str], cwd: str, most_seconds: float
+) -> tuple[str, str]:
     """What it printed, and what went wrong if anything did."""
-    env = child_environment()
+    env = child_environment(given)
     env[CHAIN] = f"{env.get(CHAIN, '')}:{digest(command)}"
     try:
         # Unlike pipes, files never wait on a child that does not read or a grandchild that lingers.
@@ -39,6 +39,7 @@ def run_line(command: str, stdin: bytes, most_seconds: float) -> tuple[str, str]
                 stdout=output,
                 stderr=errors,
                 env=env,
+                cwd=cwd or None,
                 start_new_session=True,
             )
             fault = _wait(child, most_seconds)
@@ -60,7 +61,9 @@ def _wait(child: subprocess.Popen[bytes], most_seconds: float) -> str:
         kill()
         os._exit(128 + number)
 
-    before = signal.signal(signal.SIGTERM, cancelled)
+    # Only a run of its own is cancelled by a signal, not a thread of the session's process.
+    is_own_run = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, cancelled) if is_own_run else None
     try:
         return f"exited with {code}" if (code := child.wait(most_seconds)) else ""
     except subprocess.TimeoutExpired:
@@ -68,7 +71,8 @@ def _wait(child: subprocess.Popen[bytes], most_seconds: float) -> str:
         child.wait()
         return f"was ended after {most_seconds:g} seconds"
     finally:
-        signal.signal(signal.SIGTERM, before)
+        if is_own_run:
+            signal.signal(signal.SIGTERM, before)
 
 
 def _text(file: IO[bytes]) -> str:
@@ -80,7 +84,6 @@ def _shell() -> list[str]:
     """The one that Claude Code would have used."""
     if sys.platform != "win32":
         return ["/bin/sh", "-c"]
-    import shutil
 
     git = shutil.which("git") or ""
     beside_git = os.path.join(os.path.dirname(os.path.dirname(git)), "bin", "bash.exe")

@@ -1,1 +1,0 @@
-"""The thermostat at each event."""

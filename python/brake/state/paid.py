@@ -1,0 +1,88 @@
+"""The part of a subscriber's spend that is really paid: past the plan, or by the token.
+
+No transcript says who paid for a request. So a session's total is marked whenever its payer is
+known, and what it has gained since the last mark is laid to that payer. All writers hold the lock.
+"""
+
+from collections.abc import Mapping
+
+from brake._core import Ledger, Prices
+from brake.base.clock import local_time
+from brake.state.plan import Reading
+from brake.state.session import MACHINE, Note, SessionState
+from brake.state.spend import OfSession, family, spent
+
+_PAST_PLAN_IN: Note[int] = Note("paid:")
+"""For the machine, by month."""
+_PAST_PLAN: Note[int] = Note("paid")
+_PAST_PLAN_MARK: Note[int] = Note("paying_from")
+"""It is there only while the session's requests are paid past the plan."""
+_BY_TOKEN_ON: Note[int] = Note("by_token:")
+"""For the machine, by day."""
+_BY_TOKEN: Note[int] = Note("by_token")
+_BY_TOKEN_MARK: Note[int] = Note("payer_known_to")
+
+PAID_MODEL: Note[int] = Note("paid_model:")
+"""By model, until when the server bills it although no window is full."""
+
+
+def past_plan_this_month(ledger: Ledger, now_ms: int) -> int:
+    return SessionState(ledger, MACHINE).get(_PAST_PLAN_IN, _day(now_ms)[:7]) or 0
+
+
+def past_plan_in(ledger: Ledger, session_id: str) -> int:
+    return SessionState(ledger, session_id).get(_PAST_PLAN) or 0
+
+
+def by_token_since(ledger: Ledger, since_ms: int) -> int:
+    """On the machine, from the start of a day in this month."""
+    first = _day(since_ms)
+    days = ledger.notes(MACHINE, _BY_TOKEN_ON.key + first[:7])
+    return sum(amount for key, amount in days.items() if key >= _BY_TOKEN_ON.key + first)
+
+
+def by_token_in_family(ledger: Ledger, session_id: str) -> int:
+    members = (SessionState(ledger, each.session_id) for each in family(ledger, session_id))
+    return sum(member.get(_BY_TOKEN) or 0 for member in members)
+
+
+def is_full(readings: Mapping[str, Reading]) -> bool:
+    return any(reading["used"] >= 100 for reading in readings.values())
+
+
+def count_past_plan(
+    ledger: Ledger, prices: Prices, session_id: str, now_ms: int, *, paying: bool, latest: int = 0
+) -> None:
+    """`latest` is the cost of a request that has just been found to be paid."""
+    state = SessionState(ledger, session_id)
+    mark = state.get(_PAST_PLAN_MARK)
+    if not paying:
+        if mark is not None:
+            state.set(_PAST_PLAN_MARK, None)
+        return
+    total = spent(ledger, prices, OfSession(session_id)).total
+    if mark is None or total > mark:
+        state.set(_PAST_PLAN_MARK, total)
+        if added := latest if mark is None else total - mark:
+            _add(state, _PAST_PLAN, added)
+            _add(SessionState(ledger, MACHINE), _PAST_PLAN_IN, added, _day(now_ms)[:7])
+
+
+def count_by_token(
+    ledger: Ledger, prices: Prices, session_id: str, now_ms: int, *, paying: bool
+) -> None:
+    state = SessionState(ledger, session_id)
+    total = spent(ledger, prices, OfSession(session_id)).total
+    if (added := total - (state.get(_BY_TOKEN_MARK) or 0)) > 0:
+        state.set(_BY_TOKEN_MARK, total)
+        if paying:
+            _add(state, _BY_TOKEN, added)
+            _add(SessionState(ledger, MACHINE), _BY_TOKEN_ON, added, _day(now_ms))
+
+
+def _add(state: SessionState, note: Note[int], amount: int, name: str = "") -> None:
+    state.set(note, (state.get(note, name) or 0) + amount, name)
+
+
+def _day(at_ms: int) -> str:
+    return local_time(at_ms, "%Y-%m-%d")
