@@ -94,7 +94,9 @@ def test_the_teams_balance_is_in_every_view(machine, monkeypatch):
     for name, value in team.items():
         monkeypatch.setenv(name, value)
     balance = LastBalance("tenant:acme", "USD_MICROCENTS", 300 * 10**8, 500 * 10**8, 0)
-    save_tightest(load_config(str(machine.project), os.environ).team, [balance])
+    save_tightest(
+        load_config(str(machine.project), os.environ).team, [balance], int(time.time() * 1000)
+    )
     main = machine.transcript()
     main.spend(1)
 

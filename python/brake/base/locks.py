@@ -2,8 +2,8 @@
 
 import os
 import sys
-import time
 
+from brake.base.clock import Clock
 from brake.base.files import make_private_folder, open_private
 
 if sys.platform == "win32":
@@ -35,9 +35,11 @@ def try_lock(path: str) -> int | None:
     return descriptor
 
 
-def lock_within(path: str, within_ms: int) -> int | None:
+def lock_within(path: str, within_ms: int, clock: Clock | None = None) -> int | None:
     """Like `try_lock`, after waiting up to this long for the holder."""
-    deadline = time.monotonic() + within_ms / 1000
-    while (descriptor := try_lock(path)) is None and time.monotonic() < deadline:
-        time.sleep(max(0.005, within_ms / 1000 / _MOST_TRIES))
+    clock = clock or Clock()
+    began_ms = clock.now_ms()
+    # A clock that is set back ends the wait too.
+    while (descriptor := try_lock(path)) is None and 0 <= clock.now_ms() - began_ms < within_ms:
+        clock.sleep(max(5, within_ms // _MOST_TRIES))
     return descriptor

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from brake.base.clock import now_ms
+from brake.base.clock import Clock
 from brake.base.errors import BrakeError
 from brake.base.files import write_json
 from brake.base.money import MICROCENT, dollars
@@ -56,24 +56,31 @@ def balances_in(reply: Mapping[str, Any]) -> list[Balance]:
 
 
 def fetch_balances(
-    client: Client, subject: Mapping[str, str], within_ms: int = DEADLINE_MS
+    client: Client,
+    subject: Mapping[str, str],
+    within_ms: int = DEADLINE_MS,
+    clock: Clock | None = None,
 ) -> list[Balance]:
     """Those of the subject's scopes, outermost first, in every unit. Raises CyclesError."""
-    return [b for b in fetch_all(client, subject, within_ms) if binds(b.scope, subject)]
+    return [b for b in fetch_all(client, subject, within_ms, clock) if binds(b.scope, subject)]
 
 
 def fetch_all(
-    client: Client, subject: Mapping[str, str], within_ms: int = DEADLINE_MS * _MOST_PAGES
+    client: Client,
+    subject: Mapping[str, str],
+    within_ms: int = DEADLINE_MS * _MOST_PAGES,
+    clock: Clock | None = None,
 ) -> list[Balance]:
     """All under the subject's outermost level. Raises CyclesError."""
-    until_ms = now_ms() + within_ms
+    clock = clock or Clock()
+    until_ms = clock.now_ms() + within_ms
     # A filter on an inner level would hide the budgets above it.
     outermost = dict([next(iter(subject.items()))])
     found: dict[tuple[str, str], Balance] = {}
     cursor = None
     for _ in range(_MOST_PAGES):
         query = {"include_children": True, "limit": 200, "cursor": cursor}
-        left_ms = max(1, min(until_ms - now_ms(), DEADLINE_MS))
+        left_ms = max(1, min(until_ms - clock.now_ms(), DEADLINE_MS))
         reply = client.get("/v1/balances", outermost | query, left_ms)
         page = balances_in(reply)
         if not page and reply.get("balances") != []:
@@ -174,9 +181,9 @@ def last_balance(config: Config) -> LastBalance | None:
     return LastBalance(*(stored[name] for name in _LAST_BALANCE)) if stored else None
 
 
-def save_tightest(team: Mapping[str, Any], balances: Sequence[Balance]) -> None:
+def save_tightest(team: Mapping[str, Any], balances: Sequence[Balance], now_ms: int) -> None:
     b = min(balances, key=lambda balance: balance.remaining)
-    stored = asdict(LastBalance(b.scope, b.unit, b.remaining, b.allocated, now_ms()))
+    stored = asdict(LastBalance(b.scope, b.unit, b.remaining, b.allocated, now_ms))
     with suppress(OSError):
         write_json(team_path(team, _LAST_BALANCE_FILE), {"version": 1, **stored}, durable=False)
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from brake._core import Ledger, Prices
 from brake.base import paths
-from brake.base.clock import now_ms
+from brake.base.clock import Clock
 from brake.base.errors import BrakeError
 from brake.base.processes import pid_of
 from brake.config.load import load_config
@@ -21,8 +21,9 @@ from brake.team.records import METER, listed, session_path
 class Books:
     """What sessions have spent, as the team is charged for it."""
 
-    def __init__(self, ledger: Ledger, config: Config, deadline_ms: int) -> None:
+    def __init__(self, ledger: Ledger, config: Config, clock: Clock, deadline_ms: int) -> None:
         self._ledger = ledger
+        self._clock = clock
         self._root = config.root
         self._env = config.env
         self._deadline_ms = deadline_ms
@@ -30,7 +31,7 @@ class Books:
 
     @classmethod
     def of(cls, call: Call) -> Self:
-        return cls(call.ledger, call.config, call.deadline_ms)
+        return cls(call.ledger, call.config, call.clock, call.deadline_ms)
 
     def spent(self, session_id: str) -> int:
         return spent(self._ledger, self._prices_of(session_id), OfSession(session_id)).total
@@ -39,7 +40,7 @@ class Books:
         """The session's total, read afresh. Spend after it left the team is passed over."""
         session_id = meter.session_id
         if meter.transcript:
-            within_ms = max(0, self._deadline_ms - now_ms()) // 2
+            within_ms = max(0, self._deadline_ms - self._clock.now_ms()) // 2
             self._ledger.read_session(meter.transcript, session_id, within_ms)
         spent = self.spent(session_id)
         latest = self._ledger.requests(session_id, self._prices_of(session_id), last=1)
@@ -93,8 +94,8 @@ def _end_other_teams(call: Call, team: Mapping[str, Any]) -> None:
     for other in other_teams(team):
         path = session_path(other, call.session_id, METER)
         if os.path.exists(path):
-            with locked_meter(path, call.left_ms()):
+            with locked_meter(path, call.clock, call.left_ms()):
                 meter = SessionMeter.load(path)
                 if meter and not meter.ended_ms:
-                    meter.ended_ms = now_ms()
+                    meter.ended_ms = call.clock.now_ms()
                     Books.of(call).close(meter)

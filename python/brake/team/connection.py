@@ -4,15 +4,16 @@ outages, and what to tell people when the server says no."""
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
-from brake.base.clock import HOUR, MINUTE, SECOND, now_ms
+from brake.base.clock import HOUR, MINUTE, SECOND, Clock
 from brake.base.files import remove, write_json
 from brake.base.records import usable_record
 from brake.base.text import printable
 from brake.config.keys import DOLLAR_UNIT, UNITS
 from brake.config.model import Config
 from brake.config.team import in_unit, save_unit
+from brake.context import Call
 from brake.team.balances import (
     Balance,
     amount_text,
@@ -72,6 +73,7 @@ class TeamConnection(Client):
     def __init__(
         self,
         config: Config,
+        clock: Clock,
         within_ms: int,
         *,
         insist: bool = False,
@@ -81,15 +83,20 @@ class TeamConnection(Client):
 
         A command, unlike a hook, brings its own variables and has time for a full try.
         """
-        self.team = settings(config)
+        self.team, self.clock = settings(config), clock
         self.balances: list[Balance] = []
         """The latest that the server gave, in the team's unit."""
         self._client = connect(config, command_env)
         self._patient = command_env is not None
         self._insist = insist or self._patient
-        self._deadline_ms = now_ms() + (within_ms if self._patient else min(within_ms, DEADLINE_MS))
+        within_ms = within_ms if self._patient else min(within_ms, DEADLINE_MS)
+        self._deadline_ms = clock.now_ms() + within_ms
         self._path = team_path(self.team, "outage.json")
         self._may_look_up = True
+
+    @classmethod
+    def of(cls, call: Call, *, insist: bool = False) -> Self:
+        return cls(call.config, call.clock, call.left_ms(), insist=insist)
 
     def post(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
         reply = super().post(path, body)
@@ -139,7 +146,7 @@ class TeamConnection(Client):
         if self._may_look_up:
             try:
                 within_ms = min(_LOOKUP_MS, self.left_ms() // 2)
-                found = fetch_balances(self._client, self.team["subject"], within_ms)
+                found = fetch_balances(self._client, self.team["subject"], within_ms, self.clock)
             except CyclesError:
                 self._may_look_up = False
         return found
@@ -147,26 +154,26 @@ class TeamConnection(Client):
     def _keep(self, balances: list[Balance]) -> list[Balance]:
         if ours := [balance for balance in balances if balance.unit == self.team["unit"]]:
             self.balances = ours
-            save_tightest(self.team, ours)
+            save_tightest(self.team, ours, self.clock.now_ms())
         return ours
 
     def left_ms(self) -> int:
-        return max(0, self._deadline_ms - now_ms())
+        return max(0, self._deadline_ms - self.clock.now_ms())
 
     def paused(self) -> CyclesError | None:
         """The outage that keeps requests from being sent now, if there is one."""
         outage = self._remembered()
-        if not outage or now_ms() >= outage.next_try_ms:
+        if not outage or self.clock.now_ms() >= outage.next_try_ms:
             return None
         if self._insist and not outage.throttled:
             return None
-        seconds = (outage.next_try_ms - now_ms()) // SECOND + 1
+        seconds = (outage.next_try_ms - self.clock.now_ms()) // SECOND + 1
         return CyclesError(UNREACHABLE, f"{outage.why}; the next try is in {seconds} s")
 
     def request(self, path: str, body: bytes | None, within_ms: int) -> dict[str, Any]:
         if pause := self.paused():
             raise pause
-        outage, started_ms = self._remembered(), now_ms()
+        outage, started_ms = self._remembered(), self.clock.now_ms()
         is_short = outage is not None and not self._patient and started_ms < outage.until_ms
         if is_short:
             within_ms = _SHORT_TRY_MS * (2 if self._insist else 1)
@@ -177,7 +184,7 @@ class TeamConnection(Client):
         except CyclesError as error:
             if not error.outage:
                 self._forget(outage)
-            elif error.retry_after_ms or is_short or now_ms() - started_ms >= _SLOW_MS:
+            elif error.retry_after_ms or is_short or self.clock.now_ms() - started_ms >= _SLOW_MS:
                 self._remember(error, outage, is_short=is_short)
             raise
         self._forget(outage)
@@ -186,7 +193,7 @@ class TeamConnection(Client):
     def _remembered(self) -> Outage | None:
         stored = usable_record(self._path, _OUTAGE)
         # A pause that starts in the future means that the clock was set back.
-        if stored is None or stored["since_ms"] > now_ms():
+        if stored is None or stored["since_ms"] > self.clock.now_ms():
             return None
         return Outage(**{name: stored[name] for name in _OUTAGE})
 
@@ -195,7 +202,7 @@ class TeamConnection(Client):
             remove(self._path)
 
     def _remember(self, error: CyclesError, last: Outage | None, *, is_short: bool) -> None:
-        now = now_ms()
+        now = self.clock.now_ms()
         last_pause_ms = last.until_ms - last.since_ms if last else 0
         since_ms, next_try_ms = now, now + _BETWEEN_TRIES_MS
         if error.retry_after_ms:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from brake.base.clock import DAY, now_ms
+from brake.base.clock import DAY, Clock
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
 from brake.context import Call
@@ -78,11 +78,11 @@ def _renewed_cover(
 ) -> Cover | None:
     path = session_path(team, call.session_id, METER)
     try:
-        server = TeamConnection(call.config, call.left_ms())
+        server = TeamConnection.of(call)
     except BrakeError as error:
-        return _short(spent, f"{_NO_MORE} {error}")
+        return _short(call.clock, spent, f"{_NO_MORE} {error}")
     try:
-        with locked_meter(path, server.left_ms()):
+        with locked_meter(path, server.clock, server.left_ms()):
             meter = open_meter(call, team, path, spent)
             try:
                 renew(server, meter, spent, needed, wanted)
@@ -98,7 +98,7 @@ def _renewed_cover(
         meter = _as_last_saved(path) or SessionMeter.begin(path, call.session_id, spent)
         return _in_outage(call, server, meter, error, spent, wanted, locked=False)
     except BrakeError as error:
-        return _short(spent, f"{_NO_MORE} {error}")
+        return _short(call.clock, spent, f"{_NO_MORE} {error}")
     _note_for_receipt(call, meter)
     warn_if_low(call, server.balances)
     advise_once(call, meter.caps)
@@ -113,7 +113,7 @@ def _refused(server: TeamConnection, meter: SessionMeter, error: CyclesError, wa
     except OSError as unsaved:
         report(f"a team record could not be written: {unsaved}")
     funds = sum(balance.allocated for balance in server.balances)
-    return _short(meter.ceiling, meter.refusal, funds)
+    return _short(server.clock, meter.ceiling, meter.refusal, funds)
 
 
 def _in_outage(
@@ -128,18 +128,28 @@ def _in_outage(
 ) -> Cover | None:
     team = server.team
     if meter.refusal:
-        return _short(meter.ceiling, f"{meter.refusal} The server has not answered since: {error}")
+        return _short(
+            server.clock,
+            meter.ceiling,
+            f"{meter.refusal} The server has not answered since: {error}",
+        )
     warn_of_outage(call, team, error)
     if team["fail_closed"]:
-        return _short(meter.ceiling, f"{_NO_MORE} {error}. Check the network and the server.")
+        return _short(
+            server.clock, meter.ceiling, f"{_NO_MORE} {error}. Check the network and the server."
+        )
     if team["offline_usd"] is None:
         return None
-    ceiling = offline.allow_up_to(team, meter, spent, wanted, save=locked)
-    return Cover(ceiling) if ceiling >= wanted else _short(ceiling, offline.used_up(team, error))
+    ceiling = offline.allow_up_to(server, meter, spent, wanted, save=locked)
+    return (
+        Cover(ceiling)
+        if ceiling >= wanted
+        else _short(server.clock, ceiling, offline.used_up(team, error))
+    )
 
 
-def _short(ceiling: int, reason: str, funds: int = 0) -> Cover:
-    return Cover(ceiling, reason, f"{funds}:{now_ms() // DAY}")
+def _short(clock: Clock, ceiling: int, reason: str, funds: int = 0) -> Cover:
+    return Cover(ceiling, reason, f"{funds}:{clock.now_ms() // DAY}")
 
 
 def _as_last_saved(path: str) -> SessionMeter | None:
@@ -168,8 +178,8 @@ def end_turn(call: Call, team: Mapping[str, Any]) -> None:
     path = session_path(team, event.session_id, METER)
     meter = None
     try:
-        server = TeamConnection(call.config, call.left_ms(), insist=ending)
-        with locked_meter(path, server.left_ms()):
+        server = TeamConnection.of(call, insist=ending)
+        with locked_meter(path, server.clock, server.left_ms()):
             meter = SessionMeter.load(path)
             if meter:
                 meter.ended_ms = meter.ended_ms or (call.clock.now_ms() if ending else 0)

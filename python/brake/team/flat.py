@@ -45,7 +45,7 @@ def reserve(call: Call, tool: Tool, team: Mapping[str, Any]) -> None:
     path = session_path(team, event.session_id, f"{key}.json")
     charge = None
     try:
-        server = TeamConnection(call.config, call.left_ms())
+        server = TeamConnection.of(call)
         charge = ToolCharge.begin(server, path, key, tool.name, event.agent_id)
         try:
             caps = charge.reserve()
@@ -122,7 +122,7 @@ def _finish_call(call: Call, event: ToolEnd, team: Mapping[str, Any]) -> None:
     if record is None:
         return
     record_outcome(path, record, ran=not event.failed)
-    server = TeamConnection(call.config, call.left_ms())
+    server = TeamConnection.of(call)
     ToolCharge(server, path, record).settle()
     if record["state"] != ChargeState.RELEASE:
         warn_if_low(call, server.balances)
@@ -143,7 +143,7 @@ def _finish_the_rest(call: Call, folder: str) -> None:
             record["session_ended"] = True
         if ending or record["key"] in ran:
             record_outcome(path, record, ran=ran.get(record["key"], False))
-    server = TeamConnection(call.config, call.left_ms(), insist=ending)
+    server = TeamConnection.of(call, insist=ending)
     backlog = Backlog()
     for path, record in records.items():
         with backlog:
@@ -171,7 +171,7 @@ def _outcomes(call: Call, holds: list[Charge]) -> dict[str, bool]:
         path = transcript_of(event.transcript_path, agent)
         if awaited := keys & batch:
             wait_ms = min(call.config.transcript_wait_ms, call.left_ms() // 2)
-            ran |= succeeded(path, awaited, key_of, wait_ms)
+            ran |= succeeded(path, awaited, key_of, call.clock, wait_ms)
         if earlier := keys - batch:
-            ran |= succeeded(path, earlier, key_of, 0)
+            ran |= succeeded(path, earlier, key_of, call.clock, 0)
     return ran

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from brake._core import dump_json
-from brake.base.clock import now_ms
+from brake.base.clock import Clock
 from brake.base.files import write_atomic
 from brake.base.locks import lock_within
 from brake.base.money import MICROCENT
@@ -152,13 +152,13 @@ def _has_sound_records(stored: Mapping[str, Any]) -> bool:
 
 
 @contextmanager
-def locked_meter(meter_path: str, within_ms: int) -> Iterator[None]:
+def locked_meter(meter_path: str, clock: Clock, within_ms: int) -> Iterator[None]:
     """One thread of one process at a time changes a session's meter.
 
     Raises CyclesError if the holder, who waits on the server, takes too long.
     """
     path = os.path.join(os.path.dirname(meter_path), LOCK)
-    if (descriptor := lock_within(path, min(within_ms, DEADLINE_MS))) is None:
+    if (descriptor := lock_within(path, min(within_ms, DEADLINE_MS), clock)) is None:
         raise CyclesError(UNREACHABLE, "another hook is still waiting for the server")
     try:
         yield
@@ -175,7 +175,7 @@ def renew(
     """
     # Old debts first: in an outage, new spend then waits to be booked as one amount.
     meter.pay(server)
-    meter.book(spent, now_ms())
+    meter.book(spent, server.clock.now_ms())
     meter.pay(server)
     if meter.ceiling >= wanted:
         return
@@ -218,7 +218,7 @@ def _reserve(server: TeamConnection, meter: SessionMeter, amount: int) -> None:
     record["asking"] = request = reserve_request(server.team, record)
     meter.owed.append(record)
     meter.save()
-    asked_ms = now_ms()
+    asked_ms = server.clock.now_ms()
     try:
         reply = server.post("/v1/reservations", request)
         record |= {"asking": None, "reservation_id": reservation_id(reply)}
@@ -231,7 +231,7 @@ def _reserve(server: TeamConnection, meter: SessionMeter, amount: int) -> None:
             except (CyclesError, OSError) as later:
                 report(f"a team reservation will be released later: {later}")
         raise
-    renew_ms = asked_ms + _lifetime_ms(reply, server.team["ttl_ms"]) // 2
+    renew_ms = asked_ms + _lifetime_ms(reply, server.team["ttl_ms"], server.clock.now_ms()) // 2
     meter.slices.append({**meter.owed.pop(), "state": ChargeState.HOLD, "renew_ms": renew_ms})
     unknown = server.team["slice"] // MICROCENT * _SHARES
     meter.headroom = min((balance.remaining for balance in balances_in(reply)), default=unknown)
@@ -239,9 +239,9 @@ def _reserve(server: TeamConnection, meter: SessionMeter, amount: int) -> None:
     meter.save()
 
 
-def _lifetime_ms(reply: Mapping[str, Any], asked_ms: int) -> int:
+def _lifetime_ms(reply: Mapping[str, Any], asked_ms: int, now_ms: int) -> int:
     """The server may shorten it."""
     remaining, expires = reply.get("remaining_ttl_ms"), reply.get("expires_at_ms")
     if type(remaining) is int:
         return min(remaining, asked_ms)
-    return min(expires - now_ms(), asked_ms) if type(expires) is int else asked_ms
+    return min(expires - now_ms, asked_ms) if type(expires) is int else asked_ms

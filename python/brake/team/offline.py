@@ -11,6 +11,7 @@ from brake.base.locks import lock_within
 from brake.base.money import MICROCENT, dollars
 from brake.context import Call
 from brake.team.books import Books
+from brake.team.connection import TeamConnection
 from brake.team.meter import LOCK, SessionMeter
 from brake.team.records import METER, charges_in, is_charge, session_folders, team_path
 from brake.team.tool_charges import ToolCharge
@@ -19,12 +20,13 @@ _LOCK_WAIT_MS = 300
 
 
 def allow_up_to(
-    team: Mapping[str, Any], meter: SessionMeter, spent: int, wanted: int, *, save: bool
+    server: TeamConnection, meter: SessionMeter, spent: int, wanted: int, *, save: bool
 ) -> int:
     """Dollars mode: the session total that may be reached, which is at most `wanted`."""
+    team = server.team
     try:
         # It is held for a few small reads. Going on without it risks one request.
-        descriptor = lock_within(team_path(team, LOCK), _LOCK_WAIT_MS)
+        descriptor = lock_within(team_path(team, LOCK), _LOCK_WAIT_MS, server.clock)
     except OSError:
         descriptor = None
     try:

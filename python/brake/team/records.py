@@ -11,7 +11,6 @@ from enum import StrEnum
 from typing import Any, NotRequired, TypedDict, cast
 
 from brake.base import paths
-from brake.base.clock import now_ms
 from brake.base.diagnostics import to_stderr
 from brake.base.files import write_json
 from brake.base.records import DamagedRecord, NewerRecord, Shape, has_shape, read_record
@@ -148,10 +147,10 @@ class Shortfall:
     at_ms: int
 
 
-def record_shortfall(team: Mapping[str, Any], key: str, amount: int) -> None:
+def record_shortfall(team: Mapping[str, Any], key: str, amount: int, now_ms: int) -> None:
     """A file for each charge, so that one which is sent twice counts once."""
     path = team_path(team, f"{_SHORTFALL}{paths.safe_name(key)}.json")
-    write_json(path, {"version": 1, "amount": amount, "at_ms": now_ms()})
+    write_json(path, {"version": 1, "amount": amount, "at_ms": now_ms})
 
 
 def shortfalls(team: Mapping[str, Any]) -> list[Shortfall]:

@@ -43,7 +43,9 @@ def settle(server: TeamConnection, record: Charge, save: Callable[[], None]) -> 
     charged: Any = _charge(server, record, save).get("charged")
     amount: int = charged["amount"] if has_shape(charged, {"amount": int}) else record["amount"]
     if amount < record["amount"]:
-        record_shortfall(server.team, record["key"], record["amount"] - amount)
+        record_shortfall(
+            server.team, record["key"], record["amount"] - amount, server.clock.now_ms()
+        )
     return amount
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from brake._core import Ledger, LedgerError
-from brake.base.clock import MINUTE, now_ms
+from brake.base.clock import MINUTE, Clock, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
 from brake.base.text import plural
@@ -76,7 +76,9 @@ def team_status(config: Config, env: Mapping[str, str]) -> dict[str, Any]:
         balances = [balance for balance in everyones if binds(balance.scope, team["subject"])]
         status |= {"reachable": True, "balances": [balance_row(b) for b in balances]}
         require_budget(balances, team)
-        save_tightest(team, [balance for balance in balances if balance.unit == team["unit"]])
+        save_tightest(
+            team, [balance for balance in balances if balance.unit == team["unit"]], now_ms()
+        )
         status["warnings"] = level_warnings(everyones, team, env)
         status["refusal"] = refusal_now(client, team) or None
     except CyclesError as error:
@@ -107,10 +109,11 @@ def _send_pending(
     config: Config, env: Mapping[str, str], ledger: Ledger
 ) -> tuple[Mapping[str, Any], dict[str, Any]]:
     team = settings(config)
-    books, backlog = Books(ledger, config, now_ms() + _SYNC_MS), Backlog()
+    clock = Clock()
+    books, backlog = Books(ledger, config, clock, clock.now_ms() + _SYNC_MS), Backlog()
     failure: Exception | None = None
     try:
-        server = TeamConnection(config, _SYNC_MS, command_env=env)
+        server = TeamConnection(config, clock, _SYNC_MS, command_env=env)
         server.learn_unit()
         team = server.team
         sync(server, books, backlog)

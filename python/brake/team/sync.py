@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from brake.base.clock import DAY, HOUR, now_ms
+from brake.base.clock import DAY, HOUR, Clock, now_ms
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.base.processes import is_running
@@ -33,7 +33,7 @@ _ABANDONED_MS = 2 * DAY
 def start_session(call: Call, team: Mapping[str, Any]) -> None:
     session_id, books = call.session_id, Books.of(call)
     try:
-        server = TeamConnection(call.config, call.left_ms(), insist=True)
+        server = TeamConnection.of(call, insist=True)
         try:
             server.learn_unit()
         finally:
@@ -42,7 +42,7 @@ def start_session(call: Call, team: Mapping[str, Any]) -> None:
             team = in_unit(team, DOLLAR_UNIT) if team.get("is_unit_unknown") else team
             if team["mode"] == "dollars":
                 path = session_path(team, session_id, METER)
-                with locked_meter(path, server.left_ms()):
+                with locked_meter(path, server.clock, server.left_ms()):
                     open_meter(call, team, path, books.spent(session_id))
         sync(server, books, Backlog(), session_id)
     except (BrakeError, OSError) as error:
@@ -53,7 +53,7 @@ def sync(server: TeamConnection, books: Books, backlog: Backlog, starting: str =
     """`starting` is a session to leave its slices. Raises CyclesError for an outage."""
     folders = session_folders(server.team)
     for folder in folders:
-        _find_unreported_successes(books, folder)
+        _find_unreported_successes(books, folder, server.clock)
     for folder in folders:
         with backlog:
             idle_ms = _idle_ms(folder)
@@ -66,7 +66,7 @@ def sync(server: TeamConnection, books: Books, backlog: Backlog, starting: str =
                     remove(path)
             path = os.path.join(folder, METER)
             if os.path.exists(path):
-                with locked_meter(path, server.left_ms()):
+                with locked_meter(path, server.clock, server.left_ms()):
                     if meter := SessionMeter.load(path):
                         _settle_meter(server, books, meter, idle_ms, starting)
             elif idle_ms > HOUR:
@@ -74,13 +74,13 @@ def sync(server: TeamConnection, books: Books, backlog: Backlog, starting: str =
                 remove_if_empty(folder)
 
 
-def _find_unreported_successes(books: Books, folder: str) -> None:
+def _find_unreported_successes(books: Books, folder: str, clock: Clock) -> None:
     """A session that was killed has left its last tools' results in its transcript only."""
     session_id = os.path.basename(folder)
     for path, record in charges_in(folder).items():
         if record["state"] == ChargeState.HOLD and (transcript := books.transcript(session_id)):
             agents = transcript_of(transcript, record.get("agent_id", ""))
-            if any(succeeded(agents, [record["key"]], key_by_id(session_id), 0).values()):
+            if any(succeeded(agents, [record["key"]], key_by_id(session_id), clock, 0).values()):
                 record_outcome(path, record, ran=True)
 
 
@@ -91,7 +91,9 @@ def _settle_meter(
     is_gone = not is_starting and (
         not is_running(meter.pid) or idle_ms > (HOUR if meter.ended_ms else _ABANDONED_MS)
     )
-    has_slices = any(now_ms() < each["renew_ms"] + server.team["ttl_ms"] for each in meter.slices)
+    has_slices = any(
+        server.clock.now_ms() < each["renew_ms"] + server.team["ttl_ms"] for each in meter.slices
+    )
     if is_gone or not (is_starting or has_slices):
         allowed = 0 if is_gone else meter.offline_to
         books.close(meter)
@@ -102,7 +104,7 @@ def _settle_meter(
 
 
 def _idle_ms(folder: str) -> int:
-    """Every write to a record renames a file in its folder."""
+    """Every write to a record renames a file in its folder, which the system's clock stamps."""
     try:
         return now_ms() - os.stat(folder).st_mtime_ns // 1_000_000
     except FileNotFoundError:

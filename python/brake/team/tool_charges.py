@@ -2,11 +2,11 @@
 
 import os
 import re
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Self
 
 from brake._core import dump_json, parse_json, sha256, subagent_files
+from brake.base.clock import Clock
 from brake.base.files import remove, write_json
 from brake.claude.transcripts import transcript_tail
 from brake.events.event import Event, Tool
@@ -133,13 +133,13 @@ def transcript_of(session_transcript: str, agent_id: str) -> str:
 
 
 def succeeded(
-    path: str, keys: Collection[str], key_of: Callable[[str], str], wait_ms: int
+    path: str, keys: Collection[str], key_of: Callable[[str], str], clock: Clock, wait_ms: int
 ) -> dict[str, bool]:
     """How calls ended, by key. PostToolBatch lists them, but only the transcript says.
 
     Claude Code takes about 0.1 s to write a result; calls with none yet are left out.
     """
-    deadline, size = time.monotonic() + wait_ms / 1000, -1
+    until_ms, size = clock.now_ms() + wait_ms, -1
     found: dict[str, bool] = {}
     try:
         while True:
@@ -148,9 +148,9 @@ def succeeded(
                     found.setdefault(key_of(tool_use_id), ok)
                     if all(key in found for key in keys):
                         return found
-            if time.monotonic() >= deadline:
+            if clock.now_ms() >= until_ms:
                 return found
-            time.sleep(0.01)
+            clock.sleep(10)
     except (OSError, ValueError):
         return found
 
