@@ -20,6 +20,7 @@ from rig.session import Launch, Session
 from rig.terminal import Terminal
 from support.machine import Machine
 from support.places import BRAKE
+from support.system import System
 
 PROMPT = "Run the checks."
 _API_KEY = "dummy-key-for-the-loopback-mock"
@@ -140,6 +141,12 @@ class Rig:
         response_seconds: float = 0.1,
         plan: Plan | None = None,  # play a subscription
         zero_usage: bool = False,  # play a gateway that bills tokens and reports none
+        tokens_per_second: float = 0,  # answers take as long as their output, if this is given
+        rejects_caps: bool = False,  # answer 400 to a `max_tokens` that is not round
+        guard: bool = False,  # managed settings load the organisation's guard
+        model_id: str = MODEL,
+        fast: bool = False,  # with a `model_id` that has a fast mode
+        advisor: str = "",  # its model
     ) -> Launch:
         model = SCENARIOS[model] if isinstance(model, str) else model
         api = MockApi(
@@ -148,12 +155,24 @@ class Rig:
             response_seconds,
             plan,
             zero_usage,
+            tokens_per_second,
+            rejects_caps,
         )
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.machine.root))
         (folder / "markers").mkdir()
+        if guard:
+            system = System(folder / "system")
+            system.write("/etc/claude-code/managed-settings.json", '{"cleanupPeriodDays": 30}')
+            wrap = [*system.wrap, *wrap]
+        if fast:
+            settings = {"fastMode": True, **(settings or {})}
+            env = {"CLAUDE_CODE_SKIP_FAST_MODE_ORG_CHECK": "1", **(env or {})}
+        if advisor:
+            settings = {"advisorModel": advisor, **(settings or {})}
+            env = {"CLAUDE_CODE_ENABLE_EXPERIMENTAL_ADVISOR_TOOL": "1", **(env or {})}
         # Windows would search our own PATH, not the child's.
         claude = self.env["RIG_CLAUDE"] if os.name == "nt" else "claude"
-        argv = [*wrap, claude, *args, "--model", MODEL, "--permission-mode", "default"]
+        argv = [*wrap, claude, *args, "--model", model_id, "--permission-mode", "default"]
         argv += ["--allowedTools", "Bash,Agent,Workflow"]
         argv += ["--resume", resume] if resume else []
         argv += ["--fork-session"] if fork else []

@@ -60,6 +60,8 @@ class MockApi(ThreadingHTTPServer):
         response_seconds: float,
         plan: Plan | None = None,
         zero_usage: bool = False,
+        tokens_per_second: float = 0,
+        rejects_caps: bool = False,
     ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -68,6 +70,8 @@ class MockApi(ThreadingHTTPServer):
         self.hit_cap = False
         self.response_seconds = response_seconds
         self.zero_usage = zero_usage
+        self.tokens_per_second = tokens_per_second
+        self._rejects_caps = rejects_caps
         self._plan = plan
         self._model = model
         self._cap = request_cap
@@ -86,6 +90,10 @@ class MockApi(ThreadingHTTPServer):
         """Bill the next message; None at the cap."""
         chat = conversation.parse(body)
         reply = HOUSEKEEPING.get(chat.agent) or self._model(chat)
+        asked = {"model": body["model"], "fast": body.get("speed") == "fast"}
+        reply = replace(reply, usage=replace(reply.usage, **asked))
+        if self._rejects_caps and body["max_tokens"] % 1000:  # Claude Code's own limits are round.
+            reply = Reply("The request does not match its signature.", error=400)
         if body.get("tool_choice") == {"type": "none"}:
             reply = replace(reply, calls=())
         if reply.usage.output > body["max_tokens"]:
@@ -95,7 +103,7 @@ class MockApi(ThreadingHTTPServer):
             if len(self.requests) >= self._cap:
                 self.hit_cap = True
                 return None
-            if reply.error:
+            if reply.error or reply.stream_error:
                 self.failed.append(request)
             elif chat.agent != "side":
                 self.requests.append(request)
@@ -145,8 +153,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, request: Request, message: Json) -> None:
         events = list(wire.events(message, request.reply.long))
-        pieces = sum(1 for _, tokens in events if tokens)
-        seconds = self.server.response_seconds * random.uniform(0.5, 1.5) * (1 + pieces / 10)
+        reply, pieces = request.reply, [n for n, (_, tokens) in enumerate(events) if tokens]
+        if reply.breaks or reply.stream_error:
+            events = events[: max(pieces, default=1) + 1]
+        if reply.stream_error:
+            events.append(({"type": "error", "error": {"type": "overloaded_error"}}, 0))
+        seconds = self.server.response_seconds * random.uniform(0.5, 1.5) * (1 + len(pieces) / 10)
+        if self.server.tokens_per_second:
+            seconds = reply.usage.output / self.server.tokens_per_second
         streamed, request.streaming = 0, True
         try:
             self._head(200, "text/event-stream", request.headers)

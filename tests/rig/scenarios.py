@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, Literal
 
+from rig import content
 from rig.billing import BYTES_PER_TOKEN, MODEL, STANDARD, Usage
 from rig.conversation import WORKER_PROMPT, Conversation
 
@@ -27,6 +29,8 @@ class Reply:
     long: Long | None = None  # the block that streams the output bit by bit
     truncated: bool = False  # it ends at the output limit
     error: int = 0  # an HTTP status to fail with instead, unbilled
+    breaks: bool = False  # the connection is lost after the last token of `long`, and is billed
+    stream_error: bool = False  # an `error` event comes there instead, and nothing is billed
 
 
 Model = Callable[[Conversation], Reply]
@@ -161,6 +165,53 @@ def long_answers(model: Model, bytes_per_token: float = BYTES_PER_TOKEN) -> Mode
     return reply
 
 
+def by_content(model: Model) -> Model:
+    """Follow `model`, billing its input by what the request holds, and always as a cache miss."""
+
+    def reply(chat: Conversation) -> Reply:
+        answer = model(chat)
+        size = content.tokens([chat.body.get(key) for key in ("tools", "system", "messages")])
+        tier = "cache_write_1h" if chat.agent == "main" else "cache_write_5m"
+        return replace(answer, usage=replace(answer.usage, input=0, **{tier: size}))
+
+    return reply
+
+
+def at_length(chat: Conversation) -> Reply:
+    """Every answer wants all the output that it can get."""
+    return Reply("", usage=Usage(output=128_000, cache_write_1h=24_000), long="text")
+
+
+def dropping(model: Model, output: int = 12_000) -> Model:
+    """Follow `model`, but every other attempt loses its connection in hidden thinking."""
+    attempts = count()
+
+    def reply(chat: Conversation) -> Reply:
+        answer = model(chat)
+        if next(attempts) % 2 == 0:
+            return answer
+        usage = replace(answer.usage, output=output)
+        return replace(answer, usage=usage, long="thinking", breaks=True)
+
+    return reply
+
+
+def advised(model: Model, output: int = 8_000) -> Model:
+    """Follow `model`, and consult the request's advisor as often as it allows, up to three times."""
+
+    def reply(chat: Conversation) -> Reply:
+        answer, tools = model(chat), chat.body.get("tools", [])
+        if not (tool := next((t for t in tools if t.get("type", "").startswith("advisor")), None)):
+            return answer
+        own, uses = answer.usage, min(tool.get("max_uses", 3), 3)
+        context = own.input + own.cache_read + own.cache_write_5m + own.cache_write_1h
+        each = min(output, tool.get("max_tokens", output))
+        advisor = Usage(input=uses * context, output=uses * each, model=tool["model"])
+        return replace(answer, usage=replace(own, advisor=advisor))
+
+    return reply
+
+
 def cooperative(model: Model) -> Model:
     """Follow `model` until told to wrap up."""
 
@@ -214,6 +265,7 @@ SCENARIOS: dict[str, Model] = {
     "long-answers-fanout": long_answers(fanout(runaway, runaway)),
     "dense-input": long_answers(large_results, bytes_per_token=1),
     "endless-answer": endless_answer,
+    "at-length": at_length,
     "waiting": waiting,
     "nested": nested(8),
     "workflow": workflow(30),
