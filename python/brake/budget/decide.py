@@ -1,6 +1,7 @@
 """Whether an agent may go on. Every gate, replay and benchmark asks here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from brake._core import Hold
 from brake.budget.estimate import LONG_OUTPUT, without_reserve
@@ -113,8 +114,9 @@ def _admit(
             wrap_up = landing[0] if facts.can_tell_agent else None
         elif checkpoint != facts.checkpoint and (causes := _in_parents_room(landing)):
             return Refusal(causes)
+    hold = None if facts.action == Action.TOOL else _hold(outlook, every, cap)
     return Go(
-        hold=None if facts.action == Action.TOOL else _hold(outlook, every, cap),
+        hold=hold and _kept_small(facts, hold, enforced),
         lapsing=_declined_spawns(facts),
         wrap_up=wrap_up,
         siblings_follow=bool(
@@ -158,6 +160,13 @@ def _hold(outlook: Outlook, every: Sequence[Projection], cap: int | None) -> New
         until,
         cap if cap < facts.output_limit else None,
     )
+
+
+def _kept_small(facts: Facts, hold: NewHold, enforced: Sequence[Projection]) -> NewHold:
+    for gauge in (each.gauge for each in enforced if isinstance(each.gauge, Tally)):
+        if facts.thinking_budget < gauge.most_output < (hold.max_tokens or facts.output_limit):
+            hold = replace(hold, max_tokens=gauge.most_output)
+    return hold
 
 
 def _declined_spawns(facts: Facts) -> list[tuple[Hold, int]]:

@@ -76,5 +76,9 @@ class Tally(Gauge):
     """What a last answer needs; with any, the user is also warned beforehand."""
     advice: str = ""
     """Told to the agent, once."""
+    awaits: bool = False
+    """Another request will bring its reading, so this one waits for that."""
+    most_output: int = 0
+    """A cap on a request that goes out to bring its reading; 0 for none."""
     known: bool = True
     """False when there is no reading, which binds nobody."""

@@ -88,6 +88,8 @@ class Projection:
 
     @property
     def is_held_up(self) -> bool:
+        if isinstance(self.gauge, Tally):
+            return self.gauge.awaits
         return self.estimate > 0 and self.total > self.gauge.ceiling
 
     @property

@@ -160,6 +160,7 @@ def status_event(value: object, env: Mapping[str, str], cwd: str) -> Redraw:
             if name in limits.raw
             for window in [limits.part(name).raw]
         },
+        fast_mode=fields.flag("fast_mode") if "fast_mode" in fields.raw else None,
         version=fields.text("version"),
     )
 
@@ -168,14 +169,20 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
     """From a line that brake.ts writes."""
     fields = _Fields(value)
     common = _common(fields, env, cwd)
-    sizes = [fields.count(key) for key in ("max_tokens", "thinking_budget", "bytes", "images")]
+    body = Body(
+        fields.count("max_tokens"),
+        fields.count("thinking_budget"),
+        fields.count("bytes"),
+        fields.count("images"),
+        fast=fields.flag("fast"),
+    )
     own: dict[str, Any] = common | {
         "mod_root": fields.text("root"),
         "attended": fields.flag("attended"),
         "version": fields.text("version"),
         "total_usd": fields.raw.get("total_usd"),
         "waiting": fields.text("waiting"),
-        "body": Body(*sizes) if sizes[0] else None,
+        "body": body if body.max_tokens else None,
     }
     match name := common["name"]:
         case "ModCompaction":
@@ -300,6 +307,7 @@ def _response(fields: _Fields, own: Mapping[str, Any]) -> Response:
         aside=fields.flag("aside"),
         ahead=fields.flag("ahead"),
         windows=_mod_windows(fields),
+        model_windows=_model_windows(fields),
         account_id=account if isinstance(account, str) else None,
         is_overage=fields.flag("overage_in_use"),
         is_past_plan=fields.text("plan_status") == "rejected",
@@ -314,6 +322,15 @@ def _mod_windows(fields: _Fields) -> Windows:
             second = datetime.fromisoformat(resets).timestamp() if resets else None
             windows[key] = (window.raw.get("percentUsed"), second)
     return windows
+
+
+def _model_windows(fields: _Fields) -> Windows | None:
+    if "model_windows" not in fields.raw:
+        return None
+    return {
+        window.text("name"): (window.raw.get("percent"), window.raw.get("resets_at"))
+        for window in fields.parts("model_windows")
+    }
 
 
 def _shown(text: str) -> str:

@@ -23,6 +23,7 @@ class Body(NamedTuple):
     thinking_budget: int
     text_bytes: int
     images: int
+    fast: bool = False
 
 
 class Tokens(NamedTuple):
@@ -141,6 +142,7 @@ class Redraw(Event):
     total_usd: object
     """Claude Code's own total, unchecked."""
     windows: Windows
+    fast_mode: bool | None
     version: str
 
 
@@ -190,6 +192,8 @@ class Response(ModEvent):
     """It is a compaction's."""
     ahead: bool
     windows: Windows
+    model_windows: Windows | None
+    """Weekly windows of single models, by the server's names. None if its headers are hidden."""
     account_id: str | None
     is_overage: bool
     is_past_plan: bool

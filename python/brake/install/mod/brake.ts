@@ -34,6 +34,7 @@ type Step = { admitted: Answer; sends: number; shape?: string; askAgain?: Event;
 const PATIENCE_MS = 20_000;
 const LONGEST_TIMER_MS = "2147483647";
 const PLAN_HEADER = "anthropic-ratelimit-unified-";
+const MODEL_WINDOW = /^anthropic-ratelimit-unified-7d_(\w+)-utilization$/;
 const IMAGE = /"data":"[A-Za-z0-9+/=]{200,}"/g;
 
 let env: Record<string, string> = {};
@@ -226,7 +227,13 @@ function sizeOf(text: string): Event {
 
 /** Whose plan a request was on, and whether the server says that it is past that plan. */
 function planOf(body: Body, headers: Record<string, string>): Event {
+  const names = Object.keys(headers).flatMap((header) => MODEL_WINDOW.exec(header)?.[1] ?? []);
   return {
+    model_windows: names.map((name) => ({
+      name,
+      percent: Math.round(Number(headers[`${PLAN_HEADER}7d_${name}-utilization`]) * 1000) / 10,
+      resets_at: Number(headers[`${PLAN_HEADER}7d_${name}-reset`]),
+    })),
     account_id: /"account_uuid":"([^"]*)"/.exec(body.metadata?.user_id ?? "")?.[1],
     plan_status: headers[`${PLAN_HEADER}status`],
     overage_in_use: headers[`${PLAN_HEADER}overage-in-use`] === "true",
@@ -299,10 +306,12 @@ export const register: Register = (on) => {
     const request = `send ${agent_id}`;
     const output = { max_tokens: body.max_tokens, thinking_budget: body.thinking?.budget_tokens };
     let answer = step && step.sends++ === 0 ? step.admitted : {};
-    if (`${answer.decided_for}` !== `${output.max_tokens},${output.thinking_budget ?? 0}`) {
+    // On a plan a fast request is paid, and only its body tells that it is one.
+    const fast = body.speed === "fast";
+    if (fast || `${answer.decided_for}` !== `${output.max_tokens},${output.thinking_budget ?? 0}`) {
       if (step?.admitted.max_tokens) keptBack.add(request);
       const model = body.model ?? step?.facts.model;
-      const fields = { agent_id, model, ...output, ...sizeOf(String(e.init?.body)) };
+      const fields = { agent_id, model, fast, ...output, ...sizeOf(String(e.init?.body)) };
       const event = await withSession($, step ? "ModSend" : "ModSideRequest", fields);
       answer = await decide($, request, event, next.signal);
       if (step && answer.ask_again) step.askAgain = fields;
@@ -315,7 +324,7 @@ export const register: Register = (on) => {
     if (step && response.value?.ok) {
       step.shape = shape;
       step.facts.request_id = response.value.headers["request-id"];
-      step.facts.fast = body.speed === "fast";
+      step.facts.fast = fast;
       Object.assign(step.facts, planOf(body, response.value.headers));
     }
     return response;
