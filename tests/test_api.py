@@ -50,7 +50,7 @@ def test_receipts_are_read_from_any_folder_of_the_project(machine, main):
         lambda: api.cost("missing"),
         lambda: api.receipts("missing"),
         lambda: api.report("hourly"),
-        lambda: api.report("daily", since="yesterday"),
+        lambda: api.report("daily", since="last spring"),
     ],
 )
 def test_bad_input_raises_the_one_error(call):

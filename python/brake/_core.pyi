@@ -138,6 +138,24 @@ class Request:
     cost: int
 
 @final
+class Repriced:
+    """A session's main agent, or all its subagents, priced as it was and as it might have been."""
+
+    project: str
+    session_id: str
+    subagents: bool
+    last_ms: int
+    cache_write_5m: int
+    cache_write_1h: int
+    estimated: bool
+    cost: int
+    cost_5m: int
+    """Had the cache lasted 5 minutes."""
+    cost_1h: int
+    cost_on_cheaper: int
+    """Had subagents on a dearer model run on the cheaper one."""
+
+@final
 class Thread:
     """One agent's conversation, as far as the ledger has read it."""
 
@@ -411,6 +429,24 @@ class Ledger:
 
         With `session_id`, it counts if that session paid for it.
         """
+    def usage_by_cause(
+        self,
+        prices: Prices,
+        since_ms: int,
+        until_ms: int | None,
+        *,
+        session_id: str | None,
+        among: tuple[set[str], set[str]] | None,
+        apart: set[str],
+    ) -> list[tuple[str, list[Usage]]]:
+        """Each cause with its rows: by model, and by session for the sessions that are `apart`.
+
+        It covers what `session_id` paid for, else the projects and sessions `among`, else all.
+        """
+    def repriced(
+        self, prices: Prices, since_ms: int, until_ms: int | None, cheaper: str
+    ) -> list[Repriced]:
+        """Replay the requests under each cache lifetime, and subagents on the model `cheaper`."""
     def requests(self, session_id: str, prices: Prices, last: int | None = None) -> list[Request]:
         """A session's own requests, all or the `last` few, oldest first."""
     def thread(self, session_id: str, agent_id: str, prices: Prices) -> Thread | None: ...

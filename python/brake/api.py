@@ -20,7 +20,7 @@ from brake.reports.cost import Grouping, total_cost
 from brake.reports.history import History, read_history
 from brake.reports.model import Report
 from brake.reports.span import parse_span
-from brake.reports.spend import DAYS, MONTHS, block_report, period_report, session_report, weeks
+from brake.reports.spend import DAYS, block_report, months, period_report, session_report, weeks
 
 __all__ = ["BrakeError", "cost", "receipts", "report"]
 
@@ -29,7 +29,7 @@ _Path = str | os.PathLike[str]
 _REPORTS: dict[str, Callable[[History], Report]] = {
     "daily": lambda history: period_report(history, DAYS),
     "weekly": lambda history: period_report(history, weeks()),
-    "monthly": lambda history: period_report(history, MONTHS),
+    "monthly": lambda history: period_report(history, months(history.config.billing_day)),
     "session": session_report,
     "blocks": lambda history: block_report(history, now_ms()),
 }
@@ -39,18 +39,20 @@ def cost(
     *paths: _Path,
     session_id: str | None = None,
     project: _Path = ".",
+    everything: bool = False,
     by: str | None = None,
     since: date | str | None = None,
     until: date | str | None = None,
     timezone: tzinfo | str | None = None,
 ) -> dict[str, Any]:
-    """What `brake cost` totals when run in the folder `project`."""
+    """What `brake cost` totals when run in the folder `project`. `everything` is its --all."""
     if by is not None and by not in list(Grouping):
         raise BrakeError(f"Cannot group by {by!r}. Choose from {', '.join(Grouping)}.")
     span = parse_span(_text(since), _text(until), _text(timezone))
     with _as_brake_errors():
         config, places = checked_config(_folder(project)), [os.fspath(path) for path in paths]
-        return total_cost(config, places, session_id, span, Grouping(by) if by else None).as_json()
+        kind = Grouping(by) if by else None
+        return total_cost(config, places, session_id, span, kind, everything=everything).as_json()
 
 
 def report(

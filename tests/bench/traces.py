@@ -21,7 +21,7 @@ from brake.budget.estimate import BYTES_PER_TOKEN, NextRequest
 from brake.budget.facts import Facts
 from brake.budget.gauge import Ceiling, Policy
 from brake.budget.outcome import Go
-from brake.budget.replay import thread_after
+from brake.budget.past_thread import thread_after
 
 KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 PRICES = Prices()

@@ -1,4 +1,5 @@
 import statistics
+from types import SimpleNamespace
 
 import pytest
 
@@ -6,7 +7,9 @@ from bench import traces
 from brake._core import Ledger
 from brake.base.money import DOLLAR
 from brake.budget.gauge import Policy
-from brake.budget.replay import play_together, thread_after
+from brake.budget.headroom import Headroom
+from brake.budget.past_thread import thread_after
+from brake.budget.replay import Period, Replay
 from support import synthetic_traces
 from support.places import SHARED, needs_shared
 
@@ -56,7 +59,7 @@ def test_safe_never_crosses_when_sessions_are_replayed_from_transcripts(machine,
         requests = ledger.requests(session_id, traces.PRICES)
         for percent in range(10, 91, 4):
             ceiling = sum(row.cost for row in rows) * percent // 100
-            [played] = play_together([requests], {"session": ceiling}, (), Policy(traces.PRICES))
+            [played] = Replay([requests], Policy(traces.PRICES)).play({"session": ceiling}, ())
             spent = played.spent
             assert spent <= ceiling
             if ceiling >= DOLLAR:
@@ -74,3 +77,32 @@ def test_a_replay_knows_of_a_thread_what_the_ledger_does(machine):
             kept = ledger.thread(session_id, agent_id, traces.PRICES)
             for field in ("requests", "cache_ttl_ms", "hour_cache", "has_missed"):
                 assert getattr(replayed, field) == getattr(kept, field)
+
+
+@pytest.mark.parametrize("lookahead", ["safe", "tight", "off"])
+@pytest.mark.parametrize("source", SOURCES)
+def test_passing_over_requests_far_from_a_ceiling_changes_nothing(monkeypatch, source, lookahead):
+    ordered = sorted(source(), key=lambda rows: -len({row.agent for row in rows}))
+    sessions = [
+        sorted((SimpleNamespace(**vars(row), aside=False) for row in rows), key=lambda r: r.at_ms)
+        for rows in ordered[:6] + ordered[-12:]
+    ]
+    total = sum(row.cost for rows in sessions for row in rows)
+
+    def played():
+        replay, found = Replay(sessions, Policy(traces.PRICES, lookahead)), []
+        for usd, share in ((3, 1), (8, 4), (30, 3)):
+            ceilings = {"session": usd * DOLLAR, "fanout": usd * DOLLAR // 2}
+            ceilings["per_subagent"] = usd * DOLLAR // 6
+            hour = Period("hour", total // share, lambda at_ms: at_ms - 3_600_000)
+            found += [
+                (one.spent, one.stopped_at_ms, one.stopped_subagents, one.wrap_ups)
+                for one in replay.play(ceilings, [hour])
+            ]
+        return found
+
+    quickly = played()
+    monkeypatch.setattr(Headroom, "under", lambda *_: -1)
+
+    assert quickly == played()
+    assert {bool(stopped_at) for _, stopped_at, _, _ in quickly} == {True, False}

@@ -3,50 +3,23 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from heapq import merge
-from itertools import repeat
+from itertools import islice
 
 from brake._core import Request
 from brake.budget.decide import decide
 from brake.budget.estimate import NextRequest, context_of, report_request
 from brake.budget.facts import Action, Facts, Family
 from brake.budget.gauge import Ceiling, Policy
+from brake.budget.headroom import Headroom
 from brake.budget.outcome import Go, Outcome, Refusal
+from brake.budget.past_thread import PastThread, thread_after
 from brake.budget.projection import Projection
 
 # The ledger keeps no prompts; a pause this long is taken for one.
 _PROMPT_GAP_MS = 20_000
+_OWN = ("session", "fanout", "per_subagent")
 
-
-@dataclass
-class PastThread:
-    """An agent's thread as the ledger had it after one of its requests."""
-
-    latest: Request
-    requests: int
-    cache_ttl_ms: int
-    wrote_1h: bool
-    has_missed: bool
-
-    @property
-    def hour_cache(self) -> bool:
-        return self.wrote_1h or not (self.latest.agent_id or self.cache_ttl_ms)
-
-
-def thread_after(before: PastThread | None, request: Request) -> PastThread:
-    was = before or PastThread(request, 0, 0, False, False)
-    context = context_of(was.latest)
-    should_hit = (
-        request.at_ms - was.latest.at_ms < was.cache_ttl_ms and context_of(request) >= context
-    )
-    ttl_ms = 300_000 if request.cache_write_5m else 3_600_000 if request.cache_write_1h else 0
-    return PastThread(
-        request,
-        was.requests + 1,
-        ttl_ms or was.cache_ttl_ms,
-        was.wrote_1h or bool(request.cache_write_1h),
-        was.has_missed or (should_hit and request.cache_read < context // 2),
-    )
+_Step = tuple[Request, NextRequest, Family | None]
 
 
 @dataclass(frozen=True)
@@ -73,76 +46,108 @@ class Period:
     """A ceiling that the sessions share, on what they have spent since `start_of` a moment."""
 
     def __init__(self, name: str, ceiling: int, start_of: Callable[[int], int]) -> None:
-        self._name, self._ceiling, self._start_of = name, ceiling, start_of
-        self._counted: deque[Request] = deque()
+        self.name, self.ceiling, self._start_of = name, ceiling, start_of
+        self._counted: deque[tuple[int, int]] = deque()
         self._spent = 0
 
-    def add(self, request: Request) -> None:
-        self._counted.append(request)
-        self._spent += request.cost
+    def add(self, at_ms: int, cost: int) -> None:
+        self._counted.append((at_ms, cost))
+        self._spent += cost
 
-    def gauge(self, at_ms: int, policy: Policy) -> Ceiling:
+    def spent(self, at_ms: int) -> int:
         start_ms = self._start_of(at_ms)
-        while self._counted and self._counted[0].at_ms < start_ms:
-            self._spent -= self._counted.popleft().cost
-        return Ceiling(self._name, policy, self._ceiling, self._spent, str, title=self._name)
+        while self._counted and self._counted[0][0] < start_ms:
+            self._spent -= self._counted.popleft()[1]
+        return self._spent
+
+    def is_within(self, amount: int, at_ms: int) -> bool:
+        return self._spent <= amount or self.spent(at_ms) <= amount
 
 
-def play_together(
-    sessions: Sequence[Sequence[Request]],
-    ceilings: Mapping[str, int | None],
-    periods: Sequence[Period],
-    policy: Policy,
-    progress: Callable[[int, int], None] | None = None,
-) -> list[Played]:
+class Replay:
     """Requests run one after another, so nothing is held. An agent that is asked to wrap up goes
     on as it did, and a session's replay ends at the first refusal by a ceiling on all of it."""
-    results, done = [Played() for _ in sessions], 0
-    each = (zip(repeat(one), _steps(own)) for one, own in zip(results, sessions, strict=True))
-    for played, (request, upcoming, family) in merge(*each, key=lambda step: step[1][0].at_ms):
-        if upcoming.thread is None and not request.agent_id and progress:
-            progress(min(done, len(sessions)), len(sessions))
-            done += 1
-        if played.stop or request.agent_id in played.stopped_subagents:
-            continue
-        facts = Facts(
+
+    def __init__(self, sessions: Sequence[Sequence[Request]], policy: Policy) -> None:
+        self._sessions, self._policy, self._headroom = sessions, policy, Headroom(policy)
+        self._worst = [self._headroom.worst_cases(requests) for requests in sessions]
+        self._timeline = sorted(
+            (request.at_ms, number, position, request.agent_id, request.cost)
+            for number, requests in enumerate(sessions)
+            for position, request in enumerate(requests)
+        )
+
+    def play(
+        self,
+        ceilings: Mapping[str, int | None],
+        periods: Sequence[Period],
+        progress: Callable[[int, int], None] | None = None,
+    ) -> list[Played]:
+        own = {name: amount for name in _OWN if (amount := ceilings.get(name)) is not None}
+        amounts = own | {period.name: period.ceiling for period in periods}
+        gauges = {name: self._gauge(name, amount) for name, amount in amounts.items()}
+        results = [Played() for _ in self._sessions]
+        rooms: dict[int, dict[str, int]] = {}
+        steps: dict[int, tuple[Iterator[_Step], int]] = {}
+        for at_ms, number, position, agent, cost in self._timeline:
+            if not position:
+                if progress:
+                    progress(len(rooms), len(results))
+                worst = self._worst[number]
+                rooms[number] = {n: self._headroom.under(g, worst) for n, g in gauges.items()}
+            played, room = results[number], rooms[number]
+            if played.stop or agent in played.stopped_subagents:
+                continue
+            spend = _own_spend(played, agent)
+            if not _is_far(spend, periods, room, at_ms):
+                known, done = steps.get(number) or (_steps(self._sessions[number]), 0)
+                steps[number] = known, position + 1
+                step = next(islice(known, position - done, None))
+                spend |= {period.name: period.spent(at_ms) for period in periods}
+                near = [self._gauge(n, amounts[n], spend[n]) for n in spend if n in amounts]
+                if not _apply(decide(self._facts(step, played), near), played, step[0]):
+                    continue
+            played.spent += cost
+            played.requests += 1
+            played.by_agent[agent] = played.by_agent.get(agent, 0) + cost
+            for period in periods:
+                period.add(at_ms, cost)
+        return results
+
+    def _gauge(self, name: str, ceiling: int, spent: int = 0) -> Ceiling:
+        share, own = name in ("fanout", "per_subagent"), name == "per_subagent"
+        return Ceiling(
+            name, self._policy, ceiling, spent, str, title=name, subagents_only=share, own=own
+        )
+
+    def _facts(self, step: _Step, played: Played) -> Facts:
+        request, upcoming, family = step
+        return Facts(
             Action.REQUEST,
             upcoming,
-            policy,
+            self._policy,
             request.at_ms,
             family=family,
             has_worked=upcoming.thread is not None,
             subagents_wrapped_up=not request.agent_id and any(played.wrap_ups),
         )
-        gauges = _own_gauges(played, request.agent_id, ceilings, policy)
-        gauges += [period.gauge(request.at_ms, policy) for period in periods]
-        if _apply(decide(facts, gauges), played, request):
-            for period in periods:
-                period.add(request)
-    return results
 
 
-def _own_gauges(
-    played: Played, agent: str, ceilings: Mapping[str, int | None], policy: Policy
-) -> list[Ceiling]:
+def _own_spend(played: Played, agent: str) -> dict[str, int]:
     spend = {"session": played.spent}
     if agent:
         spend["fanout"] = played.spent - played.by_agent.get("", 0)
         spend["per_subagent"] = played.by_agent.get(agent, 0)
-    return [
-        Ceiling(
-            n,
-            policy,
-            ceiling,
-            spent,
-            str,
-            title=n,
-            subagents_only=n != "session",
-            own=n == "per_subagent",
-        )
-        for n, spent in spend.items()
-        if (ceiling := ceilings.get(n)) is not None
-    ]
+    return spend
+
+
+def _is_far(
+    spend: Mapping[str, int], periods: Sequence[Period], room: Mapping[str, int], at_ms: int
+) -> bool:
+    for name, spent in spend.items():
+        if spent > room.get(name, spent):
+            return False
+    return all(period.is_within(room[period.name], at_ms) for period in periods)
 
 
 def _apply(outcome: Outcome, played: Played, request: Request) -> bool:
@@ -156,13 +161,10 @@ def _apply(outcome: Outcome, played: Played, request: Request) -> bool:
         return False
     if isinstance(outcome, Go) and outcome.wrap_up:
         played.wrap_ups.setdefault(agent, WrapUp(request.at_ms, played.requests, played.spent))
-    played.spent += request.cost
-    played.requests += 1
-    played.by_agent[agent] = played.by_agent.get(agent, 0) + request.cost
     return True
 
 
-def _steps(requests: Sequence[Request]) -> Iterator[tuple[Request, NextRequest, Family | None]]:
+def _steps(requests: Sequence[Request]) -> Iterator[_Step]:
     """Each request with what the gate would have known just before it."""
     threads: dict[str, PastThread] = {}
     compacted: set[str] = set()

@@ -11,6 +11,7 @@ from brake.cli.advice_options import (
     session_option,
 )
 from brake.cli.output import json_option, print_json, print_lines
+from brake.cli.session_argument import session_argument
 from brake.thermostat.archive import markdown_path
 from brake.thermostat.cooldown import leave_report, make_up_for_lost
 from brake.thermostat.report import as_markdown, as_text
@@ -20,6 +21,7 @@ _FRESH_SECONDS = 120
 
 
 @click.command("cooldown")
+@session_argument
 @session_option
 @click.option(
     "--fresh",
@@ -36,7 +38,7 @@ def command(session_id: str | None, fresh: bool, as_json: bool, markdown: bool) 
     \b
     Examples:
       brake cooldown
-      brake cooldown --session-id 7c1e90ab --markdown
+      brake cooldown 7c1e90ab --markdown
       claude; brake cooldown --fresh
     """
     check_one_format(as_json, markdown)

@@ -12,8 +12,9 @@ from brake.reports.cost import Grouping, cost_table, total_cost
 
 
 @click.command("cost")
-@click.argument("places", nargs=-1, metavar="[PATH]...", type=click.Path())
+@click.argument("places", nargs=-1, metavar="[PATH... | SESSION]", type=click.Path())
 @click.option("--session-id", metavar="ID", help="One session. The start of its id is enough.")
+@click.option("--all", "everything", is_flag=True, help="Every project on this machine.")
 @click.option(
     "--by",
     type=click.Choice(list(map(str, Grouping)), case_sensitive=False),
@@ -22,9 +23,14 @@ from brake.reports.cost import Grouping, cost_table, total_cost
 @date_options
 @json_option
 def command(
-    places: tuple[str, ...], session_id: str | None, by: str | None, as_json: bool, **dates: Any
+    places: tuple[str, ...],
+    session_id: str | None,
+    everything: bool,
+    by: str | None,
+    as_json: bool,
+    **dates: Any,
 ) -> None:
-    """Total what this project, a session or some transcripts cost.
+    """Total what this project, a session or the machine cost.
 
     A PATH is a transcript, which brings its subagents, or a folder of transcripts.
 
@@ -32,7 +38,8 @@ def command(
     Examples:
       brake cost
       brake cost --by branch --since 20261201
-      brake cost --session-id 7c1e90ab --json
+      brake cost --all --by session --since monday
+      brake cost 7c1e90ab --by cause --json
       brake cost ~/.claude/projects
     """
     config = checked_config()
@@ -44,6 +51,7 @@ def command(
             span_of(dates),
             Grouping(by) if by else None,
             progress.reading,
+            everything=everything,
         )
     for message in cost.unreadable:
         warn(f"Left out: {printable(message)}")
@@ -54,6 +62,8 @@ def command(
         return
     if cost.scan.files or cost.rows:
         print_lines(cost_table(cost))
+    elif everything:
+        print_lines(["No transcripts found on this machine."])
     else:
         where = ", ".join(places or [config.root])
         print_lines([f"No transcripts found {'in' if places else 'for'} {printable(where)}."])

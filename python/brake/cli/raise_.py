@@ -16,7 +16,7 @@ from brake.limits.gauges import view_gauges
 from brake.overview.gauges import session_context
 from brake.overview.raising import named, raise_ceiling, raise_gauges
 from brake.overview.stops import standing_stop
-from brake.reports.sessions import choose_session, config_of
+from brake.reports.sessions import choose_session, config_of, named_session
 from brake.state.controls import CEILINGS
 from brake.state.ledger import open_ledger
 
@@ -43,22 +43,28 @@ def _limit_flags(function: Callable[..., None]) -> Callable[..., None]:
 # Unknown options pass as words, so that `-1` gets its own message.
 @click.command("raise", context_settings={"ignore_unknown_options": True})
 @click.argument("amount", type=AMOUNT)
+@click.argument("session", required=False)
 @_limit_flags
 @click.option("--session-id", metavar="ID", help="Default: this session, else the last one here.")
-def command(amount: int, session_id: str | None, **flags: bool) -> None:
+def command(amount: int, session: str | None, session_id: str | None, **flags: bool) -> None:
     """Lift a limit for one session, or for the current period.
 
     \b
     Examples:
       brake raise 2
       brake raise 5 --day
-      brake raise 0.50 --per-subagent --session-id 84a7e760
+      brake raise 0.50 --per-subagent 84a7e760
     """
     try:
         ledger = open_ledger(5000)
     except LedgerError:
         # A raise is a file of its own, and must work when the ledger does not.
         ledger = Ledger(None)
+    if session is not None:
+        # A mistyped flag arrives here too, and must not raise the wrong limit.
+        if session_id is not None or not named_session(ledger, session):
+            raise click.UsageError(f"'{printable(session)}' is no option, and no session's id.")
+        session_id = session
     here = load_for_process(os.getcwd())
     session_id = choose_session(ledger, here.root, session_id)
     config = config_of(ledger, session_id, here)
@@ -76,7 +82,7 @@ def command(amount: int, session_id: str | None, **flags: bool) -> None:
         if ledger.session(session_id) is None:
             warn("No hook has seen this session yet. Check its id if the raise does not take.")
         click.echo(raise_ceiling(context, name, amount))
-    session = ledger.session(session_id or "")
-    stop = standing_stop(ledger, session) if session else None
+    known = ledger.session(session_id or "")
+    stop = standing_stop(ledger, known) if known else None
     if stop and stop["limit"].removeprefix("machine_") not in names:
         warn(printable(f"another limit stopped it. {stop['reason']} {stop['to_go_on']}"))

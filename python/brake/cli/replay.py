@@ -9,6 +9,7 @@ from brake._core import Ledger
 from brake.base.clock import timestamp
 from brake.base.money import dollars, to_usd
 from brake.base.text import plural, printable
+from brake.budget.gauge import Policy
 from brake.claude.folders import transcript_folders
 from brake.cli.options import AMOUNT
 from brake.cli.output import Progress, json_option, print_json, print_lines, warn
@@ -16,13 +17,14 @@ from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.reports.projects import project_transcripts
-from brake.reports.replay import Replayed, ceilings_text, replay
+from brake.reports.replay import PastSessions, Replayed, ceilings_text
+from brake.reports.sessions import SessionNames
 from brake.reports.table import Column, Row, draw, paragraphs
 from brake.state.periods import PERIODS
 from brake.state.spend import estimated_models
 
 _COLUMNS = (
-    Column("Session"),
+    Column("Session", narrowest=18),
     Column("Cost", right=True),
     Column("With brake", right=True),
     Column("Where", narrowest=20),
@@ -37,7 +39,7 @@ _COLUMNS = (
 @click.option("--hour", type=AMOUNT, help="A ceiling on these sessions' last 60 minutes.")
 @click.option("--day", type=AMOUNT, help="A ceiling on their calendar day.")
 @click.option("--week", type=AMOUNT, help="A ceiling on their calendar week.")
-@click.option("--month", type=AMOUNT, help="A ceiling on their calendar month.")
+@click.option("--month", type=AMOUNT, help="A ceiling on their month.")
 @click.option("--user", is_flag=True, help="Read the sessions of every project.")
 @click.option("--lookahead", type=click.Choice(["safe", "tight", "off"], case_sensitive=False))
 @json_option
@@ -65,7 +67,9 @@ def command(
         for problem in ledger.read_paths(places, progress=progress.reading).unreadable:
             warn(problem)
         ids = [known.id for known in reversed(ledger.sessions())]
-        found = replay(ledger, prices, ids, ceilings, rule, partial(progress.replaying, "given"))
+        billing_day = (config.machine if user else config).billing_day
+        past = PastSessions(ledger, ids, Policy(prices, rule), billing_day)
+        found = past.under(ceilings, partial(progress.replaying, "given"))
     guessed = {one.session_id: estimated_models(ledger, prices, one.session_id) for one in found}
     if as_json:
         usd = {name: to_usd(amount) for name, amount in ceilings.items()}
@@ -81,7 +85,8 @@ def command(
         notes.append(f"Some costs are estimated: there is no price for {', '.join(models)}.")
     wider = "" if user or paths else " --user reads those of every project."
     notes.append(f"These are the sessions {source}.{wider}")
-    table = draw(_COLUMNS, [_row(one) for one in found]) + paragraphs(notes)
+    names = SessionNames(ledger)
+    table = draw(_COLUMNS, [_row(one, names) for one in found]) + paragraphs(notes)
     print_lines(table if found else [printable(f"No sessions were found {source}.{wider}")])
 
 
@@ -117,7 +122,7 @@ def _entry(one: Replayed) -> dict[str, Any]:
     }
 
 
-def _row(one: Replayed) -> Row:
+def _row(one: Replayed, names: SessionNames) -> Row:
     played, where = one.played, []
     if asked := played.wrap_ups.get(""):
         where.append(f"asked to wrap up after request {asked.requests}")
@@ -131,5 +136,5 @@ def _row(one: Replayed) -> Row:
         where.append(f"{plural(cut, 'subagent')} stopped")
     if told := len(one.subagents_cut_short) - cut:
         where.append(f"{plural(told, 'subagent')} asked to wrap up")
-    cells = [one.session_id[:8], dollars(one.total), dollars(played.spent)]
+    cells = [names.titled(one.session_id), dollars(one.total), dollars(played.spent)]
     return Row([*cells, ", ".join(where) or "runs to its end"])

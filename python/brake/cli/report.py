@@ -8,6 +8,7 @@ from brake.base.clock import now_ms
 from brake.base.text import printable
 from brake.cli.output import print_lines, until_pipe_closes, warn
 from brake.cli.report_options import history_of, scope_options
+from brake.cli.session_argument import session_argument
 from brake.overview.gauges import session_gauges
 from brake.reports.destination import write_report
 from brake.reports.sessions import choose_session
@@ -16,6 +17,7 @@ _READING_MS = 3000
 
 
 @click.command("report")
+@session_argument
 @click.option(
     "--html",
     "file",

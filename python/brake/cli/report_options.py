@@ -17,7 +17,7 @@ from brake.reports.spend_text import spend_csv, spend_table
 _Function = TypeVar("_Function", bound=Callable[..., None])
 
 _DATES = (
-    click.option("-s", "--since", metavar="DATE", help="The first day: 20261201 or 2026-12-01."),
+    click.option("-s", "--since", metavar="DATE", help="The first day: 2026-12-01, monday or 7d."),
     click.option("-u", "--until", metavar="DATE", help="The last day, included."),
     click.option("-z", "--timezone", metavar="ZONE", help="Such as UTC or Asia/Tokyo."),
 )

@@ -6,6 +6,7 @@ import click
 
 from brake.base.text import printable
 from brake.cli.output import json_option, print_json
+from brake.cli.session_argument import session_argument
 from brake.config.load import checked_config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
@@ -21,6 +22,7 @@ _READING_MS = 3000
 
 
 @click.command("show")
+@session_argument
 @click.option("--session-id", metavar="ID", help="Default: this session, else the last one here.")
 @json_option
 def command(session_id: str | None, as_json: bool) -> None:
@@ -29,7 +31,7 @@ def command(session_id: str | None, as_json: bool) -> None:
     \b
     Examples:
       brake show
-      brake show --json
+      brake show 7c1e90ab --json
     """
     ledger, named = ledger_for_report(), session_id is not None
     here = checked_config()

@@ -6,14 +6,16 @@ import click
 
 from brake.base.clock import now_ms
 from brake.cli.report_options import history_of, print_report, report_options, span_of
+from brake.cli.session_argument import session_argument
+from brake.config.load import checked_config
+from brake.reports.span import WEEKDAYS
 from brake.reports.spend import (
     DAYS,
-    MONTHS,
-    WEEKDAYS,
     CalendarUnit,
     agent_report,
     block_report,
     latest,
+    months,
     period_report,
     session_report,
     weeks,
@@ -72,15 +74,21 @@ def weekly(start_of_week: str, **options: Any) -> None:
 @report_options
 @_instances
 @_last
-def monthly(**options: Any) -> None:
+@click.option(
+    "--start-of-month",
+    type=click.IntRange(1, 31),
+    metavar="DAY",
+    help="The day that a month begins on. Default: the config's billing_day.",
+)
+def monthly(start_of_month: int | None, **options: Any) -> None:
     """Spend by month, in all projects.
 
     \b
     Examples:
       brake monthly --instances
-      brake monthly --since 20260101 --json
+      brake monthly --start-of-month 7 --json
     """
-    _print(MONTHS, options)
+    _print(months(start_of_month or checked_config().billing_day), options)
 
 
 def _print(period: CalendarUnit, options: dict[str, Any]) -> None:
@@ -94,6 +102,7 @@ def _print(period: CalendarUnit, options: dict[str, Any]) -> None:
 
 
 @click.command("session")
+@session_argument
 @report_options
 @click.option(
     "-i",
@@ -109,7 +118,7 @@ def session(session_id: str | None, **options: Any) -> None:
     \b
     Examples:
       brake session --project . --since 20261201
-      brake session --id 7c1e90ab
+      brake session 7c1e90ab
     """
     history = history_of(options)
     if session_id is None:

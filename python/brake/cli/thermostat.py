@@ -8,6 +8,7 @@ from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.cli.advice_options import open_advice, read_session, session_option
 from brake.cli.output import json_option, print_json, print_lines
+from brake.cli.session_argument import SessionGroup, session_argument
 from brake.config.roots import find_root
 from brake.state.controls import ceiling
 from brake.state.ledger import ledger_for_report, state_is_read_only
@@ -16,7 +17,7 @@ from brake.thermostat.notes import muted_sessions, set_muted
 from brake.thermostat.status import status_for, status_text
 
 
-@click.group("thermostat", invoke_without_command=True)
+@click.group("thermostat", cls=SessionGroup, invoke_without_command=True)
 @session_option
 @json_option
 @click.pass_context
@@ -28,7 +29,7 @@ def command(context: click.Context, session_id: str | None, as_json: bool) -> No
     \b
     Examples:
       brake thermostat
-      brake thermostat --session-id 7c1e90ab --json
+      brake thermostat 7c1e90ab --json
       brake thermostat mute
     """
     if context.invoked_subcommand:
@@ -46,6 +47,7 @@ def command(context: click.Context, session_id: str | None, as_json: bool) -> No
 
 
 @command.command()
+@session_argument
 @session_option
 def mute(session_id: str | None) -> None:
     """End one session's alerts. Its ceilings still hold.
@@ -53,12 +55,13 @@ def mute(session_id: str | None) -> None:
     \b
     Examples:
       brake thermostat mute
-      brake thermostat mute --session-id 7c1e90ab
+      brake thermostat mute 7c1e90ab
     """
     _set_muted(session_id, muted=True)
 
 
 @command.command()
+@session_argument
 @session_option
 def unmute(session_id: str | None) -> None:
     """Turn one session's alerts back on.

@@ -18,6 +18,8 @@ Values = dict[str, Any]
 _MOST_LISTED = 12
 # The settings that each limit can have of its own.
 _POLICY = ("mode", "lookahead", "prices")
+# Prices decide what is recorded, and the billing day what the machine's months count.
+_NEVER_FREE = ("prices", "billing_day")
 _BY_VARIABLE = {key.variable: name for name, key in KEYS.items()}
 
 
@@ -150,10 +152,9 @@ def _loosening(values: Values, floor: Values, *, has_limits: bool) -> list[str]:
         name
         for name, value in values.items()
         if not (key := KEYS.get(name))
-        # Prices also decide what is recorded, which every limit on the machine reads.
         or (
             key.is_loosened(value, floor.get(name))
-            and (has_limits or not key.judges_limits or name == "prices")
+            and (has_limits or not key.judges_limits or name in _NEVER_FREE)
         )
     ]
 

@@ -26,6 +26,7 @@ from brake.config.kinds import (
     USD,
     Kind,
     choice,
+    whole,
 )
 
 
@@ -167,7 +168,7 @@ class Config:
     hour: int | None = limit(USD, "Ceiling on the last 60 minutes.", lower, "machine")
     day: int | None = limit(USD, "Ceiling on a calendar day.", lower, "machine")
     week: int | None = limit(USD, "Ceiling on a calendar week.", lower, "machine")
-    month: int | None = limit(USD, "Ceiling on a calendar month.", lower, "machine")
+    month: int | None = limit(USD, "Ceiling on a month, from its billing day.", lower, "machine")
     subagents_at_once: int | None = limit(COUNT, "Most subagents running at once.", lower, "cap")
     subagents_per_session: int | None = limit(COUNT, "Most subagents in one session.", lower, "cap")
     repeats: int | None = limit(
@@ -199,6 +200,9 @@ class Config:
         towards("off", "tight", "safe"),
         default="safe",
         judges_limits=True,
+    )
+    billing_day: int = setting(
+        whole(1, 31), "The day that a month begins on.", default=1, judges_limits=True
     )
     at_limit: str | None = setting(
         choice("ask", "wrap_up", "wait"),

@@ -72,4 +72,5 @@ def earliest_start(rules: Rules, now_ms: int) -> int | None:
 
 def _span(rule: Rule, now_ms: int) -> tuple[int, int]:
     zone = machines_zone() if rule.by_admin else None
-    return period_start(rule.key, now_ms, zone), period_end(rule.key, now_ms, zone)
+    start_ms = period_start(rule.key, now_ms, zone, billing_day=rule.billing_day)
+    return start_ms, period_end(rule.key, now_ms, zone, billing_day=rule.billing_day)

@@ -169,9 +169,9 @@ class ExtraUsage(_OnAPlan):
                 "brake has no reading of the plan yet. If a window is full, the request that "
                 "brings one is paid."
             )
-        paid = past_plan_this_month(self.context.ledger, point.now_ms)
         why, until_ms = self._why_paid(point)
         for rule in self.rules():
+            paid = past_plan_this_month(self.context.ledger, point.now_ms, rule.billing_day)
             ceiling = self._ceiling(point, rule, paid, why, until_ms)
             if why or not point.facts:
                 yield ceiling
@@ -197,7 +197,8 @@ class ExtraUsage(_OnAPlan):
     def _ceiling(
         self, point: Checkpoint, rule: Rule, paid: int, why: str, until_ms: int
     ) -> Ceiling:
-        raised, month_ends_ms = self.raised.get(rule.key, 0), period_end("month", point.now_ms)
+        raised = self.raised.get(rule.key, 0)
+        month_ends_ms = period_end("month", point.now_ms, billing_day=rule.billing_day)
         otherwise = f"That money is really paid. Or wait for the plan ({local_time(until_ms)})."
         return Ceiling(
             rule.key,

@@ -15,7 +15,7 @@ from brake.state.controls import CEILINGS
 from brake.state.periods import PERIODS
 from brake.state.session import LAUNCH, Launch
 
-_JUDGING = ("mode", "lookahead", "prices", "max_raise", "warn_at", "strict")
+_JUDGING = ("mode", "lookahead", "prices", "max_raise", "warn_at", "strict", "billing_day")
 _RECORDED = ("BRAKE_RUN", *(KEYS[key].variable for key in (*LIMITS, *_JUDGING)))
 
 
@@ -30,6 +30,7 @@ class Rule:
     by_token: bool = False
     """It is a default, and counts only money that is paid by the token."""
     by_admin: bool = False
+    billing_day: int = 1
 
     @property
     def amount(self) -> int:
@@ -92,6 +93,8 @@ def _each_rule(config: Config, prices: Prices) -> Iterator[Rule]:
                 policy = policy_of(settings, config, prices)
             if value is not None:
                 by_admin = project is None and getattr(config.system, key) is not None
-                yield Rule(key, value, policy, project, by_admin=by_admin)
+                day = settings.billing_day
+                yield Rule(key, value, policy, project, by_admin=by_admin, billing_day=day)
     for key, amount in default_ceilings(config).items():
-        yield Rule(key, amount, policy_of(config.trusted, config, prices), None, by_token=True)
+        policy = policy_of(config.trusted, config, prices)
+        yield Rule(key, amount, policy, None, by_token=True, billing_day=config.billing_day)

@@ -49,7 +49,7 @@ def overview(context: Context) -> Overview:
         "session_name": SessionNames(ledger).label(session) if session else session_id,
         "spent_usd": to_usd(spent(ledger, prices, OfSession(known_id)).total),
         "paid_past_plan_usd": to_usd(past_plan_in(ledger, known_id)),
-        "plan": plan_lines(ledger, known_id, context.clock.now_ms()),
+        "plan": plan_lines(ledger, known_id, context.clock.now_ms(), context.config.billing_day),
         "estimated_models": estimated_models(ledger, prices, known_id),
         "waiting": waiting_agents(ledger, known_id),
         "errors": errors,
@@ -102,7 +102,7 @@ def _standing(view: GaugeView) -> str:
     return f"{used}{whose} of {view.limit}{raised}{view.resets(now_ms(), ', resets ')}"
 
 
-def plan_lines(ledger: Ledger, session_id: str, now_ms: int) -> list[str]:
+def plan_lines(ledger: Ledger, session_id: str, now_ms: int, billing_day: int) -> list[str]:
     """A subscriber's standing. Nothing for a session on an API key, or an unheard account."""
     account = plan.account_of(ledger, session_id)
     if not plan.last_readings(ledger, account):
@@ -116,7 +116,7 @@ def plan_lines(ledger: Ledger, session_id: str, now_ms: int) -> list[str]:
             "today" if at[:3] == time.localtime(now_ms // 1000)[:3] else time.strftime("on %A", at)
         )
         lines.append(f"At this pace the week runs out {day}.")
-    paid = dollars(past_plan_this_month(ledger, now_ms))
+    paid = dollars(past_plan_this_month(ledger, now_ms, billing_day))
     return [*lines, f"Paid past the plan this month: {paid}. The plan's own dollars are notional."]
 
 

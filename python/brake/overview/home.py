@@ -21,7 +21,7 @@ from brake.reports.model import cost_of
 from brake.reports.sessions import SessionNames, choose_session
 from brake.reports.table import Column, Row, draw, paragraphs
 from brake.state.controls import is_paused
-from brake.state.periods import period_start
+from brake.state.periods import period_end, period_start
 
 _BAR = 10
 _MOST_RUNNING = 6
@@ -38,7 +38,8 @@ def home_lines(
 ) -> list[str]:
     """`trouble` says why nothing would be stopped here, if that is so."""
     now, prices = now_ms(), load_prices(config)
-    last_month = period_start("month", period_start("month", now) - DAY)
+    month = period_start("month", now, billing_day=config.billing_day)
+    last_month = period_start("month", month - DAY, billing_day=config.billing_day)
     # Before `init`, nothing has read the older transcripts.
     since = 0 if trouble else last_month
     scan = ledger.read_paths(transcript_folders(), since_ms=since, progress=progress)
@@ -58,8 +59,8 @@ def home_lines(
     if is_paused():
         notes.append(f"Every session is paused. `{brake_command()} resume` lifts that.")
     return [
-        *_spend(ledger, prices, now, last_month),
-        *paragraphs(plan_lines(ledger, session_id, now)),
+        *_spend(ledger, prices, now, last_month, config.billing_day),
+        *paragraphs(plan_lines(ledger, session_id, now, config.billing_day)),
         *_limits(gauges, names.short_id(session_id), config.warn_at, now),
         *_running(running_sessions(ledger, prices, now), names, now),
         *_stops(ledger, names, now),
@@ -67,25 +68,28 @@ def home_lines(
     ]
 
 
-def _spend(ledger: Ledger, prices: Prices, now: int, last_month: int) -> list[str]:
-    start = period_start("month", now)
+def _spend(
+    ledger: Ledger, prices: Prices, now: int, last_month: int, billing_day: int
+) -> list[str]:
+    start = period_start("month", now, billing_day=billing_day)
     starts = (period_start("day", now), start, last_month, 0)
     today, month, both, ever = (ledger.usage_since(since, prices) for since in starts)
     spent, before = cost_of(month), cost_of(both) - cost_of(month)
     # The last week's pace, since a month's first days say little.
     week = cost_of(ledger.usage_since(now - 7 * DAY, prices))
-    ahead = week * (period_start("month", start + 32 * DAY) - now) // (7 * DAY)
+    ahead = week * (period_end("month", now, billing_day=billing_day) - now) // (7 * DAY)
     forecast = f"  about ${to_usd(spent + ahead):,.0f} by its end, at the last week's pace"
+    label = "%B" if billing_day == 1 else "From %b %d"
     rows = [
         ("Today", marked_dollars(cost_of(today), today), ""),
-        (local_time(start, "%B"), marked_dollars(spent, month), forecast * (ahead >= DOLLAR)),
+        (local_time(start, label), marked_dollars(spent, month), forecast * (ahead >= DOLLAR)),
     ]
     if before:
-        rows.append((local_time(last_month, "%B"), marked_dollars(before, both), ""))
+        rows.append((local_time(last_month, label), marked_dollars(before, both), ""))
     if earlier := cost_of(ever) - cost_of(both):
         rows.append(("Earlier", marked_dollars(earlier, ever), ""))
     width = max(len(amount) for _, amount, _ in rows)
-    lines = [f"{name:11}{amount:>{width}}{more}" for name, amount, more in rows]
+    lines = [f"{name:12}{amount:>{width}}{more}" for name, amount, more in rows]
     return ["Spend on this machine, at list prices", *lines, *paragraphs(price_notes(ever))[1:]]
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from brake._core import Ledger, Prices
+from brake._core import Ledger
 from brake.base.money import dollars
 from brake.budget.gauge import Policy
-from brake.budget.replay import Period, Played, play_together
+from brake.budget.replay import Period, Played, Replay
 from brake.state.periods import PERIODS, period_start
 
 
@@ -40,23 +40,26 @@ class Replayed(NamedTuple):
         return (self.played.stopped_subagents | self.played.wrap_ups.keys()) - {""}
 
 
-def replay(
-    ledger: Ledger,
-    prices: Prices,
-    session_ids: Iterable[str],
-    ceilings: Mapping[str, int],
-    lookahead: str,
-    progress: Callable[[int, int], None] | None = None,
-) -> list[Replayed]:
+class PastSessions:
     """A period counts these sessions alone. Those that made no request are left out."""
-    sessions = {each: own for each in session_ids if (own := ledger.requests(each, prices))}
-    periods = [Period(n, ceilings[n], partial(period_start, n)) for n in PERIODS if n in ceilings]
-    policy = Policy(prices, lookahead)
-    results = play_together(list(sessions.values()), ceilings, periods, policy, progress)
-    return [
-        Replayed(session_id, sum(request.cost for request in requests), len(requests), played)
-        for (session_id, requests), played in zip(sessions.items(), results, strict=True)
-    ]
+
+    def __init__(
+        self, ledger: Ledger, session_ids: Iterable[str], policy: Policy, billing_day: int
+    ) -> None:
+        found = {each: own for each in session_ids if (own := ledger.requests(each, policy.prices))}
+        self._sizes = {each: (sum([r.cost for r in own]), len(own)) for each, own in found.items()}
+        self._replay, self._billing_day = Replay(list(found.values()), policy), billing_day
+
+    def under(
+        self, ceilings: Mapping[str, int], progress: Callable[[int, int], None] | None = None
+    ) -> list[Replayed]:
+        start_of = partial(period_start, billing_day=self._billing_day)
+        periods = [Period(n, ceilings[n], partial(start_of, n)) for n in PERIODS if n in ceilings]
+        results = self._replay.play(ceilings, periods, progress)
+        return [
+            Replayed(session_id, *sizes, played)
+            for (session_id, sizes), played in zip(self._sizes.items(), results, strict=True)
+        ]
 
 
 def ceilings_text(ceilings: Mapping[str, int]) -> str:

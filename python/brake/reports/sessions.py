@@ -1,7 +1,10 @@
 """Sessions: which one a command means, what screens call it, and who its subagents are."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from brake._core import Ledger, Session
@@ -73,16 +76,25 @@ def config_of(ledger: Ledger, session_id: str | None, here: Config) -> Config:
 
 class SessionNames:
     def __init__(self, ledger: Ledger) -> None:
-        self._ids = [session.id for session in ledger.sessions()]
+        self.sessions = {session.id: session for session in ledger.sessions()}
+        self._ids = sorted(self.sessions)
 
     def short_id(self, session_id: str) -> str:
         """As much of its start as tells it from every other, so that commands take it."""
-        length, alike = _SHORTEST, [other for other in self._ids if other != session_id]
-        while length < len(session_id):
-            if not (alike := [other for other in alike if other.startswith(session_id[:length])]):
-                break
-            length += 1
-        return session_id[:length]
+        at = bisect_left(self._ids, session_id)
+        neighbours = (other for other in self._ids[max(0, at - 1) : at + 2] if other != session_id)
+        shared = (sum(takewhile(bool, map(eq, session_id, other))) + 1 for other in neighbours)
+        return session_id[: max([_SHORTEST, *shared])]
+
+    def title(self, session_id: str) -> str:
+        session = self.sessions.get(session_id)
+        return session.title if session else ""
+
+    def titled(self, session_id: str) -> str:
+        """Its id, and its title if it has one."""
+        return printable(
+            f"{self.short_id(session_id)} {self.title(session_id)}"[:_LONGEST].rstrip()
+        )
 
     def label(self, session: Session, project: str = "") -> str:
         """Its id, its project, and its title or else its branch."""

@@ -7,9 +7,11 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+from brake.base.clock import now_ms
 from brake.base.errors import BrakeError
 from brake.base.text import printable
 
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # The days that every system's clock functions can convert.
 FIRST_DAY = date(1970, 1, 3)
 _LAST_DAY = date(2999, 12, 30)
@@ -57,25 +59,39 @@ class Span(NamedTuple):
 
 
 def parse_span(since: str | None, until: str | None, timezone: str | None) -> Span:
-    span = Span(
-        None if since is None else _parse_day(since),
-        None if until is None else _parse_day(until),
-        None if timezone is None else _parse_zone(timezone.strip()),
-    )
-    if span.since and span.until and span.since > span.until:
-        raise BrakeError(f"The first day, {span.since}, is after the last, {span.until}.")
-    return span
+    zone = None if timezone is None else _parse_zone(timezone.strip())
+    today = Span(zone=zone).day(now_ms())
+    first, last = (None if text is None else _parse_day(text, today) for text in (since, until))
+    if first and last and first > last:
+        raise BrakeError(f"The first day, {first}, is after the last, {last}.")
+    return Span(first, last, zone)
 
 
-def _parse_day(text: str) -> date:
+def _parse_day(text: str, today: date) -> date:
+    word = text.strip().lower()
+    if (back := _days_back(word, today)) is not None:
+        return today - timedelta(min(back, (today - FIRST_DAY).days))
     # Only forms with the year first: 01/02/2026 is a different day in different countries.
-    found = re.fullmatch(r"(\d{4})(?:(\d\d)(\d\d)|[-/.](\d\d?)[-/.](\d\d?))", text.strip())
+    found = re.fullmatch(r"(\d{4})(?:(\d\d)(\d\d)|[-/.](\d\d?)[-/.](\d\d?))", word)
     try:
         if found:
             return date(*(int(part) for part in found.groups() if part))
     except ValueError:
         pass
-    raise BrakeError(f"'{printable(text)}' is not a date. Write it as 20261225 or 2026-12-25.")
+    raise BrakeError(
+        f"'{printable(text)}' is not a date. Write it as 20261225 or 2026-12-25, "
+        "or as today, yesterday, monday, 7d or 2w."
+    )
+
+
+def _days_back(word: str, today: date) -> int | None:
+    """`7d` is the first of the last seven days, and a weekday is the latest, today included."""
+    if found := re.fullmatch(r"([1-9]\d{0,8})([dw])", word):
+        return int(found[1]) * (7 if found[2] == "w" else 1) - 1
+    for number, name in enumerate(WEEKDAYS):
+        if word in (name, name[:3]):
+            return (today.weekday() - number) % 7
+    return {"today": 0, "yesterday": 1}.get(word)
 
 
 def _parse_zone(name: str) -> tzinfo:

@@ -13,11 +13,11 @@ from brake.reports.figures import duration, hourly_rate, marked_dollars
 from brake.reports.history import History
 from brake.reports.model import Group, Report, cost_of, dearest_first, grouped
 from brake.reports.sessions import spending_session, subagents
-from brake.reports.span import FIRST_DAY, Span
+from brake.reports.span import FIRST_DAY, WEEKDAYS, Span
 from brake.state import plan
+from brake.state.periods import month_start
 from brake.state.session import MACHINE
 
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _RECENT = 3 * DAY
 _QUARTER = 15 * MINUTE
 
@@ -31,7 +31,11 @@ class CalendarUnit(NamedTuple):
 
 
 DAYS = CalendarUnit("daily", "date", lambda day: day)
-MONTHS = CalendarUnit("monthly", "month", lambda day: day.replace(day=1), "%Y-%m")
+
+
+def months(billing_day: int) -> CalendarUnit:
+    pattern = "%Y-%m" if billing_day == 1 else "%Y-%m-%d"
+    return CalendarUnit("monthly", "month", lambda day: month_start(day, billing_day), pattern)
 
 
 def weeks(start: str = "monday") -> CalendarUnit:

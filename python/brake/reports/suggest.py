@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate
 from statistics import median_low
 from typing import Any, NamedTuple
@@ -11,10 +11,12 @@ from brake._core import Usage
 from brake.base.clock import DAY
 from brake.base.money import CENT, DOLLAR, dollars, to_usd
 from brake.base.text import plural
+from brake.budget.gauge import Policy
 from brake.reports.figures import marked_dollars, price_notes
 from brake.reports.history import History
 from brake.reports.model import cost_of, grouped
-from brake.reports.replay import Replayed, replay
+from brake.reports.replay import PastSessions, Replayed
+from brake.reports.sessions import SessionNames
 from brake.reports.table import BOLD, Column, Row, draw, paragraphs, screen_width
 from brake.state.periods import PERIODS, period_start
 
@@ -60,6 +62,7 @@ class SuggestedCeilings(NamedTuple):
     choices: list[Choice]
     """Empty with no history."""
     project: str | None
+    names: SessionNames
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -108,20 +111,28 @@ class Past:
     def replayed(
         self, name: str, ceilings: dict[str, int], progress: Callable[[str, int, int], None]
     ) -> Choice:
-        history, report = self._history, partial(progress, name)
-        lookahead = history.config.lookahead
-        found = replay(history.ledger, history.prices, self.sessions, ceilings, lookahead, report)
+        found = self._requests.under(ceilings, partial(progress, name))
         stopped = sorted((s for s in found if s.is_cut_short), key=lambda s: -s.cut)
         agents = sum(len(session.subagents_cut_short) for session in found)
         cut = sum(session.cut for session in found)
-        return Choice(name, ceilings, stopped, agents, cut, history.project is None)
+        return Choice(name, ceilings, stopped, agents, cut, self._history.project is None)
+
+    @cached_property
+    def names(self) -> SessionNames:
+        return SessionNames(self._history.ledger)
+
+    @cached_property
+    def _requests(self) -> PastSessions:
+        history, config = self._history, self._history.config
+        policy = Policy(history.prices, config.lookahead)
+        return PastSessions(history.ledger, self.sessions, policy, config.billing_day)
 
 
 def suggest(history: History, progress: Callable[[str, int, int], None]) -> SuggestedCeilings:
     past = Past(history)
     choices = [past.replayed(n, past.ceilings(n), progress) for n in CHOICES if past.sessions]
     rows = [row for rows in past.sessions.values() for row in rows]
-    return SuggestedCeilings(rows, past.amounts["session"], choices, history.project)
+    return SuggestedCeilings(rows, past.amounts["session"], choices, history.project, past.names)
 
 
 def round_up(amount: int) -> int:
@@ -226,11 +237,15 @@ def _would_stop(choice: Choice) -> str:
 def _stopped(choice: Choice, suggestion: SuggestedCeilings) -> list[str]:
     if not choice.stopped:
         return []
-    columns = [Column("Session"), Column("Cut at", right=True), Column("Cost", right=True)]
+    columns = [
+        Column("Session", narrowest=20),
+        Column("Cut at", right=True),
+        Column("Cost", right=True),
+    ]
     rows = [
         Row(
             [
-                s.session_id[:8],
+                suggestion.names.titled(s.session_id),
                 *(marked_dollars(a, suggestion.rows) for a in (s.total - s.cut, s.total)),
             ]
         )

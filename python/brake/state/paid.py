@@ -5,15 +5,17 @@ known, and what it has gained since the last mark is laid to that payer. All wri
 """
 
 from collections.abc import Mapping
+from datetime import date, timedelta
 
 from brake._core import Ledger, Prices
 from brake.base.clock import local_time
+from brake.state.periods import period_start
 from brake.state.plan import Reading
 from brake.state.session import MACHINE, Note, SessionState
 from brake.state.spend import OfSession, family, spent
 
-_PAST_PLAN_IN: Note[int] = Note("paid:")
-"""For the machine, by month."""
+_PAST_PLAN_ON: Note[int] = Note("paid:")
+"""For the machine, by day. Release 0.2 kept it by month."""
 _PAST_PLAN: Note[int] = Note("paid")
 _PAST_PLAN_MARK: Note[int] = Note("paying_from")
 """It is there only while the session's requests are paid past the plan."""
@@ -26,8 +28,8 @@ PAID_MODEL: Note[int] = Note("paid_model:")
 """By model, until when the server bills it although no window is full."""
 
 
-def past_plan_this_month(ledger: Ledger, now_ms: int) -> int:
-    return SessionState(ledger, MACHINE).get(_PAST_PLAN_IN, _day(now_ms)[:7]) or 0
+def past_plan_this_month(ledger: Ledger, now_ms: int, billing_day: int) -> int:
+    return _since(ledger, _PAST_PLAN_ON, period_start("month", now_ms, billing_day=billing_day))
 
 
 def past_plan_in(ledger: Ledger, session_id: str) -> int:
@@ -36,9 +38,7 @@ def past_plan_in(ledger: Ledger, session_id: str) -> int:
 
 def by_token_since(ledger: Ledger, since_ms: int) -> int:
     """On the machine, from the start of a day in this month."""
-    first = _day(since_ms)
-    days = ledger.notes(MACHINE, _BY_TOKEN_ON.key + first[:7])
-    return sum(amount for key, amount in days.items() if key >= _BY_TOKEN_ON.key + first)
+    return _since(ledger, _BY_TOKEN_ON, since_ms)
 
 
 def by_token_in_family(ledger: Ledger, session_id: str) -> int:
@@ -65,7 +65,7 @@ def count_past_plan(
         state.set(_PAST_PLAN_MARK, total)
         if added := latest if mark is None else total - mark:
             _add(state, _PAST_PLAN, added)
-            _add(SessionState(ledger, MACHINE), _PAST_PLAN_IN, added, _day(now_ms)[:7])
+            _add(SessionState(ledger, MACHINE), _PAST_PLAN_ON, added, _day(now_ms))
 
 
 def count_by_token(
@@ -78,6 +78,18 @@ def count_by_token(
         if paying:
             _add(state, _BY_TOKEN, added)
             _add(SessionState(ledger, MACHINE), _BY_TOKEN_ON, added, _day(now_ms))
+
+
+def _since(ledger: Ledger, note: Note[int], since_ms: int) -> int:
+    """A billing month lies in two of the calendar's. An amount with no day counts whole."""
+    first = _day(since_ms)
+    following = date.fromisoformat(first).replace(day=1) + timedelta(31)
+    return sum(
+        amount
+        for month in (first[:7], f"{following:%Y-%m}")
+        for key, amount in ledger.notes(MACHINE, note.key + month).items()
+        if key >= note.key + first or key == note.key + month
+    )
 
 
 def _add(state: SessionState, note: Note[int], amount: int, name: str = "") -> None:

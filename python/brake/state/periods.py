@@ -2,7 +2,8 @@
 
 import os
 import sys
-from datetime import UTC, datetime, timedelta, tzinfo
+from calendar import monthrange
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from brake.base.clock import HOUR, SECOND
@@ -12,22 +13,37 @@ PERIODS = ("hour", "day", "week", "month")
 _MACHINES_ZONE = "/etc/localtime"
 
 
-def period_start(period: str, now_ms: int, zone: tzinfo | None = None) -> int:
+def period_start(
+    period: str, now_ms: int, zone: tzinfo | None = None, *, billing_day: int = 1
+) -> int:
     """The last sixty minutes; otherwise the local calendar's, with weeks from Monday."""
     if period == "hour":
         return now_ms - HOUR
-    today = datetime.fromtimestamp(now_ms // SECOND, zone)
-    back = {"day": 0, "week": today.weekday(), "month": today.day - 1}[period]
-    first = today - timedelta(days=back)
+    first = today = datetime.fromtimestamp(now_ms // SECOND, zone).date()
+    if period == "week":
+        first -= timedelta(today.weekday())
+    elif period == "month":
+        first = month_start(today, billing_day)
     return int(datetime(first.year, first.month, first.day, tzinfo=zone).timestamp()) * SECOND
 
 
-def period_end(period: str, now_ms: int, zone: tzinfo | None = None) -> int:
+def period_end(
+    period: str, now_ms: int, zone: tzinfo | None = None, *, billing_day: int = 1
+) -> int:
     if period == "hour":
         return now_ms + HOUR
     # Half a day more allows for a change of the clocks.
     hours = 24 * {"day": 1, "week": 7, "month": 31}[period] + 12
-    return period_start(period, period_start(period, now_ms, zone) + hours * HOUR, zone)
+    start_ms = period_start(period, now_ms, zone, billing_day=billing_day)
+    return period_start(period, start_ms + hours * HOUR, zone, billing_day=billing_day)
+
+
+def month_start(day: date, billing_day: int) -> date:
+    """The latest billing day up to `day`. A month that is too short for it has its last day."""
+    if day.day >= (own := min(billing_day, monthrange(day.year, day.month)[1])):
+        return day.replace(day=own)
+    before = day.replace(day=1) - timedelta(1)
+    return before.replace(day=min(billing_day, before.day))
 
 
 def machines_zone() -> tzinfo | None:

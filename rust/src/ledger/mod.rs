@@ -2,6 +2,7 @@
 
 mod backup;
 mod branches;
+mod cache;
 mod catch_up;
 mod holds;
 mod identity;
@@ -28,6 +29,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+pub use cache::{Repriced, Spenders};
 pub use catch_up::Limits;
 pub use holds::Hold;
 use identity::Identity;

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,8 +10,10 @@ use pyo3::types::{IntoPyDict, PyDict, PyString};
 
 use super::json::{dump_json, parse_json};
 use super::prices::Prices;
-use super::rows::{Agent, Hold, Priced, Request, Scan, Session, Thread, Usage, converted};
-use crate::ledger::{self, Error, Limits};
+use super::rows::{
+    Agent, Hold, Priced, Repriced, Request, Scan, Session, Thread, Usage, converted,
+};
+use crate::ledger::{self, Error, Limits, Spenders};
 use crate::pricing::Money;
 use crate::usage::Tokens;
 
@@ -356,6 +358,38 @@ impl Ledger {
         Ok(converted(
             self.with(|ledger| ledger.usage_by_session(&prices.0, span, session_id, by_branch))?,
         ))
+    }
+
+    #[pyo3(signature = (prices, since_ms, until_ms, *, session_id, among, apart))]
+    fn usage_by_cause(
+        &self,
+        prices: &Prices,
+        since_ms: i64,
+        until_ms: Option<i64>,
+        session_id: Option<String>,
+        among: Option<(HashSet<String>, HashSet<String>)>,
+        apart: HashSet<String>,
+    ) -> PyResult<Vec<(&'static str, Vec<Usage>)>> {
+        let span = [since_ms, until_ms.unwrap_or(i64::MAX)];
+        let spenders = match (session_id, among) {
+            (Some(session), _) => Spenders::Session(session),
+            (None, Some((projects, sessions))) => Spenders::Among { projects, sessions },
+            (None, None) => Spenders::Everyone,
+        };
+        let causes =
+            self.with(|ledger| ledger.usage_by_cause(&prices.0, span, &spenders, &apart))?;
+        Ok(causes.into_iter().map(|(cause, rows)| (cause, converted(rows))).collect())
+    }
+
+    fn repriced(
+        &self,
+        prices: &Prices,
+        since_ms: i64,
+        until_ms: Option<i64>,
+        cheaper: &str,
+    ) -> PyResult<Vec<Repriced>> {
+        let span = [since_ms, until_ms.unwrap_or(i64::MAX)];
+        Ok(converted(self.with(|ledger| ledger.repriced(&prices.0, span, cheaper))?))
     }
 
     #[pyo3(signature = (session_id, prices, last=None))]

@@ -17,6 +17,7 @@ pub fn class_named<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyTy
         "Agent" => py.get_type::<Agent>(),
         "Hold" => py.get_type::<Hold>(),
         "Rates" => py.get_type::<Rates>(),
+        "Repriced" => py.get_type::<Repriced>(),
         "Request" => py.get_type::<Request>(),
         "Scan" => py.get_type::<Scan>(),
         "Session" => py.get_type::<Session>(),
@@ -74,6 +75,20 @@ row!(Usage from usage: pricing::Usage {
     cache_read_cost: Money = usage.cache_read_cost,
     unseen_cost: Money = usage.unseen_cost,
     side_cost: Money = usage.side_cost,
+});
+
+row!(Repriced from row: ledger::Repriced {
+    project: String = row.project.to_string(),
+    session_id: String = row.session.to_string(),
+    subagents: bool = row.subagents,
+    last_ms: i64 = row.last_ms,
+    cache_write_5m: i64 = row.tokens.cache_write_5m,
+    cache_write_1h: i64 = row.tokens.cache_write_1h,
+    estimated: bool = row.estimated,
+    cost: Money = row.cost,
+    cost_5m: Money = row.cost_5m,
+    cost_1h: Money = row.cost_1h,
+    cost_on_cheaper: Money = row.cost_on_cheaper,
 });
 
 pub struct Priced {

@@ -73,7 +73,7 @@ def report_page(
                 "Requests": f"{counts['requests']:,}",
                 "Tokens": compact(sum(counts[kind] for kind in TOKEN_KINDS)),
             },
-            "timeline": charts.timeline(rows, span, colours),
+            "timeline": charts.timeline(rows, span, colours, history.config.billing_day),
             "legend": [
                 *map(short_model, models[: charts.MOST_COLOURS]),
                 *["others"] * (len(models) > charts.MOST_COLOURS),

@@ -11,7 +11,7 @@ from brake.base.money import CENT, dollars
 from brake.reports.figures import marked_dollars
 from brake.reports.model import cost_of, grouped
 from brake.reports.span import Span
-from brake.reports.spend import DAYS, MONTHS, weeks
+from brake.reports.spend import DAYS, months, weeks
 
 MOST_COLOURS = 5
 _MOST_SHARES = 8
@@ -64,11 +64,17 @@ def axis_for(highest: int) -> Axis:
     return Axis(steps * step, [(100 * n / steps, label) for n, label in enumerate(labels)])
 
 
-def timeline(rows: Sequence[Usage], span: Span, colours: Mapping[str, int]) -> Timeline:
+def timeline(
+    rows: Sequence[Usage], span: Span, colours: Mapping[str, int], billing_day: int
+) -> Timeline:
     first, last = span.day(rows[0].start_ms), span.day(rows[-1].start_ms)
     days = (last - first).days + 1
     unit, period = (
-        ("day", DAYS) if days <= 92 else ("week", weeks()) if days <= 560 else ("month", MONTHS)
+        ("day", DAYS)
+        if days <= 92
+        else ("week", weeks())
+        if days <= 560
+        else ("month", months(billing_day))
     )
     # Periods with no spend keep their place.
     bins: dict[date, list[Usage]] = {
@@ -79,7 +85,7 @@ def timeline(rows: Sequence[Usage], span: Span, colours: Mapping[str, int]) -> T
     every = math.ceil(len(bins) / _MOST_LABELS)
     bars = []
     for index, (day, own) in enumerate(sorted(bins.items())):
-        label = f"{day:%b %Y}" if period is MONTHS else f"{day:%b} {day.day}"
+        label = f"{day:%b %Y}" if unit == "month" else f"{day:%b} {day.day}"
         parts = grouped(own, lambda row: colours[row.model])
         bars.append(
             Bar(
