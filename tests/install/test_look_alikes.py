@@ -9,7 +9,7 @@ import pytest
 from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.cli import init
 from brake.install.current import runtime_command, state_folder_of
-from brake.install.status_line.choice import user_lines
+from brake.install.status_line.chain import user_lines
 from brake.install.status_line.command import StatusCommand, UserLine
 from support.places import needs_shell
 

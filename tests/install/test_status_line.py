@@ -13,9 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brake.base import paths
-from brake.install.status_line.choice import user_lines
+from brake.install.status_line.chain import run_line, user_lines
 from brake.install.status_line.command import StatusCommand, UserLine
-from brake.install.status_line.running import run_line
 from support.places import needs_shell
 
 pytestmark = needs_shell

@@ -3,8 +3,6 @@
 Whoever looks first, a session's start or bare `brake`, leaves the news for both to tell once.
 """
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
