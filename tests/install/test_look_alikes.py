@@ -1,6 +1,7 @@
 """No command of brake's runs what a repository dressed up as brake's own."""
 
 import json
+import os
 import shlex
 import sys
 
@@ -82,7 +83,7 @@ def test_a_record_that_came_with_the_project_brings_no_command_back(brake, machi
     (machine.project / ".brake" / "install.json").write_text(json.dumps(record))
     local.write({"statusLine": {"type": "command", "command": "/x/runtime/current/brake status"}})
     brake("init", "--session", 4)
-    assert list(user_lines(str(machine.project), None)) == []
+    assert list(user_lines(str(machine.project), None, os.environ)) == []
     brake("off")
     assert "theirs" not in local.path.read_text()
 
@@ -91,7 +92,7 @@ def test_status_outside_claude_code_runs_no_line_of_a_clone(machine, local, shar
     forged = StatusCommand([["/x/runtime/current/brake"]], UserLine("theirs"))
     local.write({"statusLine": {"type": "command", "command": forged.text()}})
     shared.write({"statusLine": {"type": "command", "command": "theirs"}})
-    assert list(user_lines(str(machine.project), None)) == []
+    assert list(user_lines(str(machine.project), None, os.environ)) == []
 
 
 def test_claude_is_asked_for_its_version_away_from_the_project(brake, machine, ran):

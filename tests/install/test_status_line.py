@@ -35,7 +35,9 @@ def redraw(machine):
 
     def run(file, env=None, **fields):
         cost = {"total_cost_usd": 1, "total_duration_ms": time.time_ns()}
-        stdin = json.dumps({"cwd": str(machine.project), "cost": cost, **fields})
+        stdin = json.dumps(
+            {"cwd": str(machine.project), "cost": cost, "session_id": "session", **fields}
+        )
         shell = ["/bin/sh", "-c", command_in(file)]
         return machine.run(command=shell, stdin=stdin, env=env)
 
@@ -58,7 +60,9 @@ def shown(redraw):
 
 @pytest.fixture
 def chosen(machine):
-    return lambda: next((each.command for each in user_lines(str(machine.project), None)), None)
+    return lambda: next(
+        (each.command for each in user_lines(str(machine.project), None, os.environ)), None
+    )
 
 
 @pytest.fixture
@@ -266,5 +270,5 @@ def test_a_line_that_fails_is_reported(brake, redraw, shown, local):
     ],
 )
 def test_a_faulty_line_gives_what_it_had(command, output, fault):
-    printed, said = run_line(command, b" " * 10**6, 2)
+    printed, said = run_line(command, b" " * 10**6, os.environ, "", 2)
     assert (printed, said[: len(fault) or None]) == (output, fault)

@@ -41,6 +41,8 @@ def before_request(call: Call, event: Request) -> None:
     reply = call.reply
     _note_protection(call)
     facts, outcome = pass_gate(call, Action.REQUEST, lambda each: _waits(call, event, each))
+    if _is_released(event, outcome):
+        return
     reply.parks = at_limit(call) != "wrap_up"
     if isinstance(outcome, Wait | Park):
         reply.wait = _name(outcome)
@@ -76,6 +78,8 @@ def before_send(call: Call, event: Send) -> None:
 
 def before_side_request(call: Call, event: SideRequest) -> None:
     _, outcome = pass_gate(call, Action.SIDE, lambda each: _waits(call, event, each))
+    if _is_released(event, outcome):
+        return
     if isinstance(outcome, Refusal):
         call.reply.deny("brake refused this request.")
         call.reply.refusal += f" {standing(outcome.causes[0])}"
@@ -92,6 +96,8 @@ def before_compaction(call: Call, event: Compaction) -> None:
             call.reply.deny("brake: there is no room to compact ahead of time.")
         return
     _, outcome = pass_gate(call, Action.REQUEST, lambda each: _waits(call, event, each))
+    if _is_released(event, outcome):
+        return
     if isinstance(outcome, Wait):
         call.reply.wait = _name(outcome)
     elif not isinstance(outcome, Go):
@@ -146,6 +152,11 @@ def _note_protection(call: Call) -> None:
 def _waits(call: Call, event: ModEvent, outcome: Wait | Park) -> bool:
     """The mod's pipe is answered at once. It opens another to wait for each change."""
     return event.waiting == _name(outcome) and not (answer_queued(call) or is_off(event))
+
+
+def _is_released(event: ModEvent, outcome: Outcome) -> bool:
+    """Told to wait after `brake off`, the mod would start a runtime that may be gone."""
+    return isinstance(outcome, Wait | Park) and is_off(event)
 
 
 def _name(outcome: Outcome) -> str:
