@@ -19,7 +19,10 @@ TURNS = 8
 
 
 def runaway_with(rig, actions):
-    """A runaway, and by turn something to do while that turn's request is at the API."""
+    """A runaway, and by turn something to do while that turn's request is at the API.
+
+    Returns what bound its last request.
+    """
 
     def model(chat):
         if action := actions.get(chat.turn):
@@ -32,9 +35,8 @@ def runaway_with(rig, actions):
     eventually(lambda: not all_processes(sessions[0].process.pid), "brake's processes to end")
     assert CEILING / 2 < outcome.billed <= CEILING
     assert "mod failed" not in outcome.stdout
-    assert rig.receipts()[-1]["protection"] == "capped"
     assert rig.receipts()[-1]["total_cost_usd"] == pytest.approx(float(outcome.billed))
-    return outcome
+    return rig.receipts()[-1]["protection"]
 
 
 def worker(chat):
@@ -66,7 +68,7 @@ def test_a_runaway_stops_though_the_process_and_then_the_mods_launcher_fail(rig,
 
     failed = []
     rig.brake("init", "--session", CEILING)
-    runaway_with(rig, {1: fail(session_processes), 3: fail(mod_launchers)})
+    assert runaway_with(rig, {1: fail(session_processes), 3: fail(mod_launchers)}) == "capped"
     assert len(failed) == 2
 
 
@@ -99,12 +101,13 @@ def test_after_an_upgrade_the_mod_and_the_hooks_share_the_new_process(rig):
 
     seen = {}
     rig.brake("init", "--session", CEILING)
-    runaway_with(rig, {1: upgrade, 3: end_the_old_process, 4: look})
+    assert runaway_with(rig, {1: upgrade, 3: end_the_old_process, 4: look}) == "capped"
     assert seen["later"] == (seen["mod"], 1)
 
 
 @needs_release("0.2")
 def test_a_session_that_began_under_the_last_release_stops_after_an_upgrade(rig, machine):
+    """Its mod stays with the old runtime, and the new hooks work as if there were no mod."""
     done = machine.run("init", "--session", CEILING, command=RELEASES["0.2"], env=rig.env)
     assert done.returncode == 0, done.stderr
     seen = []

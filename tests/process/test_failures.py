@@ -210,6 +210,26 @@ def test_after_an_upgrade_hooks_and_the_mod_turn_to_the_new_runtime(claude, runt
     assert set(claude.processes) > {old}
 
 
+def test_the_process_answers_on_when_its_files_are_deleted(claude, own_runtime, machine):
+    """Only the launcher is left, so that hooks can show what the mod's open pipe would meet."""
+    machine.configure(session=4, day=900, branch=900, repeats=9, notify="true")
+    claude.run("hook", stdin=claude.event(0, "SessionStart", source="startup"))
+    for path in own_runtime.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name.startswith("brake-python"):
+            path.unlink()
+            path.touch()
+    machine.configure(session=3, week=900, notify="true")
+    assert claude.refuses(5)
+    assert claude.refuses(5, name="UserPromptSubmit")
+    with claude.start("hook", "--mod") as mod:
+        ask(claude, mod, "ModStart")
+        answer = ask(claude, mod)
+        assert "$3.00" in answer["refusal"]
+        assert not answer.get("say")
+
+
 @pytest.mark.parametrize("frozen", ["nothing", "--process", "--mod", "--process --mod"])
 def test_nothing_outlives_claude_code(claude, frozen):
     with claude.start("hook", "--mod") as mod:

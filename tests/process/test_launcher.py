@@ -157,6 +157,7 @@ def test_an_idle_process_is_never_woken(claude):
         assert any(is_still() for _ in range(10))
 
 
+@pytest.mark.expects_traceback
 @pytest.mark.parametrize("lost", ["brake-python*", "_internal site-packages"])
 def test_when_nothing_can_run_the_hook_says_so(claude, own_runtime, lost):
     for path in (path for name in lost.split() for path in own_runtime.glob(name)):

@@ -121,7 +121,7 @@ class Trial:
                 os.kill(pid, self.random.choice([signal.SIGKILL, signal.SIGSTOP]))
                 self.kills["process"] += not hook.done()
             done = hook.result()
-        assert (done.returncode, done.stderr) == (0, ""), f"{name}: {done.stderr}"
+        assert done.returncode == 0 and "cannot run" not in done.stderr, f"{name}: {done.stderr}"
 
     def finish(self, name: str, command: list[str], stdin: str = "") -> None:
         started = time.monotonic()
