@@ -10,7 +10,7 @@ if sys.platform == "win32":
     class Channel:
         """The pipe's messages, as one stream of bytes."""
 
-        def __init__(self, pipe: "connection.PipeConnection[bytes, bytes]") -> None:
+        def __init__(self, pipe: "connection._ConnectionBase") -> None:
             self._pipe = pipe
             self._unread = b""
 
