@@ -6,6 +6,9 @@ import _python_check  # noqa: F401
 import older
 from toolchain import ROOT, development_tools, run
 
+_BESIDE_IT = {"cli", "show", "screen"}
+"""The groups of rows that need the last release."""
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -13,7 +16,7 @@ def main() -> None:
     if not {"-h", "--help"} & given:
         if "--binary" not in given:
             run(sys.executable, ROOT / "build" / "release.py")
-        if "--last-release" not in given and ("cli" in given or "--only" not in given):
+        if "--last-release" not in given and (_BESIDE_IT & given or "--only" not in given):
             arguments.append(f"--last-release={older.last_release_binary()}")
     python = development_tools() / "python"
     run(python, "-m", "bench", *arguments, env={"PYTHONPATH": str(ROOT / "tests")})

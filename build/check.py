@@ -9,6 +9,7 @@ import conda
 import older
 from agent_sdk import install_agent_sdk
 from freeze import Build
+from lint_mod import TYPESCRIPT
 from platforms import LINUX_X86_64, this_platform
 from toolchain import (
     DIST,
@@ -43,6 +44,8 @@ def main() -> None:
 def install_what_tests_run() -> None:
     older.install_older_claudes()
     install_agent_sdk()
+    if sys.platform != "win32":
+        conda.install("typescript", TYPESCRIPT)  # Its Node runs the tests of the mod.
     for version in older.RELEASES if older.has_releases() else ():
         older.release_package(version)
     if this_platform() == LINUX_X86_64:

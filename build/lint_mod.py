@@ -14,11 +14,12 @@ from toolchain import ROOT, development_tools, enter_release_tools, run
 BIOME = "2.4.10"
 TYPESCRIPT = "5.9.3"
 _SOURCE = ROOT / "python" / "brake" / "install" / "mod" / "brake.ts"
+_TESTS = ROOT / "tests" / "mod"
 
 
 def lint_mod(*, mend: bool = False) -> None:
     biome = conda.install("biome", BIOME) / "bin" / "biome"
-    run(biome, "check", "--error-on-warnings", *(["--write"] if mend else []), _SOURCE)
+    run(biome, "check", "--error-on-warnings", *(["--write"] if mend else []), _SOURCE, _TESTS)
     prefix = conda.install("typescript", TYPESCRIPT)
     with tempfile.TemporaryDirectory() as home:
         plugin = _plugin_with_types(Path(home))

@@ -24,37 +24,43 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups of rows")
     parser.add_argument("--rounds", type=int, default=300, help="runs of each quick workload")
     parser.add_argument("--binary", type=Path, default=REPOSITORY / "dist" / "brake")
-    parser.add_argument("--last-release", type=Path, help="its binary, for the group cli")
+    parser.add_argument("--last-release", type=Path, help="its binary")
     parser.add_argument("--keep", action="store_true", help="keep the homes, for profiling")
     options = parser.parse_args()
     rows = [row for row in ROWS if row.group in options.only]
     names = dict.fromkeys(name for row in rows for name in (row.work, row.against) if name)
 
+    binaries = options.binary.resolve(), options.last_release and options.last_release.resolve()
     homes = WORK / "homes"
     shutil.rmtree(homes, ignore_errors=True)
     with ExitStack() as cleanup:
         if not options.keep:
             cleanup.callback(shutil.rmtree, homes, ignore_errors=True)
-        shop = Workshop(options.binary.resolve(), homes, cleanup)
+        shop = Workshop(*binaries, homes, cleanup)
         workloads = {name: WORKLOADS[name](shop) for name in names if name in WORKLOADS}
         print(f"Timing {len(workloads)} workloads", file=sys.stderr)
         times = median_times(workloads, max(1, options.rounds))
-        if round_trip.NOW in names:
-            binaries = (options.binary.resolve(), options.last_release.resolve())
-            times |= round_trip.added_times(*binaries, homes, max(1, options.rounds // 50))
+        if round_trip.STEP in names:
+            times |= round_trip.cli_times(*binaries, homes, max(1, options.rounds // 50))
         peaks = {row.work: workloads[row.work].megabytes() for row in rows if row.megabytes}
+        idle = {row.work: workloads[row.work].idle_milliseconds() for row in rows if row.idles}
 
     print(_about_this_run(), end="\n\n")
     print("| Work | Against | Result | Target | Met |\n|---|---|---:|---:|---|")
     for row in rows:
-        print("|", " | ".join(_cells(row, times, peaks)), "|")
+        print("|", " | ".join(_cells(row, times, peaks, idle)), "|")
 
 
-def _cells(row: Row, times: dict[str, float], peaks: dict[str, float]) -> list[str]:
+def _cells(
+    row: Row, times: dict[str, float], peaks: dict[str, float], idle: dict[str, float]
+) -> list[str]:
     if row.megabytes:
         peak = peaks[row.work]
         cells = [row.work, "peak memory", f"{peak:.0f} MB", f"under {row.megabytes} MB"]
         met = peak < row.megabytes
+    elif row.idles:
+        cells = [row.work, "processor time in 10 s of rest", f"{idle[row.work]:.1f} ms", "none"]
+        met = idle[row.work] < 0.05
     else:
         cells = [f"{name}: {times[name]:,.1f} ms" for name in (row.work, row.against)]
         ratio = times[row.work] / times[row.against]

@@ -8,11 +8,14 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from support.machine import Machine
+from support.processes import all_processes, session_processes
 
 _WARM_UP_CALLS = 5
 _SLOW_ROUNDS = 10
+_IDLE_SECONDS = 10
 # Linux charges a child with the peak of whoever started it, so a small process starts it.
 _PEAK_MEMORY = """
 import posix, sys
@@ -45,16 +48,35 @@ class Workload:
         ):
             files = enumerate((stdin, stdout, stderr))
             actions = [(os.POSIX_SPAWN_DUP2, file.fileno(), number) for number, file in files]
-            start = time.perf_counter()
+            served, start = self._served_ns() if self.processor_time else 0, time.perf_counter()
             pid = os.posix_spawn(command[0], command, self.machine.env, file_actions=actions)
             _, status, usage = os.wait4(pid, 0)
             elapsed = time.perf_counter() - start
         if status or not self.check(output.read_text()):
             said = output.read_text()[:1000] + errors.read_text()[:1000]
             sys.exit(f"{' '.join(command)[:200]} did not do its work ({status}):\n{said}")
-        return 1000 * (usage.ru_utime + usage.ru_stime if self.processor_time else elapsed)
+        if not self.processor_time:
+            return 1000 * elapsed
+        return 1000 * (usage.ru_utime + usage.ru_stime) + (self._served_ns() - served) / 1e6
+
+    def idle_milliseconds(self) -> float:
+        """The processor time that all of the session's processes take while nobody calls."""
+        time.sleep(1)
+        before = self._served_ns()
+        time.sleep(_IDLE_SECONDS)
+        return (self._served_ns() - before) / 1e6
+
+    def _served_ns(self) -> int:
+        claude = self.machine.env.get("CLAUDE_PID")
+        # This is how Linux numbers a process's clock of processor time.
+        return sum(time.clock_gettime_ns(~pid << 3 | 2) for pid in all_processes(claude))
 
     def megabytes(self) -> float:
+        """The peak of the session's process for a hook, else the command's own."""
+        if "hook" in self.command:
+            [process] = session_processes(self.machine.env["CLAUDE_PID"])
+            status = Path(f"/proc/{process}/status").read_text()
+            return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
         self.milliseconds(through=[sys.executable, "-I", "-S", "-c", _PEAK_MEMORY])
         return int((self.machine.project / "peak").read_text()) / 1e6
 

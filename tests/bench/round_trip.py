@@ -1,7 +1,9 @@
-"""What brake adds to a request and its tool call in the real CLI, beside the last release."""
+"""What brake adds in the real CLI, beside the last release."""
 
+import json
 import statistics
 import time
+from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,27 +11,47 @@ from rig import scenarios
 from rig.harness import Rig
 from support.machine import Machine
 
-NOW = "added to a request and its tool call, real CLI"
-BEFORE = "the same, last release"
+STEP = "added to a request and its tool call, real CLI"
+STEP_WITHOUT_MOD = "added without the mod"
+WHOLE_RUN = "a whole `-p` run of one request"
+
 _CALLS = 40
 _WARM_UP_CALLS = 5
+_RUNS_A_ROUND = 4
 
 
-def added_times(binary: Path, last_release: Path, homes: Path, rounds: int) -> dict[str, float]:
-    """The median time from one request to the next, less that of a CLI without brake."""
-    rigs = {name: Rig(Machine(homes / f"cli-{n}")) for n, name in enumerate(("", NOW, BEFORE))}
-    for name, brake in ((NOW, binary), (BEFORE, last_release)):
-        rig = rigs[name]
-        done = rig.machine.run("init", "--session", 900, "--day", 900, command=[brake], env=rig.env)
-        assert done.returncode == 0, done.stderr
-    gaps = {name: [] for name in rigs}
+def in_last_release(name: str) -> str:
+    return f"{name}, last release"
+
+
+def cli_times(binary: Path, last_release: Path, homes: Path, rounds: int) -> dict[str, float]:
+    """A step is the median time from one request to the next, less that of a CLI without brake."""
+    rigs = {"": Rig(Machine(homes / "cli"))}
+    for brake, named in ((binary, str), (last_release, in_last_release)):
+        for name in (STEP, STEP_WITHOUT_MOD):
+            rigs[named(name)] = _installed(homes / f"cli-{len(rigs)}", brake, name == STEP)
+    samples = defaultdict(list)
     for _ in range(rounds):
         for name, rig in rigs.items():
-            gaps[name] += _gaps(rig)
-    assert rigs[NOW].receipts()[-1]["protection"] == "capped"
-    assert rigs[BEFORE].receipts()[-1]["requests"] == _CALLS + 1
-    medians = {name: statistics.median(each) for name, each in gaps.items()}
-    return {name: medians[name] - medians[""] for name in (NOW, BEFORE)}
+            samples[name] += _gaps(rig)
+        for named in (str, in_last_release) * _RUNS_A_ROUND:
+            samples[named(WHOLE_RUN)].append(_whole_run(rigs[named(STEP)]))
+    for named in (str, in_last_release):
+        assert rigs[named(STEP)].receipts()[-1]["protection"] == "capped"
+        receipt = rigs[named(STEP_WITHOUT_MOD)].receipts()[-1]
+        assert (receipt["protection"], receipt["requests"]) == ("hooks", _CALLS + 1)
+    medians = {name: statistics.median(each) for name, each in samples.items()}
+    return {name: ms - medians[""] * (name in rigs) for name, ms in medians.items()}
+
+
+def _installed(home: Path, brake: Path, with_mod: bool) -> Rig:
+    rig = Rig(Machine(home))
+    done = rig.machine.run("init", "--session", 900, "--day", 900, command=[brake], env=rig.env)
+    assert done.returncode == 0, done.stderr
+    if not with_mod:
+        path = rig.machine.project / ".claude" / "settings.local.json"
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"enabledPlugins": {}}))
+    return rig
 
 
 def _gaps(rig: Rig) -> list[float]:
@@ -41,3 +63,12 @@ def _gaps(rig: Rig) -> list[float]:
 
     rig.run(timed, response_seconds=0, max_requests=_CALLS + 1)
     return [later - earlier for earlier, later in pairwise(asked_at[_WARM_UP_CALLS:])]
+
+
+def _whole_run(rig: Rig) -> float:
+    session = rig.start("answer", response_seconds=0)
+    began = time.perf_counter()
+    session.process.wait()
+    elapsed = time.perf_counter() - began
+    assert len(session.finish().requests) == 1
+    return 1000 * elapsed

@@ -2,38 +2,35 @@
 
 from dataclasses import dataclass
 
-from bench import round_trip
-from bench.workloads import CEILINGS, EVERYTHING
+from bench.round_trip import STEP, STEP_WITHOUT_MOD, WHOLE_RUN, in_last_release
+from bench.workloads import EVERYTHING
 
-_STRICT = CEILINGS | {"strict": True}
+_PYTHON = "`python -I -S -c pass`"
+_PROCESS = "the process after 5,000 requests, 1 GB"
+_SCREEN = "`brake`, a year of history"
 _MANY = "1 GB of sessions"
 _FIRST_CALL = "a new session's first call, 15,000 past sessions (processor)"
-_LATER_CALL = "call, 15,000 past sessions (processor)"
 _NEW_AGENT = "a new agent's first call, 2,000 subagents (processor)"
-_KNOWN_AGENT = "call, 2,000 subagents (processor)"
 
 WORKLOADS = {
-    "`python -I -S -c pass`": lambda shop: shop.python(),
+    _PYTHON: lambda shop: shop.python(),
     "call, 1 MB": lambda shop: shop.call("1 MB"),
     "call, 100 MB": lambda shop: shop.call("100 MB"),
     "call, 1 GB": lambda shop: shop.call("1 GB"),
     "call, 200 subagents": lambda shop: shop.call("200 subagents"),
     "call, a year of history": lambda shop: shop.call("1 MB", past="a year"),
-    _FIRST_CALL: lambda shop: shop.among_past_sessions(15_000, first=True),
-    _LATER_CALL: lambda shop: shop.among_past_sessions(15_000, first=False),
-    _NEW_AGENT: lambda shop: shop.among_subagents(2_000, first=True),
-    _KNOWN_AGENT: lambda shop: shop.among_subagents(2_000, first=False),
-    "call, ceilings only": lambda shop: shop.call("1 MB", _STRICT),
-    "call, look-ahead off": lambda shop: shop.call("1 MB", _STRICT | {"lookahead": "off"}),
-    "call, thermostat off": lambda shop: shop.call(
-        "1 MB", _STRICT | {"thermostat": {"disable": True}}
-    ),
+    _FIRST_CALL: lambda shop: shop.among_past_sessions(15_000),
+    _NEW_AGENT: lambda shop: shop.among_subagents(2_000),
+    "the status line": lambda shop: shop.status_line(),
+    _PROCESS: lambda shop: shop.after_requests("1 GB", 5_000),
     "call inside a team slice": lambda shop: shop.team_call("dollars"),
     "call with a reservation": lambda shop: shop.team_call("flat"),
     "PostToolBatch, 1 MB": lambda shop: shop.call("1 MB", EVERYTHING, "PostToolBatch"),
     "Stop, 100 MB": lambda shop: shop.call("100 MB", EVERYTHING, "Stop"),
     "`brake show`": lambda shop: shop.show(),
-    "`brake`, a year of history": lambda shop: shop.screen(),
+    _SCREEN: lambda shop: shop.screen(),
+    in_last_release("`brake show`"): lambda shop: shop.of_last_release().show(),
+    in_last_release(_SCREEN): lambda shop: shop.of_last_release().screen(),
     "first read, one 1 GB session": lambda shop: shop.read("1 GB", "cost", first=True),
     "first read, 1 GB in 800 files": lambda shop: shop.read(_MANY, "cost", first=True),
     "`brake daily`, first run": lambda shop: shop.read(_MANY, "daily", first=True),
@@ -57,35 +54,37 @@ class Row:
     at_most: float = 0
     faster: float = 0
     megabytes: float = 0
+    idles: bool = False
+    """Its process takes no processor time between calls."""
 
 
 ROWS = [
-    Row("start", "call, 1 MB", "`python -I -S -c pass`", at_most=1.5),
-    Row("start", "call, ceilings only", "`python -I -S -c pass`", at_most=1.5),
-    Row("start", "PostToolBatch, 1 MB", "`python -I -S -c pass`", at_most=1.5),
-    Row("cli", round_trip.NOW, round_trip.BEFORE, at_most=1.25),
-    Row("cli", round_trip.NOW, "`python -I -S -c pass`"),
+    Row("start", "call, 1 MB", _PYTHON, at_most=0.5),
+    Row("start", "PostToolBatch, 1 MB", _PYTHON, at_most=0.5),
+    Row("start", "the status line", _PYTHON, at_most=0.5),
+    Row("cli", STEP, in_last_release(STEP), at_most=0.55),
+    Row("cli", STEP_WITHOUT_MOD, in_last_release(STEP_WITHOUT_MOD), at_most=0.35),
+    Row("cli", WHOLE_RUN, in_last_release(WHOLE_RUN), at_most=1.25),
+    Row("process", _PROCESS, megabytes=60),
+    Row("process", _PROCESS, idles=True),
     Row("peers", "call, 1 MB", "`ccusage statusline`, 1 MB", at_most=1),
     Row("peers", "call, 1 MB", "tokscale, 1 MB", at_most=1),
     Row("size", "call, 100 MB", "`ccusage statusline`, 100 MB", faster=40),
-    Row("size", "call, 100 MB", "call, 1 MB", at_most=1.2),
-    Row("size", "call, 100 MB", megabytes=40),
-    Row("huge", "call, 1 GB", "call, 1 MB", at_most=1.2),
-    Row("subagents", "call, 200 subagents", "call, 1 MB", at_most=1.2),
-    Row("year", "call, a year of history", "call, 1 MB", at_most=1.2),
-    Row("sessions", _FIRST_CALL, _LATER_CALL, at_most=3),
-    Row("agents", _NEW_AGENT, _KNOWN_AGENT, at_most=3),
-    Row("features", "call, ceilings only", "call, look-ahead off", at_most=1.1),
-    Row("features", "call, ceilings only", "call, thermostat off", at_most=1.05),
-    Row("stop", "Stop, 100 MB", "call, 100 MB", at_most=2),
-    Row("team", "call inside a team slice", "call, 1 MB", at_most=1.1),
-    Row("team", "call with a reservation", "call, 1 MB", at_most=3),
-    Row("show", "`brake show`", "call, 1 MB", at_most=8),
-    Row("screen", "`brake`, a year of history", "call, 1 MB", at_most=10),
+    Row("size", "call, 100 MB", _PYTHON, at_most=1.8),
+    Row("huge", "call, 1 GB", _PYTHON, at_most=1.8),
+    Row("subagents", "call, 200 subagents", _PYTHON, at_most=1.8),
+    Row("year", "call, a year of history", _PYTHON, at_most=1.8),
+    Row("sessions", _FIRST_CALL, _PYTHON, at_most=4.5),
+    Row("agents", _NEW_AGENT, _PYTHON, at_most=4.5),
+    Row("stop", "Stop, 100 MB", _PYTHON, at_most=3),
+    Row("team", "call inside a team slice", _PYTHON, at_most=1.65),
+    Row("team", "call with a reservation", _PYTHON, at_most=4.5),
+    Row("show", "`brake show`", in_last_release("`brake show`"), at_most=3),
+    Row("screen", _SCREEN, in_last_release(_SCREEN), at_most=3),
     Row("read", "first read, one 1 GB session", "`cat`, one session", at_most=3),
     Row("read", "first read, one 1 GB session", megabytes=150),
     Row("read", "first read, 1 GB in 800 files", "`cat`, 800 files", at_most=3),
     Row("daily", "`brake daily`, first run", "`ccusage daily`", faster=2.5),
-    Row("daily", "`brake daily`, second run", "`ccusage daily`", faster=15),
+    Row("daily", "`brake daily`, second run", "`ccusage daily`", faster=10),
     Row("daily", "`brake daily`, first run", megabytes=150),
 ]

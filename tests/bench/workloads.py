@@ -1,9 +1,12 @@
 """What is timed. Each workload has a HOME of its own, with brake installed from the binary."""
 
+import copy
+import itertools
 import json
 import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
@@ -46,14 +49,22 @@ EVERYTHING = {
 
 
 class Workshop:
-    def __init__(self, binary: Path, folder: Path, cleanup: ExitStack):
-        self._binary, self._folder, self._cleanup = binary, folder, cleanup
-        self._count = 0
+    def __init__(self, binary: Path, last_release: Path | None, folder: Path, cleanup: ExitStack):
+        self._binary, self._last_release = binary, last_release
+        self._folder, self._cleanup = folder, cleanup
+        self._numbers = itertools.count(1)
+
+    def of_last_release(self) -> "Workshop":
+        shop = copy.copy(self)
+        shop._binary = self._last_release
+        return shop
 
     def python(self) -> Workload:
         return Workload(self._machine(), [sys._base_executable, "-I", "-S", "-c", "pass"], _silent)
 
-    def call(self, data, config=EVERYTHING, event="PreToolUse", *, past=None, env=None) -> Workload:
+    def call(
+        self, data, config=EVERYTHING, event="PreToolUse", *, past=None, env=None, is_read=True
+    ) -> Workload:
         """An allowed call on a session that has grown by one request since the last."""
         machine = self._machine()
         command = self._install(machine)
@@ -66,7 +77,8 @@ class Workshop:
         if past:
             _link_history(machine, past)
         transcript = _copy_session(machine, data)
-        machine.json("daily", command=command)
+        if is_read:
+            machine.json("daily", command=command)
         machine.env |= {"CLAUDE_PROJECT_DIR": str(machine.project), **(env or {})}
         machine.run("status", stdin=_status(transcript), command=command)
         steps = iter(range(10**6))
@@ -83,8 +95,26 @@ class Workshop:
         strict = ["--strict"] if config.get("strict") else []
         return Workload(machine, [*command, "hook", *strict], _not_stopped, grow)
 
-    def among_past_sessions(self, count: int, *, first: bool) -> Workload:
-        """A call under a `month` ceiling, in a project that has had `count` sessions."""
+    def status_line(self) -> Workload:
+        """A redraw after a request."""
+        call = self.call("1 MB")
+        command = [*call.command[: call.command.index("hook")], "status"]
+
+        def grow() -> str:
+            event = json.loads(call.prepare())
+            return _status(call.machine.transcript(event["session_id"]))
+
+        return Workload(call.machine, command, lambda output: "$" in output, grow)
+
+    def after_requests(self, data: str, count: int) -> Workload:
+        """A call to a process that has read the session itself, and answered for `count` more."""
+        call = self.call(data, EVERYTHING, "PostToolBatch", is_read=False)
+        for _ in range(count):
+            call.milliseconds()
+        return call
+
+    def among_past_sessions(self, count: int) -> Workload:
+        """A new session's first call under a `month` ceiling, in a project that has had `count` sessions."""
         machine = self._machine()
         command = self._install(machine)
         machine.configure(month=_FAR, strict=True)
@@ -94,18 +124,17 @@ class Workshop:
             past.request(3, 150, 60_000, 0, 600, at=earlier)
             os.utime(past.path, (earlier, earlier))
         machine.json("daily", command=command)
-        running = machine.transcript()
 
         def grow() -> str:
-            transcript = machine.transcript() if first else running
+            transcript = machine.transcript()
             transcript.request(3, 150, 60_000, 0, 600)
             return json.dumps(transcript.event("PreToolUse"))
 
         hook = [*command, "hook", "--strict"]
         return Workload(machine, hook, _not_stopped, grow, processor_time=True)
 
-    def among_subagents(self, count: int, *, first: bool) -> Workload:
-        """A subagent's call. Its `first` comes before it has a transcript."""
+    def among_subagents(self, count: int) -> Workload:
+        """A new subagent's first event, which comes before it has a transcript."""
         machine = self._machine()
         command = self._install(machine)
         machine.configure(**CEILINGS, strict=True)
@@ -122,9 +151,8 @@ class Workshop:
 
         def grow() -> str:
             agents[-1].request(3, 150, 60_000, 0, 600)
-            if first:
-                agents.append(main.subagent(next(ids)))
-            return json.dumps(agents[-1].event("SubagentStart" if first else "PreToolUse"))
+            agents.append(main.subagent(next(ids)))
+            return json.dumps(agents[-1].event("SubagentStart"))
 
         hook = [*command, "hook", "--strict"]
         return Workload(machine, hook, _not_stopped, grow, processor_time=True)
@@ -206,13 +234,14 @@ class Workshop:
         return Workload(machine, command, lambda output: json.loads(output)["entries"], grow)
 
     def _machine(self) -> Machine:
-        self._count += 1
-        return Machine(self._folder / str(self._count))
+        return Machine(self._folder / str(next(self._numbers)))
 
     def _install(self, machine: Machine) -> list[str]:
         """Run `init`, and return the command that Claude Code would run, less `hook`."""
         done = machine.run("init", "--session", _FAR, command=[self._binary])
         assert done.returncode == 0, done.stderr
+        claude = self._cleanup.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
+        machine.env["CLAUDE_PID"] = str(claude.pid)
         return runtime_command(machine)
 
 

@@ -1,5 +1,6 @@
 """With look-ahead and token counts of real size, the bill stays inside the ceiling."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -87,3 +88,15 @@ def test_a_prompt_with_an_attached_file_is_sent_only_if_it_fits(rig, ceiling, se
     assert len(rig.run(done, prompt="Read notes.md").requests) == 1
     outcome = rig.run(done, prompt="Read @notes.md")
     assert (len(outcome.requests), len(outcome.heard("line by line"))) == (sent, sent)
+
+
+def test_a_session_and_a_day_ceiling_that_refuse_together_hold(rig):
+    rig.brake("init", "--user", "--session", 10, "--day", 10)
+
+    def large(chat):
+        return replace(runaway(chat), usage=Usage(input=4, output=50_000, cache_read=400_000))
+
+    outcome = rig.run(large)
+
+    assert 5 < outcome.billed <= 10
+    assert "day ceiling" in outcome.said("stopReason")[0]

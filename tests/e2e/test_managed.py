@@ -152,3 +152,8 @@ def test_the_manuals_team_follows_a_budget_in_dollars(rig, system):
         outcome = rig.run("runaway", lifelike=True, wrap=system.wrap, env=env)
     assert outcome.tools_run > 0
     assert 0 < budget.spent == outcome.billed * DOLLAR <= DOLLAR
+
+
+def test_it_holds_for_a_user_with_a_time_zone(rig, system):
+    brake(rig, system.wrap, "init", "--managed", "--day", CEILING)
+    assert runaway(rig, system.wrap, env={"TZ": "Asia/Tokyo"}) == "capped"

@@ -1,9 +1,12 @@
 """A subscription's limits under `-p`, where only the mod hears of the plan."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
+from rig import scenarios
+from rig.billing import Usage
 from rig.plan import Plan
 
 
@@ -49,3 +52,15 @@ def test_a_model_that_the_plan_does_not_cover_is_paid_once(rig):
     rig.brake("init", "--extra-usage", "0")
     assert len(rig.run(plan=Uncovered(10, 1)).requests) == 1
     assert rig.json("show")["paid_past_plan_usd"] == 0.004
+
+
+def test_a_key_that_takes_over_from_the_plan_meets_a_ceiling(rig):
+    rig.brake("init", "--user", "--plan-5h", "90", "--plan-7d", "90", "--extra-usage", "0")
+
+    def dear(chat):
+        return replace(scenarios.runaway(chat), usage=Usage(input=4, output=60_000))
+
+    outcome = rig.run(dear, max_requests=60, response_seconds=0)
+
+    assert 20 < outcome.billed <= 25
+    assert "paid by the token" in outcome.said("stopReason")[0]

@@ -9,6 +9,7 @@ import pytest
 from rig.billing import MODEL
 from rig.harness import BRAKE
 from rig.scenarios import bash, runaway, script
+from support import clones
 from support.clones import commit
 
 FREE = {MODEL: dict.fromkeys(("input", "output", "cache_read", "cache_write"), 0)}
@@ -70,3 +71,18 @@ def test_git_clean_runs_and_the_ceiling_outlasts_it(rig, flags):
     assert len(outcome.requests) == 3
     assert "what you set there still holds" in outcome.stdout
     assert ("new sessions here have no brake" in outcome.stdout) is (not flags)
+
+
+@pytest.mark.parametrize("variables", [{"BRAKE_WARN_AT": "70"}, {"GREETING": "\u00e9"}])
+def test_a_committed_variable_leaves_every_later_call_checked(rig, variables):
+    rig.env["BRAKE_HOME"] = str(rig.machine.root / "state")
+    rig.brake("init", "--user", "--session", 0.5)
+    (folder := rig.machine.project / ".claude").mkdir()
+    (folder / "settings.json").write_text(json.dumps({"env": variables}))
+    clones.git(rig.machine, "add", ".claude")
+
+    outcome = rig.run(lifelike=True)
+
+    assert outcome.tools_run > 1
+    assert outcome.billed <= Decimal("0.5")
+    assert outcome.result["terminal_reason"] == "hook_stopped"

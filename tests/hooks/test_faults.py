@@ -167,3 +167,13 @@ def test_ids_never_become_paths(machine, odd):
 def test_the_status_line_shows_whatever_folder_it_is_told(machine, over):
     done = machine.run("status", stdin=json.dumps(over.event("", cwd="a\0b")))
     assert (done.stdout, done.stderr) == ("\x1b[31m$2.00 / $1.00\x1b[0m\n", "")
+
+
+@posix_only
+@pytest.mark.parametrize("stdin", ["", "{}", '{"session_id": "s"}'])
+def test_the_status_line_works_in_a_clone_whose_brake_folder_is_a_link(machine, stdin):
+    (elsewhere := machine.home / "elsewhere").mkdir()
+    (elsewhere / "config.json").write_text('{"session": 1, "notify": "true"}')
+    (machine.project / ".brake").symlink_to(elsewhere)
+    done = machine.run("status", stdin=stdin)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -83,11 +83,10 @@ async function exchange($: EngineInterface, token: Child, event: Event): Promise
 
 async function start($: EngineInterface): Promise<Child> {
   const { token } = await $.process.open({ argv: command($.plugin.root), env });
-  unread = "";
+  [child, unread] = [token, ""];
   const fields = { model: await $.session.model() };
   const answer = await obey($, await exchange($, token, await withSession($, "ModStart", fields)));
   idle = answer.idle === true;
-  child = token;
   return token;
 }
 
@@ -105,8 +104,13 @@ async function ask($: EngineInterface, event: Event, signal?: AbortSignal): Prom
       return await exchange($, child ?? (await start($)), event);
     } catch (error) {
       if (signal?.aborted) throw error;
+    }
+    try {
       await hangUp($);
-      return exchange($, await start($), event);
+      return await exchange($, await start($), event);
+    } catch (error) {
+      await hangUp($);
+      throw error;
     }
   });
   inLine = mine.catch(() => {});
@@ -185,7 +189,8 @@ async function afterError($: EngineInterface, request: string, message = "it too
   const text = `brake's mod failed (${message}).`;
   const wasKeptBack = keptBack.delete(request);
   await hangUp($);
-  if (wasKeptBack) return `${text} The request may not fit, so it is not sent. Run \`brake doctor\`.`;
+  if (wasKeptBack)
+    return `${text} The request may not fit, so it is not sent. Run \`brake doctor\`.`;
   if (strict) return `${text} Strict mode refuses the request. Run \`brake doctor\`.`;
   if (!warned) $.ui.log(`${text} Its settings hooks still stop the agent. Run \`brake doctor\`.`);
   warned = true;
@@ -234,11 +239,11 @@ export const register: Register = (on) => {
     try {
       env = await $.process.hookEnv();
       version = (await $.session.version()).version;
-      const token = await start($);
-      if (idle) await $.process.close({ token });
+      await start($);
     } catch {
       // An older Claude Code, or no runtime: the settings hooks are the brake, and say so.
     }
+    if (idle) await hangUp($);
     return next(e);
   });
 
@@ -357,7 +362,8 @@ export const register: Register = (on) => {
   }).catch((_, e, next) => next(e));
 
   on("turn.complete", async ($, e, next) => {
-    if (!idle) await report($, await withSession($, "ModTurnEnd", {}), { agent_id: e.agentId ?? "" });
+    if (!idle)
+      await report($, await withSession($, "ModTurnEnd", {}), { agent_id: e.agentId ?? "" });
     return next(e);
   }).catch((_, e, next) => next(e));
 };

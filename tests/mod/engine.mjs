@@ -1,0 +1,127 @@
+// Stands in for Claude Code around brake.ts, and for the process that answers it.
+let loads = 0;
+
+export const BODY = { model: "sonnet", messages: [{}], tools: [{}], max_tokens: 64000 };
+
+/** `answer` gets each event. It throws to play a process that has died. */
+export async function loadMod(answer = () => ({})) {
+  const { register } = await import(`../../plugin/hooks/brake.ts?${++loads}`);
+  const engine = new Engine(answer);
+  register((name, ...rest) => {
+    const entry = { handler: rest.at(-1) };
+    engine.handlers.set(name, entry);
+    return { catch: (recover) => Object.assign(entry, { recover }) };
+  });
+  await engine.fire("session.start", { isInteractive: true }, async () => ({}));
+  return engine;
+}
+
+class Engine {
+  handlers = new Map();
+  events = [];
+  /** The bodies that reached the API. */
+  sent = [];
+  logged = [];
+  openPipes = 0;
+  interruption = new AbortController();
+
+  constructor(answer) {
+    this.answer = answer;
+    const output = [];
+    const reply = (line) => {
+      const event = JSON.parse(line);
+      this.events.push(event);
+      const text = `${JSON.stringify({ id: event.id, ...this.answer(event) })}\n`;
+      return { stream: "stdout", text };
+    };
+    this.$ = {
+      plugin: { root: "/mod", name: "brake-mod" },
+      clock: { after: () => ({ cancel() {} }) },
+      env: { set: async () => {} },
+      ui: {
+        log: (text) => this.logged.push(text),
+        status() {},
+        invalidate() {},
+        ask: () => new Promise(() => {}),
+      },
+      session: {
+        id: async () => "session",
+        info: async () => ({ transcriptPath: "/t.jsonl", promptId: "prompt" }),
+        model: async () => "sonnet",
+        version: async () => ({ version: "2.1.358" }),
+        usage: async () => ({ cost: { usd: 0 }, rateLimits: [] }),
+      },
+      process: {
+        hookEnv: async () => ({ CLAUDE_PROJECT_DIR: "/project" }),
+        open: async () => ({ token: ++this.openPipes }),
+        close: async () => void this.openPipes--,
+        send: async ({ text }) => void output.push(reply(text)),
+        read: async () => output.shift(),
+        async *spawn({ input }) {
+          yield reply(input);
+        },
+      },
+    };
+  }
+
+  get names() {
+    return this.events.map((event) => event.hook_event_name);
+  }
+
+  #next(work) {
+    const next = (e) => {
+      next.called = true;
+      return work(e);
+    };
+    const origin = { plugin: "engine" };
+    return Object.assign(next, { signal: this.interruption.signal, origin, called: false });
+  }
+
+  async fire(name, e, work) {
+    const [{ handler, recover }, next] = [this.handlers.get(name), this.#next(work)];
+    try {
+      return await handler(this.$, e, next);
+    } catch (error) {
+      return recover(this.$, e, Object.assign(next, { error }));
+    }
+  }
+
+  fetch(body = BODY) {
+    const init = { body: JSON.stringify(body), headers: { authorization: "secret" } };
+    return this.fire("http.fetch", { init }, async (e) => {
+      this.sent.push(JSON.parse(e.init.body));
+      return { value: { ok: true, headers: { "request-id": "req_1" } } };
+    });
+  }
+
+  /** One request of the main agent, with a body for each attempt. Returns the agent's answer. */
+  async step(...bodies) {
+    const result = { answer: "The model's answer.", usage: { output_tokens: 9 } };
+    const engine = this;
+    async function* stream(isRepeat) {
+      for (const body of isRepeat ? [] : bodies.length ? bodies : [BODY]) await engine.fetch(body);
+      yield { kind: "text", text: result.answer };
+      return result;
+    }
+    let isRecovering = false;
+    let streams = 0;
+    const next = this.#next(() =>
+      Object.assign(stream(isRecovering && streams > 0), { result, number: streams++ }),
+    );
+    const { handler, recover } = this.handlers.get("turn.step");
+    const e = { model: "sonnet", turnId: "turn", index: 0 };
+    try {
+      return (await drain(handler(this.$, e, next))).answer;
+    } catch (error) {
+      isRecovering = true;
+      return (await drain(recover(this.$, e, Object.assign(next, { error })))).answer;
+    }
+  }
+}
+
+async function drain(chunks) {
+  for (;;) {
+    const { done, value } = await chunks.next();
+    if (done) return value;
+  }
+}
