@@ -114,7 +114,7 @@ class Workshop:
         return call
 
     def among_past_sessions(self, count: int) -> Workload:
-        """A new session's first call under a `month` ceiling, in a project that has had `count` sessions."""
+        """A new session's first call under a `month` ceiling, after `count` others."""
         machine = self._machine()
         command = self._install(machine)
         machine.configure(month=_FAR, strict=True)

@@ -99,4 +99,4 @@ def test_a_session_and_a_day_ceiling_that_refuse_together_hold(rig):
     outcome = rig.run(large)
 
     assert 5 < outcome.billed <= 10
-    assert "day ceiling" in outcome.said("stopReason")[0]
+    assert "day ceiling" in rig.receipts()[0]["refusal"]["reason"]

@@ -63,4 +63,4 @@ def test_a_key_that_takes_over_from_the_plan_meets_a_ceiling(rig):
     outcome = rig.run(dear, max_requests=60, response_seconds=0)
 
     assert 20 < outcome.billed <= 25
-    assert "paid by the token" in outcome.said("stopReason")[0]
+    assert "paid by the token" in rig.receipts()[0]["refusal"]["reason"]
