@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from brake.base import paths
 from brake.install.current import runtimes_folder
 
 TINY = ("--session", "0.002", "--lookahead", "off")
@@ -88,3 +89,17 @@ def test_the_next_session_says_once_what_was_spent_with_no_brake(rig, machine, r
         assert (said in elsewhere, "disableAllHooks" in elsewhere) == (True, True)
     assert "no brake" not in rig.run("answer", cwd=machine.home).stdout
     assert said in rig.brake().stdout
+
+
+@pytest.mark.parametrize("way_out", ["init", "off --user"])
+def test_a_deleted_state_folder_refuses_prompts_and_says_the_way_out(rig, way_out):
+    rig.brake("init", "--user", "--session", 5)
+    shutil.rmtree(paths.state())
+    rig.brake("daily")  # This makes the folder again, without a runtime.
+
+    refused = rig.run("answer")
+    assert not refused.requests
+    assert f"`brake {way_out}`" in refused.said("stopReason")[0]
+
+    rig.brake(*way_out.split())
+    assert len(rig.run("answer").requests) == 1

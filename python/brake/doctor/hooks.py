@@ -18,10 +18,11 @@ from brake.config.prices import load_prices
 from brake.doctor.inspection import CheckResult, Health, Inspection, InstalledHook
 from brake.install.current import runtime_command, stable_link, state_folder_of
 from brake.install.entries import (
-    is_shared,
+    is_shell_line,
     matches_enough,
     runtimes_in,
     shared_line,
+    watchful_line,
     without_arguments,
 )
 from brake.install.mod.entries import MANAGED_PLUGIN, PLUGIN
@@ -100,8 +101,9 @@ def _trial(hook: InstalledHook) -> Trial:
     if entry.get("type") != "command" or entry.get("async") or entry.get("if"):
         raise BrakeError(f"{where} was changed so that Claude Code would not always wait for it.")
     commands = runtimes_in(entry)
-    lines = (shared_line(hook.event, commands, stops_others=stops) for stops in (True, False))
-    if not is_shared(entry) or entry["command"] in lines:
+    lines = [shared_line(hook.event, commands, stops_others=stops) for stops in (True, False)]
+    lines += map(watchful_line, commands)
+    if not is_shell_line(entry) or entry["command"] in lines:
         for command in commands:
             if runtime := _own_runtime(command):
                 timeout = entry.get("timeout")

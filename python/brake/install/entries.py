@@ -6,10 +6,14 @@ is a shell line instead, in which each machine replaces the shell with its own r
 
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
+
 from brake.base import paths
+from brake.base.text import printable
 from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.config.model import Config
 from brake.install.current import is_stable_path, state_folder_of
@@ -28,9 +32,10 @@ _STOP = f'{{"continue": false, "stopReason": "{_NOT_HERE} Until then, strict sto
 
 
 def hook_settings(command: list[str], *, strict: bool, every_tool: bool = False) -> dict[str, Any]:
-    """The settings' `hooks` object."""
+    """The `hooks` object of a managed install or a run."""
+    own = [*command, "hook", *(["--strict"] if strict else [])]
     return {
-        event: [hook_group(event, hook_entry(event, command, strict), every_tool=every_tool)]
+        event: [hook_group(event, entry_running(event, [own], shared=False), every_tool=every_tool)]
         for event in HOOK_TIMEOUTS
     }
 
@@ -54,11 +59,30 @@ def hook_entry(
 ) -> dict[str, Any]:
     """Other machines that have a part in the entry `found` keep it."""
     own = [*command, "hook", *(["--strict"] if strict else [])]
-    if not found:
-        return entry_running(event, [own], shared=False)
+    commands = joined(runtimes_in(found), own) if found else [own]
+    entry = entry_running(event, commands, shared=len(commands) > 1)
+    if event == "UserPromptSubmit" and sys.platform != "win32" and entry.pop("args", None):
+        entry["command"] = watchful_line(own)
+    return entry
 
-    commands = joined(runtimes_in(found), own)
-    return entry_running(event, commands, shared=len(commands) > 1)
+
+def watchful_line(command: list[str]) -> str:
+    """Claude Code goes on past a hook that is missing, so a shell looks for the runtime first.
+
+    It refuses only on the machine that has the folder around the state folder, as settings travel.
+    """
+    state = state_folder_of(command)
+    gone = (
+        f"brake's program is gone from {printable(state)}, so no limit can hold. Run `brake init` "
+        "to bring it back. To go on without it, run `brake off` or `brake off --user`."
+    )
+    stop = orjson.dumps({"continue": False, "stopReason": gone}).decode()
+    around, program = (
+        shell_line([os.path.dirname(state)]),
+        shell_line(without_arguments(command)[-1:]),
+    )
+    refusal = f"{shell_line(['printf', '%s', stop])} && exit 0"
+    return f"test -w {around} && ! test -e {program} && {refusal} ; exec {shell_line(command)}"
 
 
 def entry_running(
@@ -85,7 +109,7 @@ def command_of(entry: dict[str, Any]) -> list[str]:
 
 def runtimes_in(entry: dict[str, Any]) -> list[list[str]]:
     """What an entry of ours runs, for each machine. Only commands that `init` could write count."""
-    commands = commands_in(entry["command"]) if is_shared(entry) else [command_of(entry)]
+    commands = commands_in(entry["command"]) if is_shell_line(entry) else [command_of(entry)]
     return [c for c in commands if is_runtime(without_arguments(c)) and "\0" not in "".join(c)]
 
 
@@ -112,11 +136,11 @@ def is_our_hook(entry: dict[str, Any]) -> bool:
     """By command and arguments alone: Claude Code drops any marker key."""
     words = command_of(entry)
     is_plain = "hook" in words and any(map(is_stable_path, words[: words.index("hook")]))
-    return is_plain or is_shared(entry)
+    return is_plain or is_shell_line(entry)
 
 
-def is_shared(entry: dict[str, Any]) -> bool:
-    """Whether it is in the form that `shared_line` writes."""
+def is_shell_line(entry: dict[str, Any]) -> bool:
+    """Whether it is in a form that `shared_line` or `watchful_line` writes."""
     line = entry.get("command")
     return isinstance(line, str) and line.startswith("test -w ") and is_stable_path(line)
 
