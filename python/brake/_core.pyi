@@ -66,6 +66,7 @@ class Rates:
     """The price table's key, or the id as written when the table lacks it."""
     estimated: bool
     overridden: bool
+    contracted: bool
     input: int
     output: int
     cache_read: int
@@ -76,11 +77,18 @@ class Rates:
 class Prices:
     source: str
     as_of: str
-    def __new__(cls, table: bytes | None = None, overrides: bytes | None = None) -> Prices:
-        """Both are JSON: a table shaped like BUILT_IN_PRICES, and the config's `prices`.
+    def __new__(
+        cls,
+        table: bytes | None = None,
+        overrides: bytes | None = None,
+        contract: bytes | None = None,
+    ) -> Prices:
+        """All are JSON: a table like BUILT_IN_PRICES, the config's `prices`, and `modelPricing`.
 
-        Raises ValueError, naming the cause, if either is unusable.
+        Raises ValueError, naming the cause, if one is unusable.
         """
+    def as_reported(self) -> Prices:
+        """Without what Claude Code's own total leaves out: overrides, and Bedrock's premium."""
     def rates(
         self, model: str, at_ms: int, *, fast: bool = False, region: str = "", prompt: int = 0
     ) -> Rates:
@@ -96,6 +104,10 @@ class Usage:
     """The table lacks the model, so the cost is a guess. Say so wherever it shows."""
     overridden: bool
     """Priced by the config's `prices`."""
+    contracted: bool
+    """Priced by the managed `modelPricing`."""
+    unfinished: int
+    """Old requests with no final output count. Only usage by session and by period has all."""
     project: str
     """The folder that the session was launched in, at its place in the main worktree today."""
     session_id: str
@@ -126,6 +138,10 @@ class Request:
     at_ms: int
     agent_id: str
     model: str
+    model_id: str
+    """As it was written, which may name a region."""
+    context: int
+    """The tokens of the conversation. With an advisor, the counts add up several readings of it."""
     fast: bool
     region: str
     aside: bool
@@ -393,8 +409,8 @@ class Ledger:
         """The cost of `session_usage` by agent."""
     def side_spend(self, session_id: str, prices: Prices) -> int | None:
         """What Claude Code's own total has beyond the session's requests; None if it gave none."""
-    def claim_reported(self, session_id: str, now_ms: int, *, believed: bool) -> None:
-        """Take `Session.reported` for that total, or, unless `believed`, have no side spend."""
+    def claim_reported(self, session_id: str, total: int, now_ms: int) -> None:
+        """Take `total`, at the built-in prices, for that total. With 0 there is no side spend."""
     def agent_threads(self, session_id: str, also: str = "") -> dict[str, tuple[str, str]]:
         """For `also` and each agent that hooks have seen, its thread and the attribution.
 

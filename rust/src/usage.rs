@@ -80,6 +80,8 @@ pub struct Charge {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sum {
     pub requests: i64,
+    /// Those that never got a final output count. The ledger's totals do not keep it.
+    pub unfinished: i64,
     pub tokens: Tokens,
     pub first_ms: i64,
     pub last_ms: i64,
@@ -88,6 +90,7 @@ pub struct Sum {
 impl Sum {
     pub fn add(&mut self, other: &Self, sign: i64) {
         self.requests += sign * other.requests;
+        self.unfinished += sign * other.unfinished;
         self.tokens.add(&other.tokens, sign);
         if self.first_ms == 0 || other.first_ms < self.first_ms {
             self.first_ms = other.first_ms;

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,12 @@ class ManagedPolicy:
     values: dict[str, Any]
 
 
-def policies(env: Mapping[str, str] = os.environ) -> list[ManagedPolicy]:
+def policies(
+    env: Mapping[str, str] = os.environ, *, with_server: bool = True
+) -> list[ManagedPolicy]:
     """Strongest first."""
     found: list[ManagedPolicy] = []
-    for source in _sources(env):
+    for source in islice(_sources(env), 0 if with_server else 1, None):
         found += source
         if found and found[0].values.get(_BEHAVIOR) != "merge":
             break

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import click
 
+from brake._core import parse_json
 from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.base.text import printable
@@ -12,7 +13,7 @@ from brake.cli.output import json_option, print_json, print_lines
 from brake.config import layers
 from brake.config.load import checked_config
 from brake.config.model import Config
-from brake.config.prices import downloaded_table, load_prices
+from brake.config.prices import contract, downloaded_table, load_prices
 from brake.reports.history import read_history
 from brake.reports.prices import price_lines, table_in_force, update_prices
 from brake.reports.published_prices import PUBLISHED
@@ -33,11 +34,13 @@ def command(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     table = table_in_force()
-    overrides = {key: dict(rates) for key, rates in (checked_config().prices or {}).items()}
+    config = checked_config()
+    overrides = {key: dict(rates) for key, rates in (config.prices or {}).items()}
+    terms = contract(config)
     if as_json:
-        print_json(table | {"overrides": overrides})
+        print_json(table | {"overrides": overrides, "contract": terms and parse_json(terms)})
     else:
-        print_lines(price_lines(table, overrides, _today()))
+        print_lines(price_lines(table, overrides, _today(), has_contract=bool(terms)))
 
 
 @command.command()

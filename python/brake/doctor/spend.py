@@ -12,7 +12,6 @@ from brake.base.money import CENT, dollars
 from brake.base.text import plural, printable
 from brake.claude.folders import claude_path
 from brake.claude.transcripts import newest_entries
-from brake.config.model import Config
 from brake.config.prices import downloaded_table, load_prices
 from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.state.session import BLIND, SessionState
@@ -71,8 +70,7 @@ def check_prices(inspection: Inspection) -> Iterator[CheckResult]:
 
 def check_drift(inspection: Inspection) -> Iterator[CheckResult]:
     """Transcripts add up to Claude Code's own totals. A change of their format would show here."""
-    # Claude Code knows nothing of the config's own rates.
-    prices = load_prices(Config())
+    prices = load_prices(inspection.config).as_reported()
     recent, transcripts = inspection.recent
     compared, drifting = 0, []
     for path in transcripts:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from brake._core import Usage
 from brake.base.clock import HOUR, MINUTE
 from brake.base.money import CENT, dollars
-from brake.base.text import printable
+from brake.base.text import plural, printable
 
 ESTIMATE_MARK = "~"
 
 
 def marked_dollars(amount: int, rows: Sequence[Usage]) -> str:
     """An amount that comes from `rows`, marked if any of them is an estimate."""
-    return ESTIMATE_MARK * any(row.estimated or row.unseen_cost for row in rows) + dollars(amount)
+    is_unsure = any(row.estimated or row.unseen_cost or row.unfinished for row in rows)
+    return ESTIMATE_MARK * is_unsure + dollars(amount)
 
 
 def price_notes(rows: Sequence[Usage]) -> list[str]:
@@ -27,6 +28,11 @@ def price_notes(rows: Sequence[Usage]) -> list[str]:
             f"{ESTIMATE_MARK} Estimated: {dollars(unseen)} is for requests whose tokens could not "
             "be seen."
         )
+    if unfinished := sum(row.unfinished for row in rows):
+        notes.append(
+            f"{ESTIMATE_MARK} Too low: Claude Code recorded no final output count for "
+            f"{plural(unfinished, 'request')}."
+        )
     if (side := sum(row.side_cost for row in rows)) >= CENT // 2:
         notes.append(
             f"Claude Code counted {dollars(side)} more, for side requests such as titles and "
@@ -34,6 +40,8 @@ def price_notes(rows: Sequence[Usage]) -> list[str]:
         )
     if overridden := sorted({row.model for row in rows if row.overridden}):
         notes.append(f"Priced by the config: {printable(', '.join(overridden))}.")
+    if any(row.contracted for row in rows):
+        notes.append("At your organisation's prices (`modelPricing` in managed settings).")
     return notes
 
 

@@ -23,6 +23,10 @@ from brake.reports.published_prices import (
 from brake.reports.table import DIM, Column, Row, draw, paragraphs
 from brake.state.summary import TOKEN_KINDS
 
+_CONTRACT_NOTE = (
+    "These are list prices. Spend is counted at your organisation's, from `modelPricing` in "
+    "managed settings; `--json` shows it."
+)
 _COLUMNS = [
     Column("Model", narrowest=20),
     *(Column(h, right=True) for h in ("Input", "Output", "Cache read", "Write 5m", "Write 1h")),
@@ -36,7 +40,9 @@ def table_in_force() -> dict[str, Any]:
     return built_in_table()
 
 
-def price_lines(table: dict[str, Any], overrides: dict[str, ModelPrices], today: str) -> list[str]:
+def price_lines(
+    table: dict[str, Any], overrides: dict[str, ModelPrices], today: str, *, has_contract: bool
+) -> list[str]:
     rows = []
     for key, model in table["models"].items():
         rates = on_day(model, today)
@@ -56,6 +62,7 @@ def price_lines(table: dict[str, Any], overrides: dict[str, ModelPrices], today:
     )
     notes = [
         f"USD per million tokens. A web search costs ${table['web_search_usd']:g}.{regions}",
+        *([_CONTRACT_NOTE] if has_contract else []),
         *(["A config line replaces that model's rates."] if overrides else []),
         f"As of {table['as_of']}. Source: {table['source']}.",
     ]

@@ -1,6 +1,7 @@
 """Claude Code's own total for a session, less what it took over from another."""
 
 import os
+from functools import cache
 
 from brake._core import Ledger, Prices
 from brake.base import paths
@@ -21,7 +22,8 @@ def record_total(
     """`model` is the one in use, if known. A total that is no news writes nothing."""
     session, state = ledger.session(session_id), SessionState(ledger, session_id)
     known, reported = (session.inherited, session.reported) if session else (-1, 0)
-    inherited = known if known >= 0 else _taken_over(ledger, prices, session_id, total, now_ms)
+    theirs = prices.as_reported()
+    inherited = known if known >= 0 else _taken_over(ledger, theirs, session_id, total, now_ms)
     if inherited is None:
         return
     own = max(0, total - max(inherited, 0))
@@ -32,7 +34,27 @@ def record_total(
         state.once(_MISPRICED)
     with ledger.transaction():
         ledger.report_total(session_id, own, inherited)
-        ledger.claim_reported(session_id, now_ms, believed=not state.get(_MISPRICED))
+        believed = 0 if state.get(_MISPRICED) else max(own, reported)
+        at_list = _at_list_prices(ledger, theirs, session_id, believed, model, now_ms)
+        ledger.claim_reported(session_id, at_list, now_ms)
+
+
+def _at_list_prices(
+    ledger: Ledger, theirs: Prices, session_id: str, total: int, model: str, now_ms: int
+) -> int:
+    """Under a contract, Claude Code's total is at the contract's prices."""
+    rows = ledger.session_usage(session_id, theirs)
+    if paid := sum(row.cost for row in rows):
+        if not any(row.contracted for row in rows):
+            return total
+        return total * sum(row.cost for row in ledger.session_usage(session_id, _listed())) // paid
+    paid, listed = (each.rates(model, now_ms).input for each in (theirs, _listed()))
+    return total * listed // paid if paid else 0
+
+
+@cache
+def _listed() -> Prices:
+    return Prices().as_reported()
 
 
 def _taken_over(
@@ -80,17 +102,21 @@ def _whole_total(ledger: Ledger, prices: Prices, session_id: str, neighbour: str
 
 def _is_mispriced(ledger: Ledger, prices: Prices, session_id: str, model: str) -> bool:
     """Whether Claude Code's total rests on a worse price than brake's."""
-    listed = Prices()
+    listed, reported = _listed(), prices.as_reported()
     rows = ledger.session_usage(session_id, listed)
     at_ms = max([row.last_ms for row in rows], default=0)
     # Usage lines name the model behind an ARN, which Claude Code may not have found out.
-    if model.startswith("arn:") and listed.rates(model, at_ms).estimated:
+    if model.startswith("arn:") and reported.rates(model, at_ms).estimated:
         return True
     for name in {model, *(row.model for row in rows)} - {""}:
-        theirs, ours = listed.rates(name, at_ms), prices.rates(name, at_ms)
-        if theirs.estimated and not ours.estimated:
+        theirs, ours = listed.rates(name, at_ms), reported.rates(name, at_ms)
+        if ours.contracted and not ours.estimated:
+            continue
+        own = prices.rates(name, at_ms)
+        if theirs.estimated and not own.estimated:
             return True
         # The user's own price of a known model only scales the total.
-        if not ours.overridden and (ours.input, ours.output) != (theirs.input, theirs.output):
+        is_same = (ours.input, ours.output) == (theirs.input, theirs.output)
+        if not (is_same or own.overridden or ours.contracted):
             return True
     return False

@@ -93,7 +93,11 @@ def spent(ledger: Ledger, prices: Prices, scope: Scope) -> Spend:
     match scope:
         case OfSession(session_id):
             own = Spend.of(ledger.session_usage(session_id, prices))
-            return own._replace(side=ledger.side_spend(session_id, prices) or 0)
+            side = ledger.side_spend(session_id, prices)
+            if side is None and (session := ledger.session(session_id)):
+                # The first release stored only the status line's total.
+                side = max(0, session.reported - own.counted)
+            return own._replace(side=side or 0)
         case OfFamily(session_id):
             return spent(ledger, prices, OfStretches(family(ledger, session_id)))
         case OfSubagents(session_id):

@@ -21,6 +21,7 @@ def summarise(rows: Sequence[Usage]) -> dict[str, Any]:
         "total_cost_usd": to_usd(sum(costs.values())),
         "side_cost_usd": to_usd(sum(row.side_cost for row in rows)),
         "estimated_cost_usd": to_usd(sum(row.unseen_cost for row in rows)),
+        "unfinished_requests": sum(row.unfinished for row in rows),
         "tokens": {model: _tokens(by_model[model]) for model in models},
         "web_searches": sum(row.web_searches for row in rows),
         "cost_by_model_usd": {model: to_usd(costs[model]) for model in models},

@@ -179,6 +179,7 @@ impl Ledger {
             at_ms: observed.at_ms,
             charge: Charge { tariff, tokens },
             extras: Box::default(),
+            last_prompt: 0,
             aside: observed.aside,
             settled: true,
             branch: match self.noted_branch(observed.session, observed.agent)? {

@@ -11,8 +11,9 @@ use crate::usage::{Charge, Tariff, Tokens, band};
 /// The columns that `request_from` reads, for `requests r` joined to `sessions s`.
 pub const REQUEST: &str = "r.at_ms, s.name, r.agent, r.parent, r.aside, r.settled, r.extras,
     r.model, r.fast, r.region,
-    r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h, r.web_searches, r.branch";
-pub const REQUEST_COLUMNS: usize = 17;
+    r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h, r.web_searches,
+    r.last_prompt, r.branch";
+pub const REQUEST_COLUMNS: usize = 18;
 /// A statement for each row would spend much of a first read on opening the table and its indexes.
 pub const ROWS_AT_ONCE: usize = 32;
 
@@ -44,7 +45,8 @@ pub fn request_from(row: &Row) -> rusqlite::Result<Request> {
         extras: extras.transpose().map_err(unreadable)?.unwrap_or_default(),
         aside: row.get(4)?,
         settled: row.get(5)?,
-        branch: row.get(16)?,
+        last_prompt: row.get(16)?,
+        branch: row.get(17)?,
         home: Place { session: row.get(1)?, agent: row.get(2)?, parent: row.get(3)? },
         copies: Vec::new(),
     })
@@ -132,12 +134,16 @@ impl Ledger {
         let sql = format!(
             "INSERT OR FAIL INTO requests (id, at_ms, session, agent, parent, aside, settled, extras,
                 model, fast, region, input, output, cache_read, cache_write_5m, cache_write_1h,
-                web_searches, branch) VALUES {}",
-            vec!["(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",")
+                web_searches, last_prompt, branch) VALUES {}",
+            vec!["(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",")
         );
         let mut statement = self.db.prepare_cached(&sql)?;
         let mut numbers = 1usize..;
-        for (id, Request { at_ms, charge, extras, aside, settled, branch, home, .. }) in rows {
+        for (
+            id,
+            Request { at_ms, charge, extras, last_prompt, aside, settled, branch, home, .. },
+        ) in rows
+        {
             let Charge { tariff, tokens } = charge;
             let session = directory.ids(&home.session)?.session;
             let extras =
@@ -160,6 +166,7 @@ impl Ledger {
                 tokens.cache_write_5m,
                 tokens.cache_write_1h,
                 tokens.web_searches,
+                last_prompt,
                 branch,
             ];
             for (value, number) in values.iter().zip(&mut numbers) {

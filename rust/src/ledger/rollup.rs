@@ -24,7 +24,13 @@ pub fn total_from(row: &Row) -> rusqlite::Result<(Tariff, Sum)> {
     let tokens = tokens_from(row, 5)?;
     Ok((
         tariff,
-        Sum { requests: row.get(4)?, tokens, first_ms: row.get(11)?, last_ms: row.get(12)? },
+        Sum {
+            requests: row.get(4)?,
+            tokens,
+            first_ms: row.get(11)?,
+            last_ms: row.get(12)?,
+            unfinished: 0,
+        },
     ))
 }
 

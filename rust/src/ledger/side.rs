@@ -14,13 +14,12 @@ use crate::usage::{Name, Sum, Tariff};
 const ALL_REQUESTS: i64 = i64::MAX;
 
 impl Ledger {
-    /// Take `Session.reported` for the session's whole spend, or, unless `believed`, take nothing.
-    pub fn claim_reported(&self, session: &str, believed: bool, now_ms: i64) -> Result<()> {
+    /// Take `total`, at the built-in prices, for the session's whole spend.
+    pub fn claim_reported(&self, session: &str, total: Money, now_ms: i64) -> Result<()> {
         self.write(|| {
             let ids = self.session_ids(session)?;
-            let reported = self.session(session)?.map_or(0, |session| session.reported);
             let claim = Claim {
-                total: if believed { reported.into() } else { 0 },
+                total,
                 model: dearest_model(&self.counted(ids.session, ALL_REQUESTS)?),
                 by_tokens: false,
             };

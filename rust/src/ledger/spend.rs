@@ -119,9 +119,23 @@ impl Ledger {
                 let project = names.get(&row.get(TOTAL_COLUMNS + 1)?).cloned().unwrap_or_default();
                 Ok(Some(Group { start_ms: row.get(TOTAL_COLUMNS)?, project, ..blank.clone() }))
             })?;
-            self.add_side_spend(&mut summary, [since_ms, until_ms], |at_ms, project, _| {
+            let group = |at_ms: i64, project: i64| {
                 let project = names.get(&project).cloned().unwrap_or_default();
-                Some(Group { start_ms: at_ms - at_ms % QUARTER_MS, project, ..blank.clone() })
+                Group { start_ms: at_ms - at_ms % QUARTER_MS, project, ..blank.clone() }
+            };
+            let sql = format!(
+                "SELECT {REQUEST}, s.project FROM requests r JOIN sessions s ON s.id = r.session
+                WHERE NOT r.settled AND r.at_ms >= ? AND r.at_ms < ?"
+            );
+            self.all(&sql, [since_ms, until_ms], |row| {
+                let request = request_from(row)?;
+                let (at_ms, unfinished) = (request.at_ms, request.is_unfinished().into());
+                let sum = Sum { unfinished, first_ms: at_ms, last_ms: at_ms, ..Sum::default() };
+                summary.add(&group(at_ms, row.get(REQUEST_COLUMNS)?), &request.charge.tariff, &sum);
+                Ok(())
+            })?;
+            self.add_side_spend(&mut summary, [since_ms, until_ms], |at_ms, project, _| {
+                Some(group(at_ms, project))
             })
         })?;
         Ok(summary.rows())

@@ -54,7 +54,7 @@ impl Thread {
         }
         let tokens = &request.charge.tokens;
         let should_have_hit = request.at_ms - self.latest_ms < self.cache_ttl_ms
-            && tokens.prompt() >= self.latest_prompt;
+            && request.context() >= self.latest_prompt;
         self.has_missed |= should_have_hit && tokens.cache_read < self.latest_prompt / 2;
         if tokens.cache_write() > 0 {
             self.cache_ttl_ms =
@@ -62,7 +62,7 @@ impl Thread {
             self.wrote_1h |= tokens.cache_write_1h > 0;
         }
         self.previous_ms = self.latest_ms;
-        (self.latest, self.latest_ms, self.latest_prompt) = (id, request.at_ms, tokens.prompt());
+        (self.latest, self.latest_ms, self.latest_prompt) = (id, request.at_ms, request.context());
         true
     }
 }

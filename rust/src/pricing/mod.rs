@@ -1,5 +1,6 @@
 //! Tokens times rates, in picodollars.
 
+mod contract;
 mod model_id;
 pub mod side;
 mod summary;
@@ -8,6 +9,7 @@ mod table;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use contract::{Contract, Terms};
 pub use summary::{Group, Summary, Usage};
 pub use table::BUILT_IN;
 use table::{Override, Row, Table};
@@ -19,6 +21,7 @@ pub type Money = i128;
 pub struct Prices {
     table: Table,
     overrides: BTreeMap<String, Row>,
+    contract: Contract,
 }
 
 /// What one token of each kind, and one web search, costs.
@@ -27,6 +30,7 @@ pub struct Rates {
     pub model: Name,
     pub estimated: bool,
     pub overridden: bool,
+    pub contracted: bool,
     pub each: Tokens,
 }
 
@@ -53,13 +57,27 @@ impl Prices {
         let given: BTreeMap<String, Override> = serde_json::from_slice(overrides.unwrap_or(b"{}"))
             .map_err(|error| error.to_string())?;
         let overrides = given.iter().map(|(id, rates)| (key(&table, id), rates.row())).collect();
-        Ok(Self { table, overrides })
+        Ok(Self { table, overrides, contract: Contract::read(&Default::default()) })
     }
 
-    /// What Claude Code charges.
+    pub fn under_contract(self, setting: &[u8]) -> Result<Self, String> {
+        let setting = serde_json::from_slice(setting).map_err(|error| error.to_string())?;
+        Ok(Self { contract: Contract::read(&setting), ..self })
+    }
+
+    /// Without what Claude Code's own total leaves out: the overrides, and Bedrock's premium.
+    pub fn as_reported(&self) -> Self {
+        let mut table = self.table.clone();
+        table.bedrock_regions.clear();
+        Self { table, overrides: BTreeMap::new(), contract: self.contract.clone() }
+    }
+
+    /// What Claude Code charges with no contract.
     pub fn built_in() -> &'static Self {
         static PRICES: OnceLock<Prices> = OnceLock::new();
-        PRICES.get_or_init(|| Self::new(None, None).expect("the built-in table is sound"))
+        PRICES.get_or_init(|| {
+            Self::new(None, None).expect("the built-in table is sound").as_reported()
+        })
     }
 
     /// An amount at the built-in prices, scaled as these prices scale a model's input.
@@ -81,28 +99,36 @@ impl Prices {
         let Table { models, default_model, .. } = &self.table;
         let key = key(&self.table, &tariff.model);
         let known = models.get(&key);
-        let model = known.unwrap_or_else(|| {
+        let priced_as = known.map(|_| key.as_str()).unwrap_or_else(|| {
             let keys = models.keys().map(String::as_str);
-            &models[model_id::newest_relative(&tariff.model, keys).unwrap_or(default_model)]
+            model_id::newest_relative(&tariff.model, keys).unwrap_or(default_model)
         });
-        let model = model.at(at_ms);
+        let model = models[priced_as].at(at_ms);
         let long = model.long_context.as_ref();
         let long = long.filter(|long| tariff.band * BAND_TOKENS >= long.above_prompt_tokens);
         let fast = model.fast.filter(|_| tariff.fast);
         let listed = fast.or(long.map(|long| long.row)).unwrap_or(model.base);
-        let mut factor = self.table.regions.get(&*tariff.region).copied().unwrap_or(1.0);
-        let own = self.overrides.get(&key);
-        if own.is_some() && known.is_some() {
+        let geography = self.table.regions.get(&*tariff.region).copied().unwrap_or(1.0);
+        let multiplier = self.contract.multiplier;
+        let (own, terms) = (self.overrides.get(&key), self.terms(&tariff.model, &key));
+        let (row, factor) = match (own, terms) {
             // A negotiated rate does not make fast mode or a long context free.
-            factor *= listed.input / model.base.input;
-        }
+            (Some(own), _) => {
+                (*own, geography * known.map_or(1.0, |_| listed.input / model.base.input))
+            }
+            (None, Some(terms)) => (terms.row(tariff), multiplier),
+            (None, None) => {
+                (listed, geography * self.premium(&tariff.model, priced_as) * multiplier)
+            }
+        };
         let [input, output, cache_read, cache_write_5m, cache_write_1h] =
-            own.unwrap_or(&listed).values().map(|usd| (usd * factor * 1e6).round() as i64);
-        let web_searches = (self.table.web_search_usd * 1e12).round() as i64;
+            row.values().map(|usd| (usd * factor * 1e6).round() as i64);
+        let web_searches = (self.table.web_search_usd * multiplier * 1e12).round() as i64;
         Rates {
             model: if known.is_some() { key.into() } else { tariff.model.clone() },
-            estimated: known.is_none() && own.is_none(),
+            estimated: known.is_none() && own.is_none() && terms.is_none(),
             overridden: own.is_some(),
+            contracted: own.is_none() && (terms.is_some() || multiplier != 1.0),
             each: Tokens {
                 input,
                 output,
@@ -112,6 +138,25 @@ impl Prices {
                 web_searches,
             },
         }
+    }
+
+    /// A model's plain id covers all its spellings. Any other id covers itself, and comes first.
+    fn terms(&self, id: &str, key: &str) -> Option<&Terms> {
+        let all = &self.contract.terms;
+        let covers = |terms: &&Terms| {
+            self.table.models.contains_key(key)
+                && !terms.id.starts_with("arn:")
+                && model_id::normalise(&terms.id) == key
+        };
+        let exact = all.iter().find(|terms| terms.id.eq_ignore_ascii_case(id));
+        exact
+            .or_else(|| all.iter().find(|terms| terms.id == key))
+            .or_else(|| all.iter().find(covers))
+    }
+
+    fn premium(&self, id: &str, priced_as: &str) -> f64 {
+        let region = model_id::bedrock_region(id, priced_as);
+        region.and_then(|region| self.table.bedrock_regions.get(&region).copied()).unwrap_or(1.0)
     }
 }
 

@@ -1,6 +1,7 @@
 //! From the many spellings of a model to its key in the price table.
 
 const FAMILIES: [&str; 5] = ["opus", "sonnet", "haiku", "fable", "mythos"];
+const FIRST_WITH_REGIONS: [u32; 2] = [4, 5];
 
 /// Drops provider prefixes, dates and revisions: `us.anthropic.claude-x-4-5-20250929-v1:0`.
 pub fn normalise(id: &str) -> String {
@@ -31,9 +32,19 @@ fn is_decoration(suffix: &str) -> bool {
 pub fn newest_relative<'a>(id: &str, keys: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let id = id.to_lowercase();
     let family = FAMILIES.iter().find(|family| id.contains(**family))?;
-    let version =
-        |key: &&str| key.split('-').filter_map(|part| part.parse().ok()).collect::<Vec<u32>>();
-    keys.filter(|key| key.contains(family)).max_by_key(version)
+    keys.filter(|key| key.contains(family)).max_by_key(|key| version(key))
+}
+
+fn version(key: &str) -> Vec<u32> {
+    key.split('-').filter_map(|part| part.parse().ok()).collect()
+}
+
+/// The `eu` of `eu.anthropic.claude-x`, for a model whose price depends on it.
+pub fn bedrock_region(id: &str, key: &str) -> Option<String> {
+    let id = id.to_lowercase();
+    let (before, _) = id.split_once(".anthropic.")?;
+    let region = before.rsplit(['/', ':']).next()?;
+    (version(key).as_slice() >= FIRST_WITH_REGIONS.as_slice()).then(|| region.to_owned())
 }
 
 #[cfg(test)]

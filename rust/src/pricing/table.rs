@@ -10,7 +10,7 @@ use crate::usage::BAND_TOKENS;
 pub const BUILT_IN: &str = include_str!("../prices.json");
 const VERSION: u32 = 1;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Table {
     version: u32,
     pub as_of: String,
@@ -20,11 +20,14 @@ pub struct Table {
     pub aliases: BTreeMap<String, String>,
     #[serde(default)]
     pub regions: BTreeMap<String, f64>,
+    /// By the prefix of a Bedrock id.
+    #[serde(default)]
+    pub bedrock_regions: BTreeMap<String, f64>,
     pub web_search_usd: f64,
     pub models: BTreeMap<String, Model>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Model {
     #[serde(flatten)]
     pub base: Row,
@@ -36,7 +39,7 @@ pub struct Model {
     changes: Vec<Model>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct LongContext {
     pub above_prompt_tokens: i64,
     #[serde(flatten)]
@@ -121,7 +124,8 @@ impl Table {
         {
             return Err(format!("it names {missing} but has no rates for it"));
         }
-        if table.web_search_usd < 0.0 || table.regions.values().any(|&factor| factor <= 0.0) {
+        let mut factors = table.regions.values().chain(table.bedrock_regions.values());
+        if table.web_search_usd < 0.0 || factors.any(|&factor| factor <= 0.0) {
             return Err("a surcharge is negative".into());
         }
         for (key, model) in &table.models {

@@ -288,9 +288,9 @@ impl Ledger {
         self.with(|ledger| ledger.side_spend(session_id, &prices.0))
     }
 
-    #[pyo3(signature = (session_id, now_ms, *, believed))]
-    fn claim_reported(&self, session_id: &str, now_ms: i64, believed: bool) -> PyResult<()> {
-        self.with(|ledger| ledger.claim_reported(session_id, believed, now_ms))
+    #[pyo3(signature = (session_id, total, now_ms))]
+    fn claim_reported(&self, session_id: &str, total: i128, now_ms: i64) -> PyResult<()> {
+        self.with(|ledger| ledger.claim_reported(session_id, total, now_ms))
     }
 
     #[pyo3(signature = (session_id, also=""))]

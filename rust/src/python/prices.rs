@@ -11,9 +11,19 @@ pub struct Prices(pub pricing::Prices);
 #[pymethods]
 impl Prices {
     #[new]
-    #[pyo3(signature = (table=None, overrides=None))]
-    fn new(table: Option<&[u8]>, overrides: Option<&[u8]>) -> PyResult<Self> {
-        pricing::Prices::new(table, overrides).map(Self).map_err(PyValueError::new_err)
+    #[pyo3(signature = (table=None, overrides=None, contract=None))]
+    fn new(
+        table: Option<&[u8]>,
+        overrides: Option<&[u8]>,
+        contract: Option<&[u8]>,
+    ) -> PyResult<Self> {
+        let prices = pricing::Prices::new(table, overrides);
+        let prices = prices.and_then(|prices| prices.under_contract(contract.unwrap_or(b"{}")));
+        prices.map(Self).map_err(PyValueError::new_err)
+    }
+
+    fn as_reported(&self) -> Self {
+        Self(self.0.as_reported())
     }
 
     #[getter]

@@ -56,6 +56,10 @@ pub struct Usage<'a> {
     pub region: Field<'a>,
     /// Iterations that the counts above leave out, each with its model if it names one.
     pub extras: Vec<(Field<'a>, Tokens)>,
+    /// The model that the counts above are of, if it took over from one that declined.
+    pub fallback: Field<'a>,
+    /// The prompt of the last of several iterations that the counts above add up; else 0.
+    pub last_prompt: i64,
     kind: Field<'a>,
     model: Field<'a>,
 }
@@ -203,14 +207,7 @@ impl<'a> Usage<'a> {
                 b"inference_geo" => self.region = reader.text()?,
                 b"type" => self.kind = reader.text()?,
                 b"model" => self.model = reader.text()?,
-                b"iterations" if outermost => reader.array(|reader| {
-                    let mut entry = Self::default();
-                    entry.read(reader, false)?;
-                    if matches!(entry.kind, Some(Text(b"advisor_message" | b"compaction"))) {
-                        self.extras.push((entry.model, entry.tokens));
-                    }
-                    Ok(())
-                })?,
+                b"iterations" if outermost => self.read_iterations(reader)?,
                 _ => reader.skip()?,
             }
             Ok(())
@@ -218,6 +215,34 @@ impl<'a> Usage<'a> {
         let written = written.unwrap_or(written_5m + written_1h);
         self.tokens.cache_write_1h = written_1h.min(written);
         self.tokens.cache_write_5m = written - self.tokens.cache_write_1h;
+        if self.last_prompt >= self.tokens.prompt() {
+            self.last_prompt = 0;
+        }
+        Ok(())
+    }
+
+    fn read_iterations(&mut self, reader: &mut Reader<'a>) -> Result<()> {
+        let (mut attempts, mut served) = (Vec::new(), None);
+        reader.array(|reader| {
+            let mut entry = Self::default();
+            entry.read(reader, false)?;
+            match entry.kind.map(|kind| kind.0) {
+                Some(b"advisor_message" | b"compaction") => {
+                    self.extras.push((entry.model, entry.tokens))
+                }
+                Some(kind @ (b"message" | b"fallback_message")) => {
+                    served = if kind == b"message" { served } else { Some(attempts.len()) };
+                    self.last_prompt = entry.tokens.prompt();
+                    attempts.push((entry.model, entry.tokens));
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        if let Some(served) = served {
+            self.fallback = attempts.remove(served).0;
+            self.extras.extend(attempts.into_iter().filter(|(_, tokens)| tokens.output > 0));
+        }
         Ok(())
     }
 }

@@ -196,6 +196,8 @@ impl<'a> Recorder<'a> {
         let extras = usage.extras.iter().map(|&(own, tokens)| {
             charge(own.map_or(model.clone(), |own| own.decode().into()), false, tokens)
         });
+        let extras = extras.collect();
+        let model = usage.fallback.map_or(model, |own| own.decode().into());
         let stamp = line.timestamp.or(outer.timestamp);
         let stamp = stamp.and_then(|text| text.decode().parse::<Timestamp>().ok());
         let stamp = stamp.map(Timestamp::as_millisecond);
@@ -207,7 +209,8 @@ impl<'a> Recorder<'a> {
         }
         Some(Request {
             at_ms,
-            extras: extras.collect(),
+            extras,
+            last_prompt: usage.last_prompt,
             charge: charge(model, usage.fast, usage.tokens),
             aside: false,
             settled: line.stop_reason.is_some() || usage.tokens.output > LARGEST_PLACEHOLDER,

@@ -1,6 +1,11 @@
 //! One billed request, however many lines and files repeat it.
 
+use jiff::Timestamp;
+
 use crate::usage::{Charge, Name, Sum};
+
+/// No answer takes longer, so a final count that has not come by then never will.
+const LONGEST_ANSWER_MS: i64 = 3_600_000;
 
 /// A session that a request appears in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,8 +21,10 @@ pub struct Place {
 pub struct Request {
     pub at_ms: i64,
     pub charge: Charge,
-    /// Advisor and compaction iterations, which have their own tariffs.
+    /// Advisor and compaction iterations and declined attempts, which have their own tariffs.
     pub extras: Box<[Charge]>,
+    /// The prompt of its last iteration, where `charge` adds up several; else 0.
+    pub last_prompt: i64,
     /// Outside the agent's conversation.
     pub aside: bool,
     /// The output count is final, and no placeholder.
@@ -39,6 +46,7 @@ impl Request {
         }
         if later.charge.tokens.output >= self.charge.tokens.output {
             (self.charge, self.extras) = (later.charge, later.extras);
+            self.last_prompt = later.last_prompt;
         }
         for place in std::iter::once(later.home).chain(later.copies) {
             self.place(place);
@@ -67,6 +75,15 @@ impl Request {
         self.charge.tariff.is_estimate()
     }
 
+    /// The size of the conversation, which the next request sends again.
+    pub fn context(&self) -> i64 {
+        if self.last_prompt > 0 { self.last_prompt } else { self.charge.tokens.prompt() }
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        !self.settled && self.at_ms < Timestamp::now().as_millisecond() - LONGEST_ANSWER_MS
+    }
+
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         std::iter::once(&self.home).chain(&self.copies)
     }
@@ -75,10 +92,9 @@ impl Request {
     pub fn sums(&self) -> impl Iterator<Item = (&Charge, Sum)> {
         std::iter::once(&self.charge).chain(&self.extras).enumerate().map(|(index, charge)| {
             let (first_ms, last_ms) = (self.at_ms, self.at_ms);
-            (
-                charge,
-                Sum { requests: i64::from(index == 0), tokens: charge.tokens, first_ms, last_ms },
-            )
+            let requests = i64::from(index == 0);
+            let unfinished = requests * i64::from(self.is_unfinished());
+            (charge, Sum { requests, unfinished, tokens: charge.tokens, first_ms, last_ms })
         })
     }
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 from brake.base import paths
 from brake.base.text import printable
-from brake.claude.folders import claude_path
+from brake.claude.folders import claude_path, managed_settings
 from brake.hooks.guard.settings import SWITCHES, edited, enforcement_of, settings_text
 
 _SETTINGS = ("settings.json", "settings.local.json")
@@ -28,6 +28,8 @@ class Protected:
         self.state = _real(paths.state())
         self.user_config = _real(paths.user_config())
         self.project_config = _real(paths.project_config(root))
+        # It can hold an organisation's prices, and only Claude Code has reason to write it.
+        self.server_settings = _real(managed_settings()[0])
         folders = {claude_path(), *(os.path.join(f, ".claude") for f in (root, launch_dir))}
         self.settings = {_real(os.path.join(f, name)) for f in folders for name in _SETTINGS}
 
@@ -68,7 +70,9 @@ class Protected:
         if _folded(path + os.sep).startswith(_folded(self.state + os.sep)):
             raise Tampering("change brake's state folder")
         named = path.lower().replace(os.sep, "/").endswith(("/.brake", "/.brake/config.json"))
-        if named or _folded(path) in map(_folded, (self.user_config, self.project_config)):
+        if named or _folded(path) in map(
+            _folded, (self.user_config, self.project_config, self.server_settings)
+        ):
             raise Tampering(f"change or remove {printable(path)}")
 
     def _is_settings(self, path: str) -> bool:

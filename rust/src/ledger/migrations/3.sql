@@ -18,3 +18,9 @@ CREATE INDEX side_branches_by_branch ON side_branches (branch);
 
 INSERT INTO side_branches SELECT session, branch, project, model, max(at_ms), sum(amount)
 FROM side_spend_on_branches WHERE branch <> '' GROUP BY 1, 2, 3, 4;
+
+-- The prompt of a request's last iteration, where its counts add up several; else 0.
+ALTER TABLE requests ADD COLUMN last_prompt DEFAULT 0;
+CREATE INDEX unsettled_requests ON requests (at_ms) WHERE NOT settled;
+-- The transcripts that are left are read again, for those and for declined attempts.
+DELETE FROM files;

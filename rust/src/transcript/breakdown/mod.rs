@@ -112,7 +112,7 @@ impl<'a> Books<'a> {
     fn bill(&mut self, request: &Request, name: &str, context: &Context) {
         let (group, tariff) = (Group::default(), &request.charge.tariff);
         let (first_ms, last_ms) = (request.at_ms, request.at_ms);
-        let sum = |tokens| Sum { requests: 0, tokens, first_ms, last_ms };
+        let sum = |tokens| Sum { tokens, first_ms, last_ms, ..Sum::default() };
         let mut rest = request.charge.tokens;
         for (tool, tokens) in context.new_results() {
             let account = self.account(tool);
