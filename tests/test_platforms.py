@@ -6,11 +6,12 @@ import subprocess
 import sys
 
 import pytest
-from brake.gate.launch_model import launch_model
 
 from brake.base import paths
 from brake.base.files import read_json
 from brake.base.processes import is_running
+from brake.claude.models import launch_model
+from brake.claude.protocol import hook_event
 
 WAIT = [sys.executable, "-c", "print(flush=True); input()"]
 SHOW = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
@@ -44,7 +45,8 @@ def test_the_model_is_read_from_claude_codes_arguments(machine, monkeypatch, arg
     monkeypatch.setenv("ANTHROPIC_MODEL", "sonnet")
     with waiting(*arguments) as child:
         monkeypatch.setenv("CLAUDE_PID", str(child.pid))
-        assert launch_model(str(machine.project)) == model
+        event = hook_event({"hook_event_name": "SessionStart"}, os.environ, str(machine.project))
+        assert launch_model(event) == model
         child.kill()
 
 

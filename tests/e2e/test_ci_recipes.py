@@ -106,8 +106,9 @@ class Job:
         self.state = dict(f"STATE_{line}".split("=", 1) for line in self._lines("GITHUB_STATE"))
         return done
 
-    def claude_code_action(self, model):
-        return self.rig.run(model, wrap=[sys.executable, "-c", CLAUDE_CODE_ACTION], env=self.env)
+    def claude_code_action(self, model, **options):
+        wrap = [sys.executable, "-c", CLAUDE_CODE_ACTION]
+        return self.rig.run(model, wrap=wrap, env=self.env, **options)
 
     def end(self):
         done, self.state = self._node("post", self.state), {}
@@ -181,12 +182,19 @@ def test_a_bare_step_fails_the_job(rig, job):
     assert f"Session {outcome.session_id}" in summary
 
 
-@pytest.mark.parametrize(("runner", "code"), [("github-hosted", 3), ("self-hosted", 4)])
-def test_an_older_claude_code_is_stopped_or_else_reported(job, older_claude, runner, code):
-    job.env |= {"RUNNER_ENVIRONMENT": runner, "RIG_CLAUDE": str(older_claude("2.1.247"))}
+def test_an_older_claude_code_is_stopped_on_a_hosted_runner(job, older_claude):
+    job.env |= {"RUNNER_ENVIRONMENT": "github-hosted", "RIG_CLAUDE": str(older_claude("2.1.247"))}
     job.begin(budget=0.008)
     outcome = job.claude_code_action("five-commands")
-    assert (job.end()[0], len(outcome.requests)) == (code, 2 if code == 3 else 6)
+    assert (job.end()[0], len(outcome.requests)) == (3, 2)
+
+
+def test_on_another_runner_it_is_ended_and_reported(job, older_claude):
+    job.env |= {"RUNNER_ENVIRONMENT": "self-hosted", "RIG_CLAUDE": str(older_claude("2.1.247"))}
+    job.begin(budget=1)
+    outcome = job.claude_code_action("runaway", lifelike=True)
+    assert (job.end()[0], outcome.hit_cap) == (4, False)
+    assert 1 <= outcome.billed < 2
 
 
 def test_a_damaged_download_or_a_missing_limit_fails_at_once(job, release):
