@@ -46,15 +46,16 @@ def is_tracked(root: str, path: str) -> bool | None:
 def stray_link(root: str, path: str) -> str | None:
     """A link on the way to `path` that would lead a write out of the project `root`, and that the
     user may not have made: git has it, or there is no git to ask."""
+    places = {step: os.path.join(root, os.path.normpath(step)) for step in _steps(root, path)}
+    if not (links := {step: place for step, place in places.items() if os.path.islink(place)}):
+        return None
     real, top = os.path.realpath(path), repository_of(root) or os.path.realpath(root)
     inside = _steps(top, real)
     if top == home_folder() or (inside and inside[0].casefold() != ".git"):
         return None
-    for step in _steps(root, path):
-        link = os.path.join(root, os.path.normpath(step))
+    for step, link in links.items():
         # `init` replaces its record unread, and a user has no reason to link it.
-        is_record = step == ".brake/install.json"
-        if os.path.islink(link) and (is_record or is_tracked(root, link) is not False):
+        if step == ".brake/install.json" or is_tracked(root, link) is not False:
             return link
     return None
 
