@@ -13,7 +13,7 @@ from toolchain import ROOT, development_tools, enter_release_tools, run
 
 BIOME = "2.4.10"
 TYPESCRIPT = "5.9.3"
-_SOURCE = ROOT / "python" / "brake" / "install" / "mod" / "brake.ts"
+_SOURCE = ROOT / "python" / "brake" / "install" / "mod"
 _TESTS = ROOT / "tests" / "mod"
 
 
@@ -31,7 +31,8 @@ def _plugin_with_types(home: Path) -> Path:
     """Claude Code writes its declarations, and a tsconfig.json, into a plugin that it is given."""
     plugin = home / "plugin"
     shutil.copytree(ROOT / "plugin" / "hooks", plugin / "hooks")
-    shutil.copy(_SOURCE, plugin / "hooks")
+    for module in _SOURCE.glob("*.ts"):
+        shutil.copy(module, plugin / "hooks")
     (plugin / "hooks" / "hooks.json").write_text('{"modules": ["./brake.ts"]}')
     (plugin / ".claude-plugin").mkdir()
     (plugin / ".claude-plugin" / "plugin.json").write_text('{"name": "brake-mod"}')

@@ -3,6 +3,7 @@
 
 import type { Child, EngineInterface, HttpInit, Register, TurnStepInput } from "claude-code";
 import { command } from "./command.ts";
+import { isParked, type Question, registerQuestion, setParked } from "./question.ts";
 
 type Event = Record<string, unknown>;
 type Answer = {
@@ -15,7 +16,9 @@ type Answer = {
   ask_again?: boolean;
   wait?: string;
   status?: string;
-  question?: { text: string; options: Record<string, unknown> };
+  question?: Question;
+  model?: string;
+  resume?: string;
   parks?: boolean;
   idle?: boolean;
 };
@@ -48,8 +51,8 @@ let child: Child | undefined;
 let unread = "";
 let lastId = 0;
 let inLine: Promise<unknown> = Promise.resolve();
-let asked: { about: string; close?: () => void } | undefined;
-const parked = new Set<Event>();
+/** The prompt to send once the turn has ended and the conversation is compacted. */
+let resume: string | undefined;
 const steps = new Map<string, Step>();
 const compacting = new Set<string>();
 /** The requests that have been, or may have been, found not to fit. No error lets one out. */
@@ -136,12 +139,7 @@ async function decide($: EngineInterface, request: string, event: Event, signal:
   try {
     while (answer.wait) {
       keptBack.add(request);
-      showParked($, event, answer.status);
-      if (answer.question && asked?.about !== answer.wait) {
-        asked?.close?.();
-        asked = { about: answer.wait };
-        putQuestion($, event, answer.question).catch(() => {});
-      }
+      showParked($, event, answer);
       const input = `${JSON.stringify({ ...event, waiting: answer.wait })}\n`;
       let output = "";
       for await (const piece of $.process.spawn({ argv: command($.plugin.root), env, input })) {
@@ -153,31 +151,24 @@ async function decide($: EngineInterface, request: string, event: Event, signal:
     keptBack.delete(request);
     return answer;
   } finally {
-    showParked($, event, undefined);
+    showParked($, event, {});
   }
 }
 
-/** The status and the question last while any agent is parked. One that waits its turn is not. */
-function showParked($: EngineInterface, event: Event, status: string | undefined): void {
-  if (status) {
-    parked.add(event);
-    $.ui.status(status);
-  } else if (parked.delete(event) && !parked.size) {
-    $.ui.status(undefined);
-    asked?.close?.();
-    asked = undefined;
-  }
+/** An agent that only waits its turn shows nothing. */
+function showParked($: EngineInterface, event: Event, { status, question }: Answer): void {
+  if (!status && !question && !isParked(event)) return;
+  const answer = (choice: unknown, text?: string) =>
+    ask($, { ...event, hook_event_name: "ModChoice", choice, text });
+  $.ui.status(setParked(event, status || question ? { status, question, answer } : undefined));
+  $.ui.invalidate("ui.render");
 }
 
-/** Esc takes the first option, which stops. Free text takes none, so the agents stay parked. */
-async function putQuestion($: EngineInterface, event: Event, question: Answer["question"] & {}) {
-  const options = new Map(Object.entries(question.options));
-  const [mine, labels] = [asked, [...options.keys()]];
-  const chosen = await $.ui
-    .ask(question.text, { options: labels, header: "brake" })
-    .catch(() => {});
-  const choice = options.get(chosen ?? labels[0] ?? "");
-  if (choice && asked === mine) await ask($, { ...event, hook_event_name: "ModChoice", choice });
+/** If compacting fails, the prompt meets the limit and brings the question back. */
+async function compactAndResume($: EngineInterface, text: string): Promise<void> {
+  await $.session.compact().catch((error) => $.ui.log(`brake could not compact: ${error}`));
+  resume = undefined;
+  $.prompt.submit({ text }).catch(() => {});
 }
 
 async function report($: EngineInterface, event: Event, fields: Event): Promise<void> {
@@ -264,11 +255,18 @@ export const register: Register = (on) => {
     for (;;) {
       const total_usd = (await $.session.usage()).cost?.usd;
       const admitted = await decide($, request, { ...event, total_usd }, next.signal);
+      if (admitted.resume) {
+        resume = admitted.resume;
+        await $.turn.abort({ turnId: e.turnId });
+        return yield* answerWith(e, "");
+      }
       if (admitted.refusal) return yield* answerWith(e, admitted.refusal);
-      const step: Step = { admitted, sends: 0, facts: { model: e.model, sent_ms: Date.now() } };
+      // A chosen model goes by an alias, so its response has to name it.
+      const facts = { model: admitted.model ? undefined : e.model, sent_ms: Date.now() };
+      const step: Step = { admitted, sends: 0, facts };
       steps.set(agent_id, step);
       try {
-        const response = next(e);
+        const response = next(admitted.model ? { ...e, model: admitted.model } : e);
         for await (const chunk of response) if (!step.askAgain) yield chunk;
         if (step.askAgain) {
           keptBack.add(request);
@@ -340,7 +338,7 @@ export const register: Register = (on) => {
     if (idle) return next(e);
     const agent_id = e.agentId ?? "";
     const ahead = e.trigger === "precompute";
-    if (e.trigger !== "manual") {
+    if (e.trigger !== "manual" && !resume) {
       const event = await withSession($, "ModCompaction", { agent_id, ahead });
       const { refusal } = await decide($, `compact ${agent_id}`, event, next.signal);
       if (refusal) return { skip: refusal };
@@ -360,19 +358,13 @@ export const register: Register = (on) => {
     return refusal && !next.called && e.trigger !== "manual" ? { skip: refusal } : next(e);
   });
 
-  // Answering in its place is the one way to close a question that a raise has made moot.
-  on("tool.call", { tool: "AskUserQuestion" }, ($, e, next) => {
-    if (idle || next.origin.plugin !== $.plugin.name) return next(e);
-    const moot = new Promise<void>((resolve) => {
-      if (asked) asked.close = resolve;
-      else resolve();
-    });
-    return Promise.race([next(e), moot.then(() => ({ deny: "The limit has changed." }))]);
-  }).catch((_, e, next) => next(e));
-
   on("turn.complete", async ($, e, next) => {
     if (!idle)
       await report($, await withSession($, "ModTurnEnd", {}), { agent_id: e.agentId ?? "" });
-    return next(e);
+    const result = await next(e);
+    if (resume && !e.agentId) await compactAndResume($, resume);
+    return result;
   }).catch((_, e, next) => next(e));
+
+  registerQuestion(on);
 };

@@ -47,6 +47,10 @@ class Mod:
     """The agents whose next request was found not to fit."""
     refusals: dict[tuple[str, str], str] = field(default_factory=dict)
     """By agent, what it was given in place of its latest answer."""
+    caps: dict[tuple[str, str], int | None] = field(default_factory=dict)
+    """By agent, the cap on the output of its request in flight."""
+    outputs: dict[tuple[str, str], list[int]] = field(default_factory=dict)
+    """By agent, the tokens in its recent answers."""
 
 
 @dataclass(kw_only=True)

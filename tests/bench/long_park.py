@@ -34,12 +34,12 @@ def main(minutes: float) -> None:
         try:
             terminal.wait_idle()
             terminal.submit("Run the checks.")
-            terminal.wait_for("What now?")
+            terminal.wait_for("0: Stop")
             time.sleep(60)
             before = {name: len(session.requests) for name, session in sessions.items()}
             time.sleep(60 * (minutes - 1))
             assert before == {name: len(session.requests) for name, session in sessions.items()}
-            terminal.press("4")
+            terminal.answer("1")
             rig.brake("raise", 2, "--session-id", sessions["-p"].session_id)
             terminal.wait_until(lambda: len(terminal.requests) > before["terminal"])
             for name, session in sessions.items():

@@ -1,6 +1,7 @@
 """At a limit, agents park until a person decides or the limit lifts."""
 
 import os
+import re
 import signal
 import time
 from decimal import Decimal
@@ -8,8 +9,9 @@ from decimal import Decimal
 import pytest
 
 from rig import scenarios
+from rig.scenarios import ToolCall
 
-QUESTION = "What now?"
+QUESTION = "0: Stop"
 TURNS = 8
 
 
@@ -52,48 +54,41 @@ def asked(rig, model=worker, ceiling=0.35):
     return terminal
 
 
-def answer(terminal, key):
-    """Claude Code ignores keys in a dialog's first moments, lest they were meant for the prompt."""
-    deadline = time.monotonic() + 60
-    while QUESTION in terminal.screen:
-        assert time.monotonic() < deadline, terminal.screen
-        time.sleep(1)
-        terminal.press(key * (QUESTION in terminal.screen))
-        time.sleep(1)
-
-
 def test_three_subagents_park_one_key_adds_money_and_all_finish(rig):
     terminal = asked(rig, FANOUT, 0.6)
     wait_until_workers_park(rig, terminal)
     assert billed(terminal) <= Decimal("0.6")
     assert (rig.machine.project / "notified").read_text().count('"event":"parked"') == 1
 
-    answer(terminal, "4")
+    terminal.answer("1")
     terminal.wait_until(lambda: len(finished(terminal)) == 3, "all three to finish")
     outcome = terminal.finish()
     assert outcome.tools_run == 3 * TURNS
     assert not outcome.heard("wrap up")
 
 
-@pytest.mark.parametrize("key", ["\r", "\x1b"], ids=["Enter", "Esc"])
-def test_enter_and_esc_add_no_money_and_get_out(rig, key):
+def test_stopped_subagents_hand_over_their_work_and_go_on_after_a_raise(rig):
+    def parent(chat):
+        ids = re.findall(r"SendMessage to (\w+) resumes", str(chat.body["messages"]))
+        if "Resume them" not in chat.newest:
+            return scenarios.done(chat)
+        calls = (ToolCall("SendMessage", {"to": each, "message": "Go on."}) for each in set(ids))
+        return scenarios.Reply("Resuming.", tuple(calls))
+
+    terminal = asked(rig, scenarios.fanout(worker, parent), 0.6)
+    wait_until_workers_park(rig, terminal)
+    terminal.answer("0")
+    terminal.wait_idle()
+    rig.brake("raise", 5)
+    terminal.submit("Resume them.")
+    terminal.wait_until(lambda: len(finished(terminal)) == 3, "all three to finish")
+    outcome = terminal.finish()
+    assert outcome.heard("- called Bash: mktemp")
+    assert outcome.tools_run <= 3 * TURNS  # None began anew.
+
+
+def test_a_typed_raise_applies_once_and_at_once(rig):
     terminal = asked(rig)
-    before = len(terminal.requests)
-    answer(terminal, key)
-    assert len(terminal.finish().requests) == before
-    assert rig.receipts()[0]["raised_usd"] == {}
-
-
-def test_after_free_text_a_typed_raise_applies_once_and_at_once(rig):
-    terminal = asked(rig)
-    time.sleep(2)
-    terminal.press("5")
-    terminal.wait_for("\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT} 5.")
-    terminal.press("add $100")
-    terminal.wait_for("add $100")
-    answer(terminal, "\r")
-    terminal.wait_until(lambda: parked(rig) == {"main"}, "the agent to park")
-
     terminal.submit("/brake raise 2")
     terminal.wait_for("when you typed it")
     assert finished(terminal) == {"main"}
@@ -101,12 +96,21 @@ def test_after_free_text_a_typed_raise_applies_once_and_at_once(rig):
     assert rig.receipts()[0]["raised_usd"] == {"session": 2}
 
 
-@pytest.mark.parametrize(("key", "said"), [("2", "partial results"), ("3", "All checks are done")])
-def test_the_rest_can_be_used_to_wrap_up_or_to_finish(rig, key, said):
-    terminal = asked(rig, scenarios.cooperative(worker))
-    answer(terminal, key)
-    terminal.wait_for(said)
-    assert terminal.finish().billed <= Decimal("0.35")
+def test_two_terminals_need_one_answer_and_a_late_key_adds_nothing(rig):
+    rig.brake("init", "--day", 0.1)
+    first, second = (rig.terminal(scenarios.done, (24, 80)) for _ in range(2))
+    for terminal in (first, second):
+        terminal.submit("Run the checks.")
+        terminal.wait_for(QUESTION)
+    added = float(re.search(r"1: Add \$([\d.]+)", first.screen)[1])
+
+    first.answer("1", "All checks are done.")
+    second.press("1")
+
+    second.wait_for("All checks are done.")
+    second.wait_idle()
+    assert QUESTION not in second.screen
+    assert rig.json("show")["budgets"]["day"]["raised_usd"] == added
 
 
 def test_under_wait_they_finish_after_a_raise_from_another_process(rig):

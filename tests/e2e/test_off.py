@@ -41,7 +41,7 @@ def test_the_question_closes_and_later_prompts_go_through(rig):
     terminal = rig.terminal(worker, lifelike=True)
     terminal.wait_idle()
     terminal.submit("Run the checks.")
-    terminal.wait_for("What now?")
+    terminal.wait_for("0: Stop")
 
     rig.brake("off")
 

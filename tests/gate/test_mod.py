@@ -1,7 +1,6 @@
 """The mod asks about each request, and the hooks leave one to it only while its pipe is open."""
 
 import json
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -94,7 +93,7 @@ def test_a_hook_leaves_parking_to_the_mod_with_the_input_that_it_saw(machine, cl
     result = [{"tool_use_id": main.tool_use_id, "tool_response": "x" * 100_000}]
     assert claude.hook("PostToolBatch", main, tool_calls=result) == {}
     answer = mod.ask("ModRequest", main, model=MODEL)
-    assert next(iter(answer["question"]["options"])) == "Stop"
+    assert answer["question"]["lines"][0].startswith("At the session limit")
     assert holds() == []
 
 
@@ -134,37 +133,6 @@ def test_a_second_copy_of_the_mod_stays_idle(machine, claude, mod):
     assert ("idle" in mod.started, second.started["idle"]) == (False, True)
 
 
-@pytest.mark.parametrize(("most", "offer"), [(0, "Stay parked"), (0.25, "Add $0.25")])
-def test_the_question_offers_no_more_than_may_be_raised(machine, claude, mod, main, most, offer):
-    printed("set", "max_raise", most, "--user")
-    side_spend(main, 1.9)
-    *_, last = mod.ask("ModRequest", main, model=MODEL)["question"]["options"]
-    assert last.startswith(offer)
-
-
-def test_the_question_names_every_raise_and_the_next_request_once(machine, claude, mod, main):
-    machine.configure(session=2, day=2.25)
-    side_spend(main, 1.9)
-    question = mod.ask("ModRequest", main, model=MODEL)["question"]
-    assert (question["text"].count("is spent"), question["text"].count("could cost")) == (2, 1)
-    assert list(question["options"])[-1] == "Add $1.50 → $3.50 (session), $1.50 → $3.75 (day)"
-
-
-@pytest.mark.parametrize(
-    ("used", "offer"),
-    [
-        (98, "Add 10 points → 100%"),
-        (100, "Add 15 points → 105%, which is paid usage past the plan"),
-    ],
-)
-def test_the_question_never_leads_past_the_plan_unsaid(machine, claude, mod, main, used, offer):
-    machine.configure(plan_5h=90)
-    resets = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
-    limits = [{"kind": "five_hour", "percentUsed": used, "resetsAt": resets}]
-    mod.ask("ModResponse", main, model=MODEL, usage=USAGE, rateLimits=limits)
-    assert list(mod.ask("ModRequest", main, model=MODEL)["question"]["options"]) == ["Stop", offer]
-
-
 def test_parking_at_the_hour_says_that_it_ends_by_itself(machine, claude, mod, main):
     machine.configure(hour=2)
     side_spend(main, 1.9)
@@ -185,15 +153,6 @@ def test_nobody_is_parked_for_a_question_that_claude_code_would_not_show(
     assert "refusal" in mod.ask("ModRequest", main, model=MODEL)
     claude.hook("UserPromptSubmit", main, prompt="Go on.", permission_mode="default")
     assert "question" in mod.ask("ModRequest", main, model=MODEL)
-
-
-def test_an_answer_to_a_question_that_is_over_adds_nothing(machine, claude, mod, main):
-    side_spend(main, 1.9)
-    *_, add = mod.ask("ModRequest", main, model=MODEL)["question"]["options"].values()
-    for _ in range(2):
-        mod.ask("ModChoice", main, choice=add)
-    budget = as_json("show", "--session-id", main.session_id)["budgets"]["session"]
-    assert budget["raised_usd"] == 1.5
 
 
 def test_compaction_is_gated_but_a_typed_one_gets_through(machine, claude, mod, main):

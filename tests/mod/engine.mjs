@@ -42,7 +42,6 @@ class Engine {
         log: (text) => this.logged.push(text),
         status() {},
         invalidate() {},
-        ask: () => new Promise(() => {}),
       },
       session: {
         id: async () => "session",

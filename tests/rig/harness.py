@@ -115,9 +115,9 @@ class Rig:
             terminal.enter(line)
         return terminal.finish()
 
-    def terminal(self, model: str | Model = "runaway", **options) -> Terminal:
-        """Open the TUI. Takes the options of `_launch`."""
-        terminal = Terminal(self._launch(model, **options))
+    def terminal(self, model: str | Model = "runaway", size=(), **options) -> Terminal:
+        """Open the TUI, `size` in rows and columns. Takes the options of `_launch`."""
+        terminal = Terminal(self._launch(model, **options), *size)
         self.sessions.append(terminal)
         return terminal
 

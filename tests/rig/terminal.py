@@ -12,11 +12,12 @@ from typing import Any
 import pyte
 
 from rig.outcome import Outcome
-from rig.session import Session
+from rig.session import Launch, Session
 
 ROWS, COLUMNS = 150, 500  # roomy, so that messages neither wrap nor scroll away
 _INPUT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
 _SETTLE_MS = 500  # the CLI is idle for an instant before a background result wakes it
+_QUESTION_SETTLES_SECONDS = 0.5  # and the CLI waits 0.4 before it takes a digit
 
 
 class Terminal(Session):
@@ -25,11 +26,15 @@ class Terminal(Session):
     _last_screen: str | None = None
     _session_id: str | None = None
 
+    def __init__(self, launch: Launch, rows: int = ROWS, columns: int = COLUMNS) -> None:
+        self._rows, self._columns = rows, columns
+        super().__init__(launch)
+
     @property
     def screen(self) -> str:
         """The text on the screen, without blank lines and rules."""
         with self._drawing:
-            rows = [self._screen.buffer[row] for row in range(ROWS)]
+            rows = [self._screen.buffer[row] for row in range(self._rows)]
             lines = ["".join(r[x].data for x in range(max(r, default=-1) + 1)) for r in rows]
         return "\n".join(" ".join(line.split()) for line in lines if line.strip(" ─"))
 
@@ -71,6 +76,16 @@ class Terminal(Session):
         self.press("\r")
         return pressed
 
+    def answer(self, key: str, then: str = "") -> None:
+        """Press an option of brake's question, which ignores keys in its first moments."""
+        self.wait_for(f"{key}: ")
+        time.sleep(_QUESTION_SETTLES_SECONDS)
+        self.press(key)
+        self.wait_until(
+            lambda: then in self.screen if then else f"{key}: " not in self.screen,
+            f"the answer {key} to be taken",
+        )
+
     def press(self, keys: str) -> None:
         os.write(self._keyboard, keys.encode())
 
@@ -90,8 +105,8 @@ class Terminal(Session):
 
         self._keyboard, tty = os.openpty()
         self._tty = os.fdopen(tty, "rb", buffering=0)
-        termios.tcsetwinsize(tty, (ROWS, COLUMNS))
-        self._screen = pyte.Screen(COLUMNS, ROWS)
+        termios.tcsetwinsize(tty, (self._rows, self._columns))
+        self._screen = pyte.Screen(self._columns, self._rows)
         self._drawing = threading.Lock()
         threading.Thread(target=self._draw, daemon=True).start()
         # A session leader that opens a terminal by name makes it its controlling terminal.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from brake._core import Hold
 from brake.budget.estimate import LONG_OUTPUT, without_reserve
 from brake.budget.facts import SPAWNING, Action, Facts
-from brake.budget.gauge import Ceiling, Gauge, Tally
+from brake.budget.gauge import Ceiling, Choice, Gauge, Tally
 from brake.budget.outcome import Go, NewHold, Outcome, Park, Refusal, Wait
 from brake.budget.projection import Outlook, Projection
 
@@ -22,15 +22,16 @@ _SIDE_OUTPUT = 1_000
 
 def decide(facts: Facts, gauges: Sequence[Gauge]) -> Outcome:
     outlook = Outlook(facts)
+    gauges = [gauge for gauge in gauges if facts.choices.get(gauge.key) != Choice.GO_ON]
     every, cap, crowded = _project(outlook, gauges)
     enforced = [each for each in every if each.gauge.policy.enforced]
     if facts.can_wait_for_transcript and _transcript_matters(outlook, enforced):
         return Wait()
-    if causes := [each for each in enforced if each.refuses or each.choice == "stop"]:
+    if causes := [each for each in enforced if each.refuses or each.choice == Choice.STOP]:
         return _refuse(facts, causes)
     # One question is for all agents, so those that still fit leave the rest to its answer.
     beside = facts.parked_on if (facts.action, facts.at_limit) == (Action.REQUEST, "ask") else ()
-    if causes := [each for each in enforced if each.parks and each.gauge.key in beside]:
+    if causes := [each for each in enforced if each.parks_all and each.gauge.key in beside]:
         return Park(causes)
     if facts.action == Action.STOP_LOOP:
         return Go()  # No request may follow at all, so nothing is held or waited for.
@@ -63,11 +64,11 @@ def _output_cap(facts: Facts, capping: Sequence[Projection]) -> tuple[int, list[
         left = each.gauge.ceiling - each.spent
         alone, now = (left - each.input) // rate, (left - each.held - each.input) // rate
         # An answer that is cut short is paid for twice, so a turn is worth waiting for.
-        if now < min(alone, facts.output_limit, LONG_OUTPUT):
+        if now < min(alone, facts.output_limit, max(LONG_OUTPUT, each.least_output)):
             crowded.append(each)
         # A fair part leaves the other agents theirs, and room for last answers.
         fair = ((left - each.landing) // each.spenders - each.input) // rate
-        tokens = min(tokens, now, max(fair, LONG_OUTPUT))
+        tokens = min(tokens, now, max(fair, LONG_OUTPUT, each.least_output))
     return tokens, crowded
 
 
@@ -85,7 +86,7 @@ def _transcript_matters(outlook: Outlook, enforced: Sequence[Projection]) -> boo
 def _refuse(facts: Facts, causes: Sequence[Projection]) -> Park | Refusal:
     if facts.action != Action.SIDE and all(cause.parks for cause in causes):
         return Park(causes)
-    if any(cause.choice == "stop" for cause in causes):
+    if any(cause.choice == Choice.STOP for cause in causes):
         return Refusal(causes, remark="You chose to stop.")
     if facts.action == Action.STOP_LOOP:
         return Refusal(causes, remark="A Stop hook was keeping it going.")

@@ -29,6 +29,8 @@ SHORT_CACHE_MS = 300_000
 LONG_OUTPUT = 16_000
 LEAST_OUTPUT = 4_000
 """A lower cap would cut too many answers to be useful."""
+RECENT_ANSWERS = 5
+"""The median of this many is an agent's usual answer."""
 _COLD_OUTPUT = 8_000
 _WARM_OUTPUT = 6_000
 _OUTPUT_BESIDE_A_MISS = 4_000
@@ -145,6 +147,11 @@ def without_reserve(lookahead: str) -> str:
 
 def context_of(request: Request | Usage) -> int:
     return request.input + request.cache_read + request.cache_write_5m + request.cache_write_1h
+
+
+def expires_ms(thread: PastRequests) -> int:
+    """When `has_expired` turns true."""
+    return thread.latest.at_ms + (thread.cache_ttl_ms or SHORT_CACHE_MS) - _EXPIRY_MARGIN_MS
 
 
 def has_expired(cache_ttl_ms: int, idle_ms: int) -> bool:

@@ -77,6 +77,8 @@ class Facts:
     at_limit: str = "wrap_up"
     """As it can be carried out: without the mod, nobody can park."""
     choices: Mapping[str, str] = field(default_factory=dict)
-    """By gauge key, the user's answer at that limit: `rest`, `wrap_up` or `stop`."""
+    """By gauge key, the user's answer at that limit, a `Choice`."""
+    usual_output: int = 0
+    """Tokens in the agent's recent answers, as the mod has counted them."""
     parked_on: Sequence[str] = ()
     """Keys of the gauges that another agent of the session does not fit."""

@@ -1,7 +1,8 @@
 """How one limit stands. Limits make gauges, `decide` and every view read them, none changes one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
 from typing import Literal
 
 from brake._core import Hold, Prices
@@ -22,6 +23,39 @@ class Policy:
         return self.mode != "warn"
 
 
+class Choice(StrEnum):
+    """What a person can answer."""
+
+    ADD = "add"
+    TYPE = "type"
+    """An amount to add, which is then to be confirmed."""
+    COMPACT = "compact"
+    REST = "rest"
+    WRAP_UP = "wrap_up"
+    WAIT = "wait"
+    STOP = "stop"
+    GO_ON = "go_on"
+    """Gauges with that key bind no more."""
+    CHEAPER = "cheaper"
+    REFUSE = "refuse"
+    """The gauge refuses, as it does where nobody can be asked."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A question that offers no raise."""
+
+    lines: Sequence[str]
+    """The first is the title. Each should fit 67 columns."""
+    answers: Mapping[Choice, str]
+    """With their labels."""
+    patience_ms: int = 0
+    """After this long `unanswered` applies; 0 waits for ever."""
+    unanswered: Choice = Choice.REFUSE
+    cheaper: str = ""
+    """The model that `Choice.CHEAPER` gives new subagents."""
+
+
 @dataclass(eq=False)
 class Gauge:
     name: str
@@ -33,6 +67,8 @@ class Gauge:
     _: KW_ONLY
     add: Callable[[int, str], None] | None = None
     """Raises the ceiling for now, once for each request id. Agents park only where it can."""
+    ask: Ask | None = None
+    """Where a person can be asked, an agent that it refuses parks alone for this question."""
     raised: int = 0
     """The part of the ceiling that raises have added."""
     subagents_only: bool = False

@@ -3,10 +3,11 @@
 from brake._core import Prices
 from brake.budget.estimate import LEAST_OUTPUT, Estimate, NextRequest, without_reserve
 from brake.budget.facts import ANSWER_WRITE_MS, Action, Facts
-from brake.budget.gauge import Ceiling, Gauge, Tally
+from brake.budget.gauge import Ceiling, Choice, Gauge, Tally
 
 _MOST_LANDING_PART = 5
 _MOST_SIBLINGS_PART = 4
+_STILL_PARKING = ("", Choice.REST, Choice.WAIT)
 
 
 class Outlook:
@@ -44,6 +45,8 @@ class Projection:
     """The part of `estimate` that a cap on the output does not bound."""
     spenders = 1
     caps = False
+    least_output = LEAST_OUTPUT
+    """The lowest cap that the request may get."""
     landing = 0
     """What to keep back for last answers; 0 for no soft landing."""
     for_parent = 0
@@ -52,15 +55,17 @@ class Projection:
     _before_landing = 0
 
     def __init__(self, gauge: Gauge, outlook: Outlook, *, caps: bool = False) -> None:
-        facts = self._facts = outlook.facts
+        facts = self.facts = outlook.facts
         self.gauge = gauge
         self.spent = gauge.spent
         self.cost = outlook.cost_at(gauge.policy.prices)
         self.choice = facts.choices.get(gauge.key, "")
         can_park = gauge.add is not None and not gauge.subagents_only
-        self.parks = can_park and facts.at_limit != "wrap_up" and self.choice in ("", "rest")
+        self.parks_all = can_park and facts.at_limit != "wrap_up" and self.choice in _STILL_PARKING
+        asks = gauge.ask is not None and facts.at_limit == "ask" and not self.choice
+        self.parks = self.parks_all or asks
         self.lookahead = gauge.policy.lookahead
-        if gauge.subagents_only or self.choice in ("rest", "wrap_up"):
+        if gauge.subagents_only or self.choice in (Choice.REST, Choice.WRAP_UP):
             self.lookahead = without_reserve(self.lookahead)
         lands = facts.action == Action.REQUEST and self.lookahead != "off" and not self.parks
         if isinstance(gauge, Tally):
@@ -70,6 +75,9 @@ class Projection:
                 self._look_ahead(gauge, outlook, lands=lands and not gauge.refills)
                 if caps and self.cost.output_rate and gauge.policy.enforced and not gauge.refills:
                     self._allow_for_a_cap(gauge, outlook)
+                if self.choice == Choice.REST and facts.action == Action.REQUEST:
+                    self.input += self._kept_from_the_rest
+                    self.estimate += self._kept_from_the_rest
             if gauge.refills:
                 # Spend that has filled it since its limit last asked only means asking again.
                 self.held, self.spent = self.held + self.spent, 0
@@ -84,7 +92,37 @@ class Projection:
 
     @property
     def refuses(self) -> bool:
+        if isinstance(self.gauge, Tally) and self.choice == Choice.WRAP_UP:
+            return self._has_had_last_answer or self.facts.action == Action.SPAWN
         return self.is_spent or self.spent + self.estimate > self.gauge.ceiling
+
+    @property
+    def _has_had_last_answer(self) -> bool:
+        key, checkpoint = self.facts.asked_to_wrap_up or ("", "")
+        return key == self.gauge.key and checkpoint != self.facts.checkpoint
+
+    @property
+    def room_to_wrap_up(self) -> int:
+        """A parked request goes out as it is, so each agent's last answer is the one after."""
+        cost, family = self.cost, self.facts.family
+        room = cost.tight + (cost.input_under("tight") if cost.cold else cost.usual)
+        if family:
+            room += family.siblings * (cost.usual + cost.summary)
+            if family.parent:
+                room += Estimate(family.parent, self.gauge.policy.prices, self.facts.now_ms).tight
+        return room
+
+    @property
+    def _kept_from_the_rest(self) -> int:
+        """More than is needed now, as the next request makes the context longer."""
+        return self.room_to_wrap_up + self.cost.summary
+
+    @property
+    def fits_the_rest(self) -> bool:
+        """Whether giving up the reserve would admit this request, and a last answer after it."""
+        if not isinstance(self.gauge, Ceiling) or self.choice == Choice.REST:
+            return False
+        return self.spent + self.cost.tight + self._kept_from_the_rest <= self.gauge.ceiling
 
     @property
     def is_held_up(self) -> bool:
@@ -96,7 +134,7 @@ class Projection:
     def is_landing(self) -> bool:
         """After the next request there may be no room for a last answer."""
         needed = self.spent + self._before_landing + self.landing
-        return self.landing > 0 and (needed > self.gauge.ceiling or self.choice == "wrap_up")
+        return self.landing > 0 and (needed > self.gauge.ceiling or self.choice == Choice.WRAP_UP)
 
     @property
     def is_shared(self) -> bool:
@@ -110,11 +148,11 @@ class Projection:
     @property
     def fits_compacted(self) -> bool:
         """Whether compacting, and a request after it, would need less than this request does."""
-        request, prices = self._facts.request, self.gauge.policy.prices
+        request, prices = self.facts.request, self.gauge.policy.prices
         if not (self.estimate and request.main and request.thread):
             return False
         smaller = NextRequest(request.models, request.thread, compacted=True)
-        needed = self.cost.tight + Estimate(smaller, prices, self._facts.now_ms).safe
+        needed = self.cost.tight + Estimate(smaller, prices, self.facts.now_ms).safe
         return needed < self.estimate and self.spent + needed <= self.gauge.ceiling
 
     def has_reached(self, percent: float) -> bool:
@@ -158,7 +196,9 @@ class Projection:
         siblings = facts.family.siblings if facts.family and not gauge.own else 0
         self.caps, self.spenders = True, 1 + max(siblings, len(gauge.holds))
         self.input = cost.input_under(self.lookahead) + outlook.unwritten
-        self.estimate = self.input + min(LEAST_OUTPUT, facts.output_limit) * cost.output_rate
+        if self.parks_all and facts.at_limit == "ask" and self.choice != Choice.REST:
+            self.least_output = max(LEAST_OUTPUT, facts.usual_output)
+        self.estimate = self.input + min(self.least_output, facts.output_limit) * cost.output_rate
 
     def _own_room(self, facts: Facts) -> int:
         """What to keep back so that a last answer is still admitted after the next request."""

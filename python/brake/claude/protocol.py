@@ -33,7 +33,7 @@ from brake.events.event import (
     TurnEnd,
     Windows,
 )
-from brake.events.reply import Reply
+from brake.events.reply import Question, Reply
 
 HOOK_TIMEOUTS = {
     "SessionStart": 10,
@@ -63,6 +63,7 @@ _PLAIN_MOD_EVENTS = {
 }
 # Begins the answer that the mod gives when it cannot reach brake: see `afterError` in brake.ts.
 _MOD_FAILURE = "brake's mod failed ("
+_ON_ESCAPE = "Press a number alone to answer. Ctrl+C ends the turn."
 _MOST_CHARACTERS = 9_000  # Claude Code cuts strings at 10,000.
 
 
@@ -192,7 +193,13 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
         case "ModChoice":
             choice = fields.part("choice")
             amounts = {key: int(amount) for key, amount in choice.part("amounts").raw.items()}
-            return Answered(**own, choice=choice.text("action"), amounts=amounts)
+            return Answered(
+                **own,
+                choice=choice.text("action"),
+                amounts=amounts,
+                value=choice.text("value"),
+                text=fields.text("text"),
+            )
     return _PLAIN_MOD_EVENTS[name](**own) if name in _PLAIN_MOD_EVENTS else Event(**common)
 
 
@@ -235,22 +242,37 @@ def mod_answer(reply: Reply) -> dict[str, Any]:
     """See `Answer` in brake.ts."""
     said = {"say": [_shown(text) for text in reply.for_user]}
     if reply.refusal:
-        return said | {"refusal": _shown(reply.refusal)}
+        return (
+            said
+            | {"refusal": _shown(reply.refusal)}
+            | ({"resume": reply.resume} if reply.resume else {})
+        )
     orders: dict[str, Any] = {
         "decided_for": reply.decided_for,
         "ask_again": reply.ask_again,
         "wait": reply.wait,
         "status": reply.status,
+        "question": reply.question and _drawn(reply.question),
+        "model": reply.model,
         "parks": reply.parks,
         "idle": reply.idle,
     }
-    if question := reply.question:
-        options = {
-            label: {"action": choice, "amounts": question.amounts}
-            for label, choice in question.choices.items()
-        }
-        orders["question"] = {"text": question.text, "options": options}
     return said | {"max_tokens": reply.max_tokens} | {k: v for k, v in orders.items() if v}
+
+
+def _drawn(question: Question) -> dict[str, Any]:
+    """See `Question` in question.ts."""
+    options = [
+        {
+            "key": each.key,
+            "label": _shown(each.label),
+            "note": _shown(each.note),
+            "field": each.field,
+            "choice": {"action": each.choice, "amounts": each.amounts, "value": each.value},
+        }
+        for each in question.options
+    ]
+    return {"lines": list(map(_shown, question.lines)), "options": options, "hint": _ON_ESCAPE}
 
 
 def _common(fields: _Fields, env: Mapping[str, str], cwd: str) -> dict[str, Any]:

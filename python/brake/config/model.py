@@ -208,6 +208,12 @@ class Config:
         choice("ask", "wrap_up", "wait"),
         "What happens at a limit. Unset: ask in the terminal, wrap_up elsewhere.",
     )
+    ask_at_subagents: int = setting(
+        COUNT,
+        "In the terminal, ask once when a turn reaches this many subagents; 0 is off.",
+        lambda new, old: new > 0 and (new < old or not old),
+        default=10,
+    )
     max_raise: int | None = setting(
         USD, "Most that raises may add to a ceiling in one session.", lower, "cap"
     )

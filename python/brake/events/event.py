@@ -205,11 +205,14 @@ class TurnEnd(ModEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class Answered(ModEvent):
-    """The user has answered the question at a limit."""
+    """The user has answered a question."""
 
     choice: str
     amounts: Mapping[str, int]
     """By gauge key, the raise that was offered."""
+    value: str
+    text: str
+    """What the user typed."""
 
 
 GATES = (Prompt, ToolCall, ToolResults)

@@ -1,6 +1,6 @@
 """The answer to one event, gathered from every step and rendered once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,11 +11,23 @@ class Failure(NamedTuple):
     """It refuses nothing, not even under `strict`."""
 
 
-class Question(NamedTuple):
-    text: str
-    choices: Mapping[str, str]
-    """By label. A bare Enter takes the first."""
+class Option(NamedTuple):
+    key: str
+    label: str
+    note: str
+    choice: str
     amounts: Mapping[str, int]
+    """By the key of each gauge that it is about, what it adds."""
+    value: str = ""
+    """Comes back with the choice."""
+    field: str = ""
+    """The label of a text that the person types first, if any."""
+
+
+class Question(NamedTuple):
+    lines: Sequence[str]
+    """The first is the title."""
+    options: Sequence[Option]
 
 
 @dataclass
@@ -39,6 +51,10 @@ class Reply:
     """Names what the agent waits for, and changes with it."""
     status: str = ""
     question: Question | None = None
+    model: str = ""
+    """The request goes to this one, which the user chose."""
+    resume: str = ""
+    """With a refusal: end the turn, compact, and then send this prompt."""
     parks: bool = False
     idle: bool = False
 

@@ -88,6 +88,8 @@ def waiting_reason(outcome: Wait | Park) -> str:
     names = " and ".join(dict.fromkeys(gauge.name.replace("machine_", "") for gauge in gauges))
     if not isinstance(outcome, Park):
         return f"other requests hold what is left of {names}"
+    if all(gauge.ask for gauge in gauges):
+        return f"parked at the {names} limit until you answer"
     until = "a raise"
     if all(gauge.resets_ms for gauge in gauges):
         until = f"{local_time(max(gauge.resets_ms for gauge in gauges))} or a raise"

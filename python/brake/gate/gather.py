@@ -136,12 +136,19 @@ class Gatherer:
             thinking_budget=thinking_budget,
             at_limit=at_limit(call),
             choices=state.all(CHOICE) if call.mod else {},
+            usual_output=self._usual_output(),
             parked_on=self._parked_on,
         )
         return facts, Checkpoint(now, self._thread_id, thread, others, facts)
 
     def _thread(self) -> Thread | None:
         return self.call.ledger.thread(self.call.session_id, self._thread_id, self.call.prices)
+
+    def _usual_output(self) -> int:
+        mod = self.call.mod
+        outputs = mod.outputs.get(self.call.agent, ()) if mod and self.action != Action.SIDE else ()
+        # One long answer alone is not usual.
+        return sorted(outputs)[(len(outputs) - 1) // 2] if len(outputs) > 1 else 0
 
     def _has_spent(self) -> bool:
         return spent(self.call.ledger, self.call.prices, OfSession(self.call.session_id)).total > 0

@@ -7,9 +7,8 @@ from typing import Any
 from brake._core import Ledger, LedgerDamaged, LedgerError
 from brake.base.clock import Clock
 from brake.context import Call
-from brake.state import session
+from brake.state import mod, session
 from brake.state.ledger import ledger_in_memory, ledger_path, open_ledger, replace_damaged
-from brake.state.mod import CHOICE, OUTPUT, PARKED
 
 _MOST_IDLE = 2
 _WAIT_MS = 2000
@@ -22,9 +21,15 @@ _CARRIED = (
     session.STOP_ANNOUNCED,
     session.WRAP_UP,
     session.NEW_INPUT,
-    CHOICE,
-    OUTPUT,
-    PARKED,
+    mod.CHOICE,
+    mod.OUTPUT,
+    mod.PARKED,
+    mod.TYPED,
+    mod.ASKED_AT,
+    mod.TURN_BEGAN,
+    mod.COMPACT_NEXT,
+    mod.CHEAPER,
+    mod.SWITCHED,
 )
 
 

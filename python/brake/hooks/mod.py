@@ -17,8 +17,10 @@ from brake.events.event import (
 from brake.gate.announce import announce
 from brake.gate.check import pass_gate, preview
 from brake.gate.gather import at_limit
+from brake.hooks.capping import note_answer, note_cap
+from brake.hooks.cheaper import switch_model
 from brake.hooks.commands import answer_queued
-from brake.hooks.parking import park
+from brake.hooks.parking import end_turn_to_compact, park, parked_for
 from brake.install.presence import is_switched_off
 from brake.state.mod import OUTPUT, PROTECTION
 from brake.state.session import MODEL, NEW_INPUT
@@ -40,12 +42,13 @@ def started(call: Call, event: ModStart) -> None:
 def before_request(call: Call, event: Request) -> None:
     reply = call.reply
     _note_protection(call)
+    switch_model(call, event)
     facts, outcome = pass_gate(call, Action.REQUEST, lambda each: _waits(call, event, each))
     if _is_released(event, outcome):
         return
     reply.parks = at_limit(call) != "wrap_up"
     if isinstance(outcome, Wait | Park):
-        reply.wait = _name(outcome)
+        reply.wait = _name(call, outcome)
     elif isinstance(outcome, Go):
         if call.mod:
             call.mod.counted.discard(call.agent)
@@ -55,7 +58,10 @@ def before_request(call: Call, event: Request) -> None:
             reply.decided_for = facts.output_limit, facts.thinking_budget
     announce(call, facts, outcome)
     if isinstance(outcome, Park):
-        park(call, facts, outcome)
+        park(call, outcome)
+    note_cap(call)
+    switch_model(call, event)
+    end_turn_to_compact(call, event)
 
 
 def before_send(call: Call, event: Send) -> None:
@@ -71,6 +77,7 @@ def before_send(call: Call, event: Send) -> None:
     _, outcome = pass_gate(call, Action.REQUEST, lambda _: False)
     if isinstance(outcome, Go):
         call.reply.max_tokens = outcome.max_tokens
+        note_cap(call)
     else:
         # Waiting here would time out, and a refusal would read as an error of the API.
         call.reply.ask_again = True
@@ -86,7 +93,7 @@ def before_side_request(call: Call, event: SideRequest) -> None:
     elif isinstance(outcome, Go):
         call.reply.max_tokens = outcome.max_tokens
     else:
-        call.reply.wait = _name(outcome)
+        call.reply.wait = _name(call, outcome)
 
 
 def before_compaction(call: Call, event: Compaction) -> None:
@@ -99,13 +106,14 @@ def before_compaction(call: Call, event: Compaction) -> None:
     if _is_released(event, outcome):
         return
     if isinstance(outcome, Wait):
-        call.reply.wait = _name(outcome)
+        call.reply.wait = _name(call, outcome)
     elif not isinstance(outcome, Go):
         call.reply.deny("brake: it would not fit the budget. `/compact` still gets through.")
 
 
 def after_request(call: Call, event: Response) -> None:
     ledger, tokens = call.ledger, event.tokens
+    note_answer(call, event)
     # A Bedrock profile names no model, and a compaction's result none either.
     model = ("" if event.model.startswith("arn:") else event.model) or event.answered_by
     with ledger.transaction():
@@ -151,7 +159,7 @@ def _note_protection(call: Call) -> None:
 
 def _waits(call: Call, event: ModEvent, outcome: Wait | Park) -> bool:
     """The mod's pipe is answered at once. It opens another to wait for each change."""
-    return event.waiting == _name(outcome) and not (answer_queued(call) or is_off(event))
+    return event.waiting == _name(call, outcome) and not (answer_queued(call) or is_off(event))
 
 
 def _is_released(event: ModEvent, outcome: Outcome) -> bool:
@@ -159,7 +167,5 @@ def _is_released(event: ModEvent, outcome: Outcome) -> bool:
     return isinstance(outcome, Wait | Park) and is_off(event)
 
 
-def _name(outcome: Outcome) -> str:
-    if not isinstance(outcome, Park):
-        return "turn"
-    return " ".join(f"{cause.gauge.key}:{cause.choice}:{cause.refuses}" for cause in outcome.causes)
+def _name(call: Call, outcome: Outcome) -> str:
+    return parked_for(call, outcome) if isinstance(outcome, Park) else "turn"

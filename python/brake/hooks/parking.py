@@ -1,93 +1,131 @@
-"""An agent that parks: the notification, the one question, and what each answer does."""
+"""An agent that parks: the notification, the question, and what each answer does."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from brake.base.money import DOLLAR, dollars
+from brake.base.clock import SECOND
 from brake.base.text import printable
 from brake.budget import messages
-from brake.budget.facts import Facts
-from brake.budget.gauge import Ceiling, Gauge
+from brake.budget.gauge import Choice, Gauge
 from brake.budget.outcome import Park
-from brake.budget.projection import Projection
 from brake.context import Call
-from brake.events.event import Answered
+from brake.events.event import Answered, Request
 from brake.events.reply import Question
 from brake.gate.announce import figures
 from brake.gate.check import waiting_reason
+from brake.hooks.limit_question import limit_question
+from brake.hooks.questions import name_of, question_of
 from brake.limits.gauges import view_gauges
 from brake.notify import notify
-from brake.state.controls import raise_left
-from brake.state.mod import CHOICE, PARKED
-from brake.state.plan import WINDOWS
+from brake.state.mod import CHEAPER, CHOICE, COMPACT_NEXT, PARKED, SHARED_CHOICE, TYPED, Typed
+from brake.state.session import MACHINE, WRAP_UP, SessionState
 
-_PLAN_POINTS = 5
-_FULL = 100 * 100
-# The mod hands an amount back, and its numbers are exact only this far.
-_MOST_EXACT = 9000 * DOLLAR
+_RESUME = "The conversation was compacted to save money. Go on with the work where it stopped."
+# Agents that are parked look twice a second, so only they hear of another terminal's answer.
+_SHARED_FOR_MS = 5 * SECOND
+_MOST_TYPED = 100
 
 
-def park(call: Call, facts: Facts, outcome: Park) -> None:
-    first = outcome.causes[0]
-    call.reply.status = f"{waiting_reason(outcome)}. /brake raise lifts it, Esc stops."
+def parked_for(call: Call, outcome: Park) -> str:
+    """For `Reply.wait`: it changes when the agent has something new to show or to do."""
+    with suppress(Exception):  # The agent parks all the same, and `park` reports the fault.
+        _adopt_shared_choice(call, outcome)
+        if call.state.get(COMPACT_NEXT):
+            return "compact"
+        if question := _question(call, outcome):
+            return name_of(question)
+    return " ".join(f"{cause.gauge.key}:{cause.choice}:{cause.refuses}" for cause in outcome.causes)
+
+
+def park(call: Call, outcome: Park) -> None:
+    first, reply = outcome.causes[0], call.reply
+    reply.status = f"{waiting_reason(outcome)}. /brake raise lifts it, Esc stops."
     if call.mod:
         call.mod.held_up.add(call.agent)
-    if not first.refuses:
-        return  # It parks beside another agent, which has said all this.
-    why = messages.standings(outcome.causes)
-    if facts.at_limit == "ask":
-        agents = 1 + (facts.family.siblings + 1 if facts.family else 0)
-        call.reply.question = _question(call, why, outcome.causes, agents)
-    if call.state.once(PARKED, f"{first.gauge.key}:{first.choice}"):
+    reply.question = _question(call, outcome)
+    if first.facts.at_limit == "ask":
+        others_work = all(cause.gauge.ask for cause in outcome.causes)
+        reply.status = "" if others_work else waiting_reason(outcome)
+    # One that parks only beside another agent leaves the telling to that one.
+    choice = Choice.REST * (first.choice == Choice.REST)
+    if first.refuses and call.state.once(PARKED, f"{first.gauge.key}:{choice}"):
+        why = messages.standings(outcome.causes)
         lift = printable(first.gauge.lift(messages.enough_to_go_on(first)))
         text = f"brake has {waiting_reason(outcome)}. {why} {lift}"
+        if first.gauge.ask:
+            text = f"brake has a question. {' '.join(first.gauge.ask.lines)}"
         notify(call, "parked", text, {**figures(first), "reason": why, "to_go_on": lift})
-        if facts.at_limit != "ask":
-            call.reply.tell_user(text)
+        if not reply.question:
+            reply.tell_user(text)
 
 
-def _question(call: Call, why: str, causes: Sequence[Projection], agents: int) -> Question:
-    """A bare Enter takes the first option. The last has a sign that free text will not have."""
-    amounts = {cause.gauge.key: _raise_for(call, cause, agents) for cause in causes}
-    added = ", ".join(
-        _added(cause.gauge, amounts[cause.gauge.key]) + f" ({cause.gauge.name})" * (len(causes) > 1)
-        for cause in causes
-    )
-    choices = {"Stop": "stop"}
-    if all(cause.fits_without_reserve for cause in causes):
-        choices["Wrap up"] = "wrap_up"
-        choices["Use the rest, with no reserve for a cache miss"] = "rest"
-    choices |= {f"Add {added}": "add"} if all(amounts.values()) else {"Stay parked": "stay"}
-    cheaper = " `/compact` would make a miss cheaper." * all(c.fits_compacted for c in causes)
-    return Question(
-        f"{why}{cheaper} All agents are parked, at no cost. What now?", choices, amounts
-    )
-
-
-def _added(gauge: Gauge, amount: int) -> str:
-    to = gauge.ceiling + amount
-    if isinstance(gauge, Ceiling):
-        return f"{dollars(amount)} \N{RIGHTWARDS ARROW} {dollars(to)}"
-    paid = ", which is paid usage past the plan" * (gauge.name in WINDOWS and to > _FULL)
-    return f"{amount / 100:g} points \N{RIGHTWARDS ARROW} {to / 100:g}%{paid}"
-
-
-def _raise_for(call: Call, cause: Projection, agents: int) -> int:
-    amount = cause.spent - cause.gauge.ceiling + _PLAN_POINTS * 100
-    if isinstance(cause.gauge, Ceiling):
-        amount = min(messages.enough_to_go_on(cause, agents), _MOST_EXACT)
-    elif cause.gauge.name in WINDOWS and cause.spent < _FULL:
-        amount = min(amount, _FULL - cause.gauge.ceiling)
-    left = raise_left(call.config, cause.gauge.raised)
-    return amount if left is None else min(amount, left)
+def _question(call: Call, outcome: Park) -> Question | None:
+    first = outcome.causes[0]
+    if first.facts.at_limit != "ask" or not first.refuses:
+        return None
+    if limits := [cause for cause in outcome.causes if not cause.gauge.ask]:
+        return limit_question(call, limits)
+    return question_of(call, first.gauge.key, first.gauge.ask) if first.gauge.ask else None
 
 
 def choose(call: Call, event: Answered) -> None:
     """A limit that has been lifted meanwhile has another key, and is left alone."""
-    if event.choice == "add":
-        for gauge in view_gauges(call)[0]:
-            if gauge.add and gauge.key in event.amounts:
-                gauge.add(event.amounts[gauge.key], "")
-    elif event.choice != "stay":
-        with call.ledger.transaction():
-            for key in event.amounts:
-                call.state.set(CHOICE, event.choice, key)
+    state, choice = call.state, event.choice
+    text = event.text.strip()[:_MOST_TYPED] if choice == Choice.TYPE else ""
+    state.set(TYPED, Typed(keys=sorted(event.amounts), text=text) if text else None)
+    if choice == Choice.TYPE:
+        return
+    gauges = [gauge for gauge in view_gauges(call)[0] if gauge.key in event.amounts]
+    if choice in (Choice.ADD, Choice.COMPACT):
+        if choice == Choice.COMPACT and gauges:
+            state.once(COMPACT_NEXT)
+        _add(gauges, event)
+        return
+    with call.ledger.transaction():
+        if choice == Choice.CHEAPER:
+            state.set(CHEAPER, event.value)
+            choice = Choice.GO_ON
+        elif choice == Choice.WRAP_UP:
+            for agent_id in state.all(WRAP_UP):
+                state.set(WRAP_UP, None, agent_id)
+        elif choice in (Choice.REST, Choice.WAIT):
+            names = [name for gauge in gauges if (name := _shared_name(call, gauge))]
+            shared = SessionState(call.ledger, MACHINE)
+            shared.set(SHARED_CHOICE, (choice, names, call.clock.now_ms()))
+        for key in event.amounts:
+            state.set(CHOICE, choice, key)
+
+
+def end_turn_to_compact(call: Call, event: Request) -> None:
+    """Claude Code compacts only between turns. It does so even if the request fits by now."""
+    reply = call.reply
+    if not event.agent_id and call.state.get(COMPACT_NEXT):
+        call.state.set(COMPACT_NEXT, None)
+        if not reply.refusal:
+            reply.deny("brake ends this turn to compact the conversation.")
+            reply.wait, reply.resume = "", _RESUME
+            call.ledger.release_holds(call.session_id, "")
+
+
+def _add(gauges: Sequence[Gauge], event: Answered) -> None:
+    """The id makes one raise of two terminals' keys, and of two configs' limits on one window."""
+    for gauge in sorted(gauges, key=lambda gauge: event.amounts[gauge.key]):
+        if gauge.add and (amount := event.amounts[gauge.key]):
+            gauge.add(amount, f"answer {gauge.name} {gauge.raised} {gauge.spent}")
+
+
+def _adopt_shared_choice(call: Call, outcome: Park) -> None:
+    """An answer about the limit itself, and not about one session's work, is for all at it."""
+    choice, names, at_ms = SessionState(call.ledger, MACHINE).get(SHARED_CHOICE) or ("", [], 0)
+    if call.clock.now_ms() - at_ms < _SHARED_FOR_MS:
+        for gauge in (cause.gauge for cause in outcome.causes):
+            if _shared_name(call, gauge) in names and not call.state.get(CHOICE, gauge.key):
+                call.state.set(CHOICE, choice, gauge.key)
+
+
+def _shared_name(call: Call, gauge: Gauge) -> str:
+    """The same in every session that meets this limit. Empty for a session's own."""
+    if gauge.name == "session":
+        return ""
+    is_machines = gauge.name.startswith(("machine_", "plan_", "extra_usage"))
+    return gauge.key if is_machines else f"{gauge.key} {call.config.root}"

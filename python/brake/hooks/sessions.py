@@ -21,13 +21,14 @@ from brake.events.event import (
 )
 from brake.gate.check import hold_unasked
 from brake.gate.holds import hand_over_spawn, lapse_after_answer
+from brake.hooks.questions import begin_turn
 from brake.hooks.readings import count_payments, notice_key
 from brake.limits.gauges import view_gauges
 from brake.limits.rules import launch_of
 from brake.limits.session import SessionCeilings
 from brake.limits.subagents import check_share
 from brake.receipts.record import write_receipt
-from brake.receipts.subagents import spawned_by
+from brake.receipts.subagents import spawned_by, work_so_far
 from brake.state.ledger import take_news
 from brake.state.mod import OUTPUT, PROTECTION
 from brake.state.nesting import PROCESS, can_be_parent, set_parent
@@ -45,6 +46,9 @@ from brake.state.session import (
     UNTOLD,
 )
 from brake.state.spend import estimated_models
+
+# Claude Code passes on at most 10,000 characters of one hook's answer.
+_MOST_TOLD = 8_000
 
 
 def catch_up(call: Call, event: Event) -> None:
@@ -176,25 +180,37 @@ def tasks_ended(call: Call, event: Prompt) -> None:
     """A background agent that was killed has no end of its own, only this."""
     for agent_id in event.ended_tasks:
         _end_agent(call, agent_id)
+    if not event.is_notification:
+        begin_turn(call)
 
 
 def tell_of_stopped_subagents(call: Call, event: Event) -> None:
     """For background agents, whose reports come with no tool result."""
     if not event.agent_id and call.state.all(UNTOLD):
         with call.ledger.transaction():
-            for agent_id in call.state.all(UNTOLD):
-                _tell_parent(call, agent_id)
+            for agent_id in (untold := call.state.all(UNTOLD)):
+                _tell_parent(call, agent_id, _MOST_TOLD // len(untold))
 
 
-def _tell_parent(call: Call, agent_id: str) -> None:
+def _tell_parent(call: Call, agent_id: str, most: int = _MOST_TOLD) -> None:
     """Claude Code reports a subagent that was stopped as completed."""
     why = call.state.get(CUT_SHORT, agent_id) or ""
     call.state.set(UNTOLD, None, agent_id)
-    call.reply.tell_model(
-        f"brake: subagent {printable(agent_id)[:80]} was cut short by the budget and did not "
+    name = printable(agent_id)[:80]
+    text = (
+        f"brake: subagent {name} was cut short by the budget and did not "
         f"finish, whatever its status says. At that time: {why} "
         "Treat its report as partial, and tell the user."
     )
+    thread = call.ledger.thread(call.session_id, agent_id, call.prices)
+    if thread and thread.path:
+        text += (
+            " Once the user has lifted the limit, do not start it anew: "
+            f"SendMessage to {name} resumes it with all that it knows."
+        )
+        if work := work_so_far(thread.path, most - len(text)):
+            text += f" What it had said and done, quoted from its transcript:\n{work}"
+    call.reply.tell_model(text)
 
 
 def _say_what_is_left(call: Call) -> None:

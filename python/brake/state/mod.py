@@ -14,10 +14,29 @@ class EarlyAnswer(TypedDict):
     """Set once the command has come out of the queue."""
 
 
+class Typed(TypedDict):
+    keys: list[str]
+    """Of the gauges that the question was about."""
+    text: str
+
+
 OUTPUT: Note[list[int]] = Note("output:")
 """By agent, the `max_tokens` and the thinking budget of the last request that the mod could cap."""
 CHOICE: Note[str] = Note("choice:")
 """By gauge key, what the user chose at that limit."""
+SHARED_CHOICE: Note[tuple[str, list[str], int]] = Note("shared_choice")
+"""The machine's latest answer that is for other sessions too: the choice, its limits, and when."""
+TYPED: Note[Typed] = Note("typed")
+"""An amount that is yet to be confirmed."""
+ASKED_AT: Note[int] = Note("asked_at:")
+"""By gauge key, when its own question was put."""
+TURN_BEGAN: Note[int] = Note("turn_began")
+"""When the user last typed a prompt."""
+COMPACT_NEXT: Note[bool] = Note("compact_next")
+CHEAPER: Note[str] = Note("cheaper")
+"""The model that the user chose for this turn's new subagents."""
+SWITCHED: Note[str] = Note("switched:")
+"""By subagent, the model that it was given in place of its own."""
 PARKED: Note[bool] = Note("parked:")
 """By gauge key and choice: the user has been notified."""
 ANSWERED_EARLY: Note[EarlyAnswer] = Note("answered_early:")

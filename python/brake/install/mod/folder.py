@@ -18,7 +18,10 @@ def hook_files(command: list[str], hooks: dict[str, Any]) -> dict[str, str]:
     """A plugin's `hooks` folder. A word of `command` may start with `{root}`, the plugin's."""
     return {
         "hooks/hooks.json": _json({"hooks": hooks, "modules": ["./brake.ts"]}),
-        "hooks/brake.ts": Path(__file__).with_name("brake.ts").read_text(encoding="utf-8"),
+        **{
+            f"hooks/{name}": Path(__file__).with_name(name).read_text(encoding="utf-8")
+            for name in ("brake.ts", "question.ts")
+        },
         "hooks/command.ts": _command_module(command),
     }
 

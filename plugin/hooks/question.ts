@@ -1,0 +1,142 @@
+// Draws brake's question above the prompt, and hands back the option that was pressed.
+// Claude Code presses one only for a digit that stands alone in the prompt for a moment.
+
+import type { EngineInterface, Register } from "claude-code";
+
+export type Option = { key: string; label: string; note: string; field: string; choice: unknown };
+export type Question = { lines: string[]; options: Option[]; hint: string };
+/** What one parked agent shows. */
+export type Parked = {
+  status: string | undefined;
+  question: Question | undefined;
+  answer: (choice: unknown, text?: string) => Promise<unknown>;
+};
+
+const NAME = "brake · ";
+const PANE = "brake-amount";
+/** A digit so soon after the question came, or after other keys, was not meant for it. */
+const SETTLE_MS = 700;
+const BORDER_ROWS = 2;
+const GAP = 3;
+const ROOMY_ROWS = 50;
+
+const parked = new Map<object, Parked>();
+let settledAt = 0;
+let typing: { option: Option; asker: Parked } | undefined;
+
+const asker = () => [...parked.values()].find((each) => each.question);
+const status = () => [...parked.values()].find((each) => each.status)?.status;
+
+/** Of several agents' questions the oldest is shown. Returns the line for the status bar. */
+export function setParked(agent: object, shown: Parked | undefined): string | undefined {
+  if (!asker()) settledAt = Date.now() + SETTLE_MS;
+  if (shown) parked.set(agent, shown);
+  else parked.delete(agent);
+  return asker() ? undefined : status();
+}
+
+export const isParked = (agent: object) => parked.has(agent);
+
+/** How many rows the options take side by side. */
+function rowsOf(options: Option[], width: number): number {
+  let [rows, used] = [1, -GAP];
+  for (const { key, label } of options) {
+    const size = `${key}: ${label}`.length;
+    [rows, used] = used + GAP + size > width ? [rows + 1, size] : [rows, used + GAP + size];
+  }
+  return rows;
+}
+
+async function press($: EngineInterface, by: Parked, option: Option): Promise<void> {
+  if (Date.now() < settledAt) return;
+  settledAt = Date.now() + SETTLE_MS;
+  if (!option.field) return void (await by.answer(option.choice));
+  // In Claude Code's own dialog, the first digit of an amount would pick an option.
+  typing = { option, asker: by };
+  $.ui.invalidate("ui.render");
+  try {
+    const pane = { id: PANE, title: "brake", rows: 3 };
+    await $.ui.open({ ...pane, focus: true, closeOnEscape: true, wait: true });
+  } finally {
+    typing = undefined;
+    $.ui.invalidate("ui.render");
+  }
+}
+
+export const registerQuestion = (on: Parameters<Register>[0]) => {
+  on("ui.render", { component: "AbovePrompt" }, ($, e, next) => {
+    const by = asker();
+    if (!by?.question || typing || e.props.hasSurvey) return next(e);
+    const { Box, Text, Button } = $.ui.resolve(e);
+    const { lines, options } = by.question;
+    const button = (option: Option) => {
+      const onPress = () => void press($, by, option).catch(() => {});
+      return Button({
+        key: option.key,
+        hotkey: option.key,
+        label: option.label,
+        plain: true,
+        onPress,
+      });
+    };
+    const [title = "", ...rest] = lines;
+    const name = Text({ color: "warning", children: NAME });
+    const text = [
+      Text({ bold: true, children: [name, title] }),
+      ...rest.map((line) => Text({ children: line })),
+    ];
+    // Only the keys of options that are in view work, so a low terminal gets them side by side.
+    if (lines.length + options.length + BORDER_ROWS > e.props.maxRows) {
+      const keys = Box({ flexWrap: "wrap", columnGap: GAP, children: options.map(button) });
+      const width = e.props.bodyColumns;
+      let left = e.props.maxRows - rowsOf(options, width);
+      const kept = text.filter((_, n) => {
+        left -= Math.ceil(`${n ? "" : NAME}${lines[n]}`.length / width);
+        return left >= 0 || !n;
+      });
+      return Box({ flexDirection: "column", children: [...kept, keys] });
+    }
+    const minWidth = Math.max(...options.map((each) => (each.note ? each.label.length + 5 : 0)));
+    const rows = options.map((option) => {
+      const note = Text({ dimColor: true, wrap: "truncate", children: option.note });
+      return Box({ children: [Box({ minWidth, flexShrink: 0, children: button(option) }), note] });
+    });
+    const frame = { borderStyle: "round", borderColor: "warning", paddingX: 1 } as const;
+    return Box({ flexDirection: "column", ...frame, children: [...text, ...rows] });
+  });
+
+  on("ui.render", { component: "Pane", requestId: PANE }, ($, e, next) => {
+    if (!typing || e.surface === "mobile") return next(e);
+    const { option, asker: by } = typing;
+    const onSubmit = (text: string) => {
+      void by.answer(option.choice, text).finally(() => $.ui.close({ id: PANE }));
+    };
+    const field = { key: "amount", label: option.field, submitLabel: "review" };
+    return $.ui.resolve(e).Input({ ...field, autoFocus: true, onSubmit });
+  });
+
+  // The list of agents takes its rows from the question's.
+  on("ui.render", { component: "AgentRow" }, (_, e, next) => {
+    const isInTheWay = asker() && (e.viewport?.rows ?? 0) < ROOMY_ROWS;
+    return next(isInTheWay ? { ...e, props: { ...e.props, isHidden: true } } : e);
+  });
+
+  on("ui.render", { component: "Spinner" }, ($, e, next) => {
+    const text = status();
+    return text ? $.ui.resolve(e).Text({ dimColor: true, children: text }) : next(e);
+  });
+
+  // Esc would end the turn, and the parked subagents with it.
+  on("ui.key", { component: "Prompt", key: "escape" }, ($, e, next) => {
+    const hint = asker()?.question?.hint;
+    if (!hint) return next(e);
+    $.ui.toast(hint);
+    return {};
+  });
+
+  // Erasing a prompt can leave its first digit alone in the box.
+  on("ui.key", { component: "Prompt", key: "backspace" }, (_, e, next) => {
+    settledAt = Date.now() + SETTLE_MS;
+    return next(e);
+  });
+};
