@@ -61,6 +61,7 @@ brake init --session 100
 brake set session none
 brake resume
 brake trust --yes
+brake suggest --since 7d --apply
 brake team connect https://cycles.example.com
 brake team disconnect
 brake prices update --from cheap.json

@@ -68,11 +68,12 @@ def test_the_request_before_the_first_day_still_counts_as_the_one_before(machine
 def test_groups_add_up_to_the_total(machine, case):
     lay_out(case, machine.projects)
     whole = as_json("cost", machine.projects)
+    whole["unfinished_requests"] = as_json("cost", "--all")["unfinished_requests"]
 
     for kind in ("cause", "session", "project"):
         split = as_json("cost", "--all", "--by", kind)
         assert split["tokens"] == whole["tokens"]
-        for field in ("total_cost_usd", "requests", "web_searches"):
+        for field in ("total_cost_usd", "requests", "web_searches", "unfinished_requests"):
             assert sum(group[field] for group in split["groups"]) == pytest.approx(whole[field])
     for session in as_json("cost", "--all", "--by", "session")["groups"]:
         own, causes = (as_json("cost", session["name"], *by) for by in ((), ("--by", "cause")))

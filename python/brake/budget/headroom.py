@@ -40,7 +40,7 @@ class Headroom:
         self._policy = policy
         self._known: dict[tuple[WorstCase, str, int], int] = {}
 
-    def worst_cases(self, requests: Sequence[Request]) -> list[WorstCase]:
+    def worst_cases(self, requests: Sequence[Request]) -> tuple[WorstCase, ...]:
         """One for each way in which the session's requests were priced."""
         context, added = FIRST_CONTEXT, 0
         contexts: dict[str, int] = {}
@@ -63,11 +63,11 @@ class Headroom:
                 )
                 rates = (r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h)
                 cases.append(WorstCase(model, rates, *sizes, at_ms, latest))
-        return cases
+        return tuple(cases)
 
     def under(self, ceiling: Ceiling, cases: Sequence[WorstCase]) -> int:
         """The most that may have been spent; negative if even nothing is too much."""
-        return min(self._under(ceiling, case) for case in cases)
+        return min((self._under(ceiling, case) for case in cases), default=-1)
 
     def _under(self, ceiling: Ceiling, case: WorstCase) -> int:
         key = (case, ceiling.name, ceiling.ceiling)

@@ -10,13 +10,14 @@ from brake.budget.decide import decide
 from brake.budget.estimate import NextRequest, context_of, report_request
 from brake.budget.facts import Action, Facts, Family
 from brake.budget.gauge import Ceiling, Policy
-from brake.budget.headroom import Headroom
+from brake.budget.headroom import Headroom, WorstCase
 from brake.budget.outcome import Go, Outcome, Refusal
 from brake.budget.past_thread import PastThread, thread_after
 from brake.budget.projection import Projection
 
 # The ledger keeps no prompts; a pause this long is taken for one.
 _PROMPT_GAP_MS = 20_000
+_TELL_EVERY = 1000
 _OWN = ("session", "fanout", "per_subagent")
 
 _Step = tuple[Request, NextRequest, Family | None]
@@ -47,21 +48,19 @@ class Period:
 
     def __init__(self, name: str, ceiling: int, start_of: Callable[[int], int]) -> None:
         self.name, self.ceiling, self._start_of = name, ceiling, start_of
-        self._counted: deque[tuple[int, int]] = deque()
-        self._spent = 0
+        self._requests: deque[tuple[int, int]] = deque()
+        self.counted = 0
+        """Until `spent` is asked, it may still hold requests from before the period."""
 
     def add(self, at_ms: int, cost: int) -> None:
-        self._counted.append((at_ms, cost))
-        self._spent += cost
+        self._requests.append((at_ms, cost))
+        self.counted += cost
 
     def spent(self, at_ms: int) -> int:
         start_ms = self._start_of(at_ms)
-        while self._counted and self._counted[0][0] < start_ms:
-            self._spent -= self._counted.popleft()[1]
-        return self._spent
-
-    def is_within(self, amount: int, at_ms: int) -> bool:
-        return self._spent <= amount or self.spent(at_ms) <= amount
+        while self._requests and self._requests[0][0] < start_ms:
+            self.counted -= self._requests.popleft()[1]
+        return self.counted
 
 
 class Replay:
@@ -70,7 +69,12 @@ class Replay:
 
     def __init__(self, sessions: Sequence[Sequence[Request]], policy: Policy) -> None:
         self._sessions, self._policy, self._headroom = sessions, policy, Headroom(policy)
-        self._worst = [self._headroom.worst_cases(requests) for requests in sessions]
+        self._kinds: dict[tuple[WorstCase, ...], int] = {}
+        """Sessions with the same worst cases share a number, and their headroom."""
+        self._kind_of = [
+            self._kinds.setdefault(self._headroom.worst_cases(requests), len(self._kinds))
+            for requests in sessions
+        ]
         self._timeline = sorted(
             (request.at_ms, number, position, request.agent_id, request.cost)
             for number, requests in enumerate(sessions)
@@ -87,22 +91,22 @@ class Replay:
         amounts = own | {period.name: period.ceiling for period in periods}
         gauges = {name: self._gauge(name, amount) for name, amount in amounts.items()}
         results = [Played() for _ in self._sessions]
-        rooms: dict[int, dict[str, int]] = {}
+        rooms = [
+            {name: self._headroom.under(gauge, cases) for name, gauge in gauges.items()}
+            for cases in self._kinds
+        ]
         steps: dict[int, tuple[Iterator[_Step], int]] = {}
-        for at_ms, number, position, agent, cost in self._timeline:
-            if not position:
-                if progress:
-                    progress(len(rooms), len(results))
-                worst = self._worst[number]
-                rooms[number] = {n: self._headroom.under(g, worst) for n, g in gauges.items()}
-            played, room = results[number], rooms[number]
+        for done, (at_ms, number, position, agent, cost) in enumerate(self._timeline):
+            if progress and not done % _TELL_EVERY:
+                progress(done * len(results) // len(self._timeline), len(results))
+            played, room = results[number], rooms[self._kind_of[number]]
             if played.stop or agent in played.stopped_subagents:
                 continue
             spend = _own_spend(played, agent)
             if not _is_far(spend, periods, room, at_ms):
-                known, done = steps.get(number) or (_steps(self._sessions[number]), 0)
+                known, taken = steps.get(number) or (_steps(self._sessions[number]), 0)
                 steps[number] = known, position + 1
-                step = next(islice(known, position - done, None))
+                step = next(islice(known, position - taken, None))
                 spend |= {period.name: period.spent(at_ms) for period in periods}
                 near = [self._gauge(n, amounts[n], spend[n]) for n in spend if n in amounts]
                 if not _apply(decide(self._facts(step, played), near), played, step[0]):
@@ -147,7 +151,11 @@ def _is_far(
     for name, spent in spend.items():
         if spent > room.get(name, spent):
             return False
-    return all(period.is_within(room[period.name], at_ms) for period in periods)
+    for period in periods:
+        most = room[period.name]
+        if period.counted > most and period.spent(at_ms) > most:
+            return False
+    return True
 
 
 def _apply(outcome: Outcome, played: Played, request: Request) -> bool:

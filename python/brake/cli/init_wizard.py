@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from brake.base.money import dollars, from_usd
-from brake.base.text import plural, printable
+from brake.base.text import plural
 from brake.cli.output import Progress, print_lines
 from brake.config.keys import KEYS
 from brake.config.kinds import PERCENT, USD
@@ -120,6 +120,6 @@ def _replayed(past: Past, ceilings: dict[str, int]) -> str:
     worst = choice.stopped[0]
     return (
         f"The dollar ceilings would have cut short {len(choice.stopped):,} of your {sessions}, "
-        f"which went on to spend {dollars(choice.cut)} more. {printable(worst.session_id[:8])} "
+        f"which went on to spend {dollars(choice.cut)} more. {past.names.titled(worst.session_id)} "
         f"would have ended at {dollars(worst.total - worst.cut)}, not {dollars(worst.total)}."
     )

@@ -8,6 +8,7 @@ from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.cli.managed import off_managed
 from brake.config.roots import find_root
+from brake.install.cache_lifetime import lifetime_changes, undo_lifetimes
 from brake.install.current import runtimes_folder
 from brake.install.editor import SettingsEditor
 from brake.install.path_command import path_commands, remove_path_command
@@ -108,6 +109,7 @@ def _off_each(scopes: list[Scope], launch_dir: str, *, purges: bool = False) -> 
 
 
 def _off(scope: Scope, launch_dir: str, *, kept: bool = True) -> Removal:
+    _undo_lifetimes(scope)
     record = InstallRecord.read(scope)
     removal = uninstall(scope, launch_dir)
     if removal.other_machines:
@@ -125,7 +127,16 @@ def _off(scope: Scope, launch_dir: str, *, kept: bool = True) -> Removal:
         click.echo(f"brake was not in {printable(scope.settings)}.")
     if earlier := line_not_restored(SettingsEditor(scope.settings), record):
         click.echo(f"The status line has been changed. Before brake it was: {printable(earlier)}")
+    if not installs():
+        # `suggest --apply` may have written to settings that never had brake's hooks.
+        for change in lifetime_changes():
+            _undo_lifetimes(change.scope)
     return removal
+
+
+def _undo_lifetimes(scope: Scope) -> None:
+    for setting in undo_lifetimes(scope):
+        click.echo(f"Put {setting} back as it was in {printable(scope.settings)}.")
 
 
 def _say_of_runtime(removal: Removal) -> None:

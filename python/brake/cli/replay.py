@@ -24,10 +24,10 @@ from brake.state.periods import PERIODS
 from brake.state.spend import estimated_models
 
 _COLUMNS = (
-    Column("Session", narrowest=18),
+    Column("Session", narrowest=16),
     Column("Cost", right=True),
     Column("With brake", right=True),
-    Column("Where", narrowest=20),
+    Column("Where", narrowest=42),
 )
 
 

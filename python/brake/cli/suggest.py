@@ -1,32 +1,71 @@
 """`brake suggest`."""
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from brake.cli.output import Progress, json_option, print_json, print_lines
 from brake.cli.report_options import history_of, no_spend, scope_options
+from brake.cli.savings import apply_saving
+from brake.overview.advice import Advice, apply_command, findings, ranked_advice
+from brake.overview.savings import Savings
 from brake.reports.suggest import suggest, suggestion_lines
+from brake.reports.table import paragraphs
+
+_MOST_ADVICE = 4
+_NOTHING_TO_APPLY = "No other cache lifetime would clearly save money, so nothing was changed."
 
 
 @click.command("suggest")
 @scope_options
+@click.option("--apply", is_flag=True, help="Set the proposed cache lifetimes in Claude Code.")
 @json_option
-def command(**options: Any) -> None:
-    """Propose ceilings from your own history.
+def command(apply: bool, **options: Any) -> None:
+    """Propose ceilings and savings from your own history.
 
-    Each proposal is replayed over your past sessions to show what it would have stopped.
-    It reads the whole machine, or one --project. Nothing is changed.
+    Each proposal is replayed over your past sessions to show what it would have stopped or saved.
+    It reads the whole machine, or one --project. Only --apply changes anything.
 
     \b
     Examples:
       brake suggest
-      brake suggest --project . --since 20261101 --json
+      brake suggest --apply
+      brake suggest --project . --since 30d --json
     """
     history = history_of(options)
+    savings = Savings(history, os.getcwd())
+    said = [apply_saving(saving) for saving in savings.proposed] if apply else []
+    if apply and not options["as_json"]:
+        print_lines(paragraphs(said or [_NOTHING_TO_APPLY])[1:])
+        return
     with Progress() as progress:
         suggestion = suggest(history, progress.replaying)
+    found = findings(history, suggestion.sessions)
+    advice = ranked_advice(savings, found, suggestion.names, apply_command(history))
     if options["as_json"]:
-        print_json(suggestion.as_json())
+        print_json(
+            suggestion.as_json()
+            | {
+                "savings": [saving.as_json() | {"applied": apply} for saving in savings.proposed],
+                "results": [result.as_json() for result in savings.results],
+                "advice": [each.as_json() for each in advice],
+                "sessions_examined": len(found),
+            }
+        )
+    elif suggestion.choices:
+        results = paragraphs(result.sentence(history) for result in savings.results)
+        print_lines(suggestion_lines(suggestion, [*_advice_lines(advice), *results]))
     else:
-        print_lines(suggestion_lines(suggestion) if suggestion.choices else [no_spend(options)])
+        print_lines([no_spend(options)])
+
+
+def _advice_lines(advice: Sequence[Advice]) -> list[str]:
+    priced = [each for each in advice if each.saving][:_MOST_ADVICE]
+    lines = ["", "What would have been cheaper:"] if priced else []
+    indent = " " * max((len(each.amount) + 4 for each in priced), default=0)
+    for each in priced:
+        first, *rest = paragraphs([each.evidence, each.action], indent)[1:]
+        lines += [f"{each.amount}  ".rjust(len(indent)) + first.lstrip(), *rest]
+    return lines

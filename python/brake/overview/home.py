@@ -1,5 +1,6 @@
 """The one screen that bare `brake` shows."""
 
+import os
 from collections.abc import Callable, Sequence
 
 from brake._core import Ledger, Prices
@@ -16,9 +17,12 @@ from brake.overview.gauges import session_gauges
 from brake.overview.running import Running, running_sessions, running_table, waiting_lines
 from brake.overview.stops import latest_stops
 from brake.overview.view import mode_note, moment, tightest, unenforced
+from brake.overview.week import week_lines
 from brake.reports.figures import marked_dollars, price_notes
+from brake.reports.history import History
 from brake.reports.model import cost_of
 from brake.reports.sessions import SessionNames, choose_session
+from brake.reports.span import Span
 from brake.reports.table import Column, Row, draw, paragraphs
 from brake.state.controls import is_paused
 from brake.state.periods import period_end, period_start
@@ -60,6 +64,9 @@ def home_lines(
         notes.append(f"Every session is paused. `{brake_command()} resume` lifts that.")
     return [
         *_spend(ledger, prices, now, last_month, config.billing_day),
+        *week_lines(
+            History(config, ledger, prices, Span(), None, []), names, gauges, os.getcwd(), now
+        ),
         *paragraphs(plan_lines(ledger, session_id, now, config.billing_day)),
         *_limits(gauges, names.short_id(session_id), config.warn_at, now),
         *_running(running_sessions(ledger, prices, now), names, now),

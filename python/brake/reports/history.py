@@ -1,9 +1,9 @@
 """The ledger, caught up with every transcript on the machine, and the part that a report wants."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from brake._core import Ledger, Prices, Usage
+from brake._core import Ledger, Prices, Repriced, Usage
 from brake.base.clock import DAY, now_ms
 from brake.base.errors import BrakeError
 from brake.claude.folders import transcript_folders
@@ -12,6 +12,8 @@ from brake.config.prices import load_prices
 from brake.reports.projects import matching_projects, see_projects
 from brake.reports.span import Span
 from brake.state.ledger import back_up, ledger_for_report, state_is_read_only
+
+_Row = TypeVar("_Row", Usage, Repriced)
 
 
 class History(NamedTuple):
@@ -30,7 +32,7 @@ class History(NamedTuple):
         times = (self.span.since_ms, self.span.until_ms)
         return self.chosen(self.ledger.usage_by_session(self.prices, *times, by_branch=by_branch))
 
-    def chosen(self, rows: list[Usage]) -> list[Usage]:
+    def chosen(self, rows: list[_Row]) -> list[_Row]:
         """The rows of the wanted project."""
         if self.project is None:
             return rows

@@ -46,7 +46,10 @@ class PastSessions:
     def __init__(
         self, ledger: Ledger, session_ids: Iterable[str], policy: Policy, billing_day: int
     ) -> None:
-        found = {each: own for each in session_ids if (own := ledger.requests(each, policy.prices))}
+        with ledger.reading():
+            found = {
+                each: own for each in session_ids if (own := ledger.requests(each, policy.prices))
+            }
         self._sizes = {each: (sum([r.cost for r in own]), len(own)) for each, own in found.items()}
         self._replay, self._billing_day = Replay(list(found.values()), policy), billing_day
 

@@ -57,6 +57,7 @@ class Choice(NamedTuple):
 
 
 class SuggestedCeilings(NamedTuple):
+    sessions: dict[str, list[Usage]]
     rows: list[Usage]
     session_costs: list[int]
     choices: list[Choice]
@@ -81,7 +82,8 @@ class Past:
     def __init__(self, history: History) -> None:
         self._history = history
         ids = sorted({row.session_id for row in history.by_agent()})
-        usage = {each: history.ledger.session_usage(each, history.prices) for each in ids}
+        with history.ledger.reading():
+            usage = {each: history.ledger.session_usage(each, history.prices) for each in ids}
         self.sessions = {each: rows for each, rows in usage.items() if rows}
         delegated = [[row for row in rows if row.agent_id] for rows in self.sessions.values()]
         by_day = grouped(history.by_quarter_hour(), lambda row: period_start("day", row.start_ms))
@@ -132,7 +134,9 @@ def suggest(history: History, progress: Callable[[str, int, int], None]) -> Sugg
     past = Past(history)
     choices = [past.replayed(n, past.ceilings(n), progress) for n in CHOICES if past.sessions]
     rows = [row for rows in past.sessions.values() for row in rows]
-    return SuggestedCeilings(rows, past.amounts["session"], choices, history.project, past.names)
+    return SuggestedCeilings(
+        past.sessions, rows, past.amounts["session"], choices, history.project, past.names
+    )
 
 
 def round_up(amount: int) -> int:
@@ -183,7 +187,7 @@ def _choice_json(choice: Choice) -> dict[str, Any]:
     }
 
 
-def suggestion_lines(suggestion: SuggestedCeilings) -> list[str]:
+def suggestion_lines(suggestion: SuggestedCeilings, advice: Sequence[str]) -> list[str]:
     costs, rows = suggestion.session_costs, suggestion.rows
     total, median, dearest = (
         marked_dollars(amount, rows) for amount in (sum(costs), median_low(costs), max(costs))
@@ -212,6 +216,7 @@ def suggestion_lines(suggestion: SuggestedCeilings) -> list[str]:
         "",
         *draw(effects, cuts),
         *_stopped(recommended, suggestion),
+        *advice,
         *paragraphs(price_notes(rows)),
         "",
         f"To use the {RECOMMENDED} ceilings {'everywhere' if project is None else 'there'}:",

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypedDict, cast
 
 from brake.base import paths
@@ -34,6 +34,14 @@ def markdown_path(session_id: str) -> str:
 
 def load(session_id: str) -> StoredReport | None:
     return _read(_path(session_id, ".json"))
+
+
+def stored_among(session_ids: Iterable[str]) -> list[str]:
+    try:
+        names = set(os.listdir(paths.state("cooldown")))
+    except OSError:
+        return []
+    return [each for each in session_ids if f"{paths.safe_name(each)}.json" in names]
 
 
 def latest_first() -> Iterator[StoredReport]:

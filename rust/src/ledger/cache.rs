@@ -59,7 +59,9 @@ pub struct Repriced {
 struct Cached {
     at_ms: i64,
     model: Name,
-    tokens: Tokens,
+    context: i64,
+    /// The part of `context` that was read from the cache or written to it.
+    cached: i64,
     lifetime_ms: i64,
 }
 
@@ -72,22 +74,22 @@ impl Cached {
             _ => FIVE_MINUTES_MS,
         };
         let model = request.charge.tariff.model.clone();
-        Self { at_ms: request.at_ms, model, tokens, lifetime_ms }
+        let context = request.context();
+        let cached = context.min(tokens.cache_read + tokens.cache_write());
+        Self { at_ms: request.at_ms, model, context, cached, lifetime_ms }
     }
 
     /// The tokens that the next request sent again and did not find cached.
     fn missed(&self, next: &Tokens) -> i64 {
         // With caching off, all of the last prompt is sent again.
-        let cached = self.tokens.cache_read + self.tokens.cache_write();
-        let sent = if cached == 0 { self.tokens.input } else { cached };
+        let sent = if self.cached == 0 { self.context } else { self.cached };
         (sent.min(next.prompt()) - next.cache_read).max(0)
     }
 
     /// How long the cache lay idle, unless a new model or a compaction made it useless anyway.
     fn idle_ms(&self, next: &Request) -> Option<i64> {
-        let cached = self.tokens.cache_read + self.tokens.cache_write();
-        let goes_on = next.charge.tariff.model == self.model
-            && (1..=next.charge.tokens.prompt()).contains(&cached);
+        let goes_on =
+            next.charge.tariff.model == self.model && (1..=next.context()).contains(&self.cached);
         goes_on.then_some(next.at_ms - self.at_ms)
     }
 }
@@ -109,7 +111,8 @@ impl Ledger {
             for (charge, sum) in request.sums() {
                 let mut add = |cause: Cause, tokens: Tokens, requests: i64| {
                     if requests != 0 || tokens != Tokens::default() {
-                        let part = Sum { requests, tokens, ..sum };
+                        let unfinished = requests * sum.unfinished;
+                        let part = Sum { requests, unfinished, tokens, ..sum };
                         summaries[cause as usize].add(&group, &charge.tariff, &part);
                     }
                 };
@@ -123,7 +126,7 @@ impl Ledger {
                     None => add(Cause::First, fresh, 1),
                     Some(before) => {
                         let missed = before.missed(&sum.tokens);
-                        let expired = before.idle_ms(request) > Some(before.lifetime_ms);
+                        let expired = before.idle_ms(request) >= Some(before.lifetime_ms);
                         let cause = if expired { Cause::Pause } else { Cause::OtherMiss };
                         add(cause, take(&mut fresh, missed), i64::from(missed > 0));
                         add(Cause::NewInput, fresh, i64::from(missed == 0));
@@ -252,7 +255,7 @@ fn under_each_lifetime(request: &Request, before: Option<&Cached>) -> [Tokens; 2
     let tokens = request.charge.tokens;
     let (read, written) = (tokens.cache_read, tokens.cache_write());
     let paused = before.filter(|before| {
-        before.idle_ms(request).is_some_and(|ms| FIVE_MINUTES_MS < ms && ms <= ONE_HOUR_MS)
+        before.idle_ms(request).is_some_and(|ms| (FIVE_MINUTES_MS..ONE_HOUR_MS).contains(&ms))
     });
     let (lost, kept) = match paused {
         Some(before) if before.lifetime_ms == ONE_HOUR_MS => (read, 0),

@@ -9,28 +9,36 @@ import jinja2
 from markupsafe import Markup
 
 from brake._core import VERSION, Usage
-from brake.base.money import CENT, dollars, from_usd
+from brake.base.money import CENT, dollars
 from brake.base.text import printable
 from brake.budget.gauge import Ceiling, Gauge
 from brake.claude.folders import transcript_folders
 from brake.config.load import load_config
+from brake.overview.advice import apply_command, findings, ranked_advice
 from brake.overview.page import charts
+from brake.overview.savings import Savings
 from brake.overview.stops import recorded_stops
 from brake.overview.view import GaugeView
-from brake.reports.cost import REST, Grouping, Part, ledger_parts, transcript_parts
+from brake.reports.cost import (
+    REST,
+    Among,
+    Grouping,
+    Part,
+    cause_parts,
+    ledger_parts,
+    transcript_parts,
+)
 from brake.reports.figures import compact, marked_dollars, price_notes, short_model
 from brake.reports.history import History
 from brake.reports.model import by_model, cost_of, counts_of, dearest_first, grouped
 from brake.reports.projects import matching_projects, short_names
-from brake.reports.sessions import spending_session, subagents
+from brake.reports.sessions import SessionNames, spending_session, subagents
 from brake.reports.span import Span
 from brake.reports.spend import project_of
 from brake.state import controls
 from brake.state.summary import TOKEN_KINDS
-from brake.thermostat.cooldown import advice_for
 
-# Advice means reading a session's transcripts again, so only the dearest sessions get it.
-_MOST_ADVISED = 5
+_LEAST_ADVISED = 5
 _MOST_ADVICE = 8
 _MOST_STOPS = 10
 
@@ -38,12 +46,11 @@ _MOST_STOPS = 10
 def report_page(
     history: History, now_ms: int, session_id: str | None, gauges: Sequence[Gauge]
 ) -> str:
-    """The curve and the advice are for `session_id`, or else for the dearest sessions."""
+    """The curve and the advice are for `session_id`, or else for the dearest and for all."""
     rows, by_agent, span = history.by_quarter_hour(), history.by_agent(by_branch=True), history.span
     sessions = dearest_first(by_agent, lambda row: row.session_id)
-    advised = [*sessions][:_MOST_ADVISED]
     if session_id is not None:
-        advised = [spending_session(history.ledger, session_id, sessions)]
+        session_id = spending_session(history.ledger, session_id, sessions)
     page: dict[str, Any] = {
         "version": VERSION,
         "made": f"{span.local(now_ms):%Y-%m-%d %H:%M %Z}",
@@ -61,7 +68,13 @@ def report_page(
     tools = _by_name(transcript_parts(_transcripts(history), history.prices, Grouping.TOOL, span))
     gone = cost_of(rows) - sum(map(cost_of, tools.values()))
     tools.pop(REST[Grouping.TOOL], None)
+    among = Among({row.project for row in by_agent}, set())
     stopped = recorded_stops(history.ledger, sessions, span)
+    names, drawn = SessionNames(history.ledger), session_id or next(iter(sessions))
+    advised = {drawn: sessions[drawn]} if session_id else sessions
+    found = findings(history, advised, at_least=_LEAST_ADVISED)
+    savings = None if session_id else Savings(history, os.getcwd())
+    advice = ranked_advice(savings, found, names, apply_command(history))
     return _render(
         page
         | {
@@ -80,6 +93,10 @@ def report_page(
             ],
             "shares": {
                 "By project": charts.shares(grouped(rows, lambda row: projects[row.project])),
+                "By session": charts.shares({names.titled(s): own for s, own in sessions.items()}),
+                "By cause": charts.shares(
+                    _by_name(cause_parts(history.ledger, history.prices, span, among=among))
+                ),
                 "By model": charts.shares(grouped(rows, lambda row: short_model(row.model))),
                 "By agent": charts.shares(
                     _by_name(ledger_parts(history.ledger, by_agent, Grouping.AGENT))
@@ -95,9 +112,12 @@ def report_page(
                 (s, span.local(s.at_ms), projects[project_of(sessions[s.session.id])])
                 for s in stopped[:_MOST_STOPS]
             ],
-            "session": _session(history, advised[0], projects[project_of(sessions[advised[0]])]),
+            "session": _session(history, drawn, projects[project_of(sessions[drawn])]),
             "advised": len(advised),
-            "advice": _advice(history, advised, sessions),
+            "advice": advice[:_MOST_ADVICE],
+            "examined": len(found),
+            "results": [each.sentence(history) for each in savings.results] if savings else [],
+            "names": names,
             "notes": price_notes(rows),
         }
     )
@@ -124,7 +144,7 @@ def meters(gauges: Sequence[Gauge], span: Span, warn_at: float) -> list[dict[str
 
 
 def _by_name(parts: Sequence[Part]) -> dict[str, list[Usage]]:
-    return {part.name: part.rows for part in parts}
+    return {part.name: part.rows for part in parts if part.rows}
 
 
 def _transcripts(history: History) -> list[str]:
@@ -150,7 +170,7 @@ def _session(history: History, session_id: str, project: str) -> dict[str, Any] 
     known = subagents(ledger, session_id, (row.agent_id for row in rows))
     delegated = grouped((row for row in rows if row.agent_id), lambda row: known[row.agent_id].name)
     return {
-        "id": session_id[:8],
+        "id": session_id,
         "project": project,
         "cost": marked_dollars(cost_of(rows), rows),
         "requests": len(requests),
@@ -159,18 +179,6 @@ def _session(history: History, session_id: str, project: str) -> dict[str, Any] 
         "curve": charts.curve(requests, ceiling),
         "subagents": charts.shares(delegated),
     }
-
-
-def _advice(
-    history: History, session_ids: Sequence[str], sessions: dict[str, list[Usage]]
-) -> list[dict[str, Any]]:
-    advice: list[dict[str, Any]] = []
-    for session_id in session_ids:
-        for suggestion in advice_for(history.ledger, history.prices, history.config, session_id):
-            usd = suggestion["saving_usd"]
-            saving = None if usd is None else marked_dollars(from_usd(usd), sessions[session_id])
-            advice.append({**suggestion, "session": session_id[:8], "saving": saving})
-    return sorted(advice, key=lambda item: -(item["saving_usd"] or 0))[:_MOST_ADVICE]
 
 
 def _render(page: dict[str, Any]) -> str:
