@@ -1,6 +1,6 @@
 # Installs brake for this user on Windows, and puts it on PATH. For PowerShell 5.1 and later.
 #
-#   BRAKE_DOWNLOAD_URL     the folder that holds the release's files
+#   BRAKE_DOWNLOAD_URL     the URL or local folder that holds the release's files
 #   BRAKE_INSTALL_PREFIX   where the folder `brake` goes; by default %LOCALAPPDATA%\Programs
 #   BRAKE_NO_MODIFY_PATH   set it to leave your PATH alone
 
@@ -15,7 +15,10 @@
 
     function Save-File($name) {
         $client = New-Object Net.WebClient  # Invoke-WebRequest reads [ ] in a path as a wildcard.
-        try { $client.DownloadFile("$url/$name", (Join-Path $work $name)) }
+        try {
+            if ($url.Contains('://')) { $client.DownloadFile("$url/$name", (Join-Path $work $name)) }
+            else { [IO.File]::Copy((Convert-Path -LiteralPath "$url/$name"), (Join-Path $work $name)) }
+        }
         catch { Stop-Install "Could not download $url/$name. $($_.Exception.GetBaseException().Message)" }
         finally { $client.Dispose() }
     }
@@ -50,7 +53,16 @@
 
     $url = $(if ($env:BRAKE_DOWNLOAD_URL) { $env:BRAKE_DOWNLOAD_URL } else { $releaseUrl }).TrimEnd('/')
     if (-not $url -or $url.StartsWith('@')) {
-        Stop-Install 'Set BRAKE_DOWNLOAD_URL to the folder that holds a release.'
+        # With no release to download, a clone's dist/ or this script's own folder holds the files.
+        # A piped script has no folder, and must not take whatever lies in the current one.
+        $url = $(if ($PSScriptRoot) { $PSScriptRoot, "$PSScriptRoot/../dist" }) |
+            Where-Object { $_ -and (Test-Path -LiteralPath "$_/SHA256SUMS") } | Select-Object -First 1
+        if (-not $url) {
+            Stop-Install "Run 'python build/release.py' in a clone first, or set BRAKE_DOWNLOAD_URL to a folder that holds a build."
+        }
+    }
+    if (-not $url.Contains('://') -and -not (Test-Path -LiteralPath $url -PathType Container)) {
+        Stop-Install "BRAKE_DOWNLOAD_URL is neither a URL nor a folder: $url"
     }
     if ($env:OS -ne 'Windows_NT') { Stop-Install 'On Linux and macOS, run install.sh.' }
     # A 32-bit PowerShell has the true processor in the first. Windows 11 on Arm runs x86-64 programs.

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs brake for this user on Linux or macOS, and puts it on PATH.
 #
-#   BRAKE_DOWNLOAD_URL     the folder that holds the release's files
+#   BRAKE_DOWNLOAD_URL     the URL or local folder that holds the release's files
 #   BRAKE_INSTALL_PREFIX   where bin/brake and lib/brake go; by default ~/.local
 #   BRAKE_NO_MODIFY_PATH   set it to leave your shell's start-up file alone
 
@@ -55,7 +55,9 @@ choose_platform() {
 }
 
 download() {
-  if command -v curl >/dev/null; then
+  if [ -d "$url" ]; then
+    cp -- "$url/$1" "$work/$1"
+  elif command -v curl >/dev/null; then
     curl --fail --silent --show-error --location --output "$work/$1" --url "$url/$1"
   elif command -v wget >/dev/null; then
     wget --quiet --output-document "$work/$1" -- "$url/$1"
@@ -114,11 +116,26 @@ add_to_path() {
   fi
 }
 
+# With no release to download, a clone's dist/ or this script's own folder holds the files.
+# A piped script has no folder, and must not take whatever lies in the current one.
+local_build() {
+  case $0 in install.sh | */install.sh) ;; *) return 1 ;; esac
+  for folder in "$(dirname -- "$0")" "$(dirname -- "$0")/../dist"; do
+    if [ -f "$folder/SHA256SUMS" ]; then printf %s "$folder" && return; fi
+  done
+  return 1
+}
+
 # Nothing happens before the last line, so a download that was cut short does nothing.
 main() {
   url=${BRAKE_DOWNLOAD_URL:-$release_url}
-  case $url in '' | @*) fail "Set BRAKE_DOWNLOAD_URL to the folder that holds a release." ;; esac
+  case $url in '' | @*)
+    url=$(local_build) ||
+      fail "Run 'python3 build/release.py' in a clone first, or set BRAKE_DOWNLOAD_URL to a folder that holds a build."
+    ;;
+  esac
   url=${url%/}
+  case $url in *://*) ;; *) [ -d "$url" ] || fail "BRAKE_DOWNLOAD_URL is neither a URL nor a folder: $url" ;; esac
   choose_platform
   prefix=${BRAKE_INSTALL_PREFIX:-$HOME/.local}
   case $prefix in /*) prefix=${prefix%/} ;; *) fail "Give BRAKE_INSTALL_PREFIX as a full path." ;; esac

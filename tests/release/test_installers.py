@@ -3,6 +3,7 @@
 import functools
 import http.server
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -60,9 +61,11 @@ class Release:
             (self.machine.bin / name).write_text(f"#!/bin/sh\n{line}\n")
             (self.machine.bin / name).chmod(0o700)
 
-    def install(self, kind="sh", **variables):
-        """As the manual says: through a pipe."""
+    def install(self, kind="sh", file=None, **variables):
+        """Through a pipe, unless it is given the installer's file."""
         env = {"BRAKE_DOWNLOAD_URL": self.url} | variables
+        if kind == "sh" and file:
+            return self.machine.run(command=["sh", file], env=env)
         if kind == "sh":
             script = (self.folder / "install.sh").read_text()
             return self.machine.run(command=["sh"], stdin=script, env=env)
@@ -72,7 +75,8 @@ class Release:
         windows |= {"LOCALAPPDATA": str(self.machine.home), "POWERSHELL_TELEMETRY_OPTOUT": "1"}
         windows |= {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1", "POWERSHELL_UPDATECHECK": "Off"}
         line = f"$ErrorView = 'NormalView'; irm {self.url}/install.ps1 | iex; brake.exe"
-        command = [POWERSHELL, "-NoProfile", "-NonInteractive", "-Command", line]
+        script = ["-File", file] if file else ["-Command", line]
+        command = [POWERSHELL, "-NoProfile", "-NonInteractive", *script]
         return self.machine.run(command=command, env=windows | env)
 
     def installed(self):
@@ -104,6 +108,41 @@ def test_the_real_build_installs_and_stops_a_session(machine, release, dist):
     assert done.returncode == 0, done.stderr
     shutil.rmtree(machine.home / ".local" / "lib")
     assert decision(machine, runtime_command(machine), usd=5) == "deny"
+
+
+def test_the_readmes_command_installs_the_real_build_from_a_clone(machine, dist):
+    shutil.copytree(REPOSITORY / "installers", machine.project / "installers")
+    (machine.project / "dist").symlink_to(dist)
+    [command] = re.findall(r"sh \S*install\.sh", (REPOSITORY / "README.md").read_text("utf-8"))
+    done = machine.run("-ec", f"{command}; . ~/.profile; brake --version", command=["sh"])
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines()[-1].startswith("brake ")
+
+
+@pytest.mark.parametrize("kind", ["sh", "ps1"])
+@pytest.mark.parametrize("place", ["clone", "beside", "variable"])
+def test_a_local_build_installs_with_no_server(machine, release, kind, place):
+    release.publish()
+    release.pretend()
+    clone = machine.project / "it's [a] clone"
+    shutil.copytree(REPOSITORY / "installers", clone / "installers")
+    build = clone / {"clone": "dist", "beside": "installers", "variable": "other"}[place]
+    shutil.copytree(release.folder, build, dirs_exist_ok=True)
+    named = f"{clone.name}/other" if place == "variable" else ""
+    done = release.install(kind, clone / "installers" / f"install.{kind}", BRAKE_DOWNLOAD_URL=named)
+    assert (done.returncode, done.stdout[:16]) == (0, "Installed brake "), done.stderr
+
+
+@pytest.mark.parametrize("kind", ["sh", "ps1"])
+@pytest.mark.parametrize(("named", "reason"), [("", "release.py"), ("missing", "neither a URL")])
+def test_a_piped_installer_takes_nothing_from_this_folder(machine, release, kind, named, reason):
+    release.publish()
+    release.pretend()
+    shutil.copytree(release.folder, machine.project, dirs_exist_ok=True)
+    before = release.installed()
+    done = release.install(kind, BRAKE_DOWNLOAD_URL=named)
+    assert (done.returncode, release.installed()) == (1, before)
+    assert reason in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -163,15 +202,13 @@ def test_powershell_installs_twice_and_the_same_shell_finds_brake(machine, relea
 
 
 @pytest.mark.parametrize("kind", ["sh", "ps1"])
-@pytest.mark.parametrize("fault", ["checksum", "Could not download", "BRAKE_DOWNLOAD_URL"])
+@pytest.mark.parametrize("fault", ["checksum", "Could not download"])
 def test_a_bad_download_installs_nothing(release, kind, fault):
     release.publish()
     release.pretend()
     for archive in (*release.folder.glob("*.tgz"), *release.folder.glob("*.zip")):
         archive.write_bytes(b"cut short") if fault == "checksum" else archive.unlink()
-    if fault == "BRAKE_DOWNLOAD_URL":
-        shutil.copytree(REPOSITORY / "installers", release.folder, dirs_exist_ok=True)
-    done = release.install(kind, **({fault: ""} if fault == "BRAKE_DOWNLOAD_URL" else {}))
+    done = release.install(kind)
     assert (done.returncode, release.installed()) == (1, [])
     assert fault in done.stderr
 
