@@ -37,7 +37,7 @@ jobs:
       - run: rustup toolchain install stable --profile minimal
       - name: Build and test
         run: python build/check.py
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         with:
           name: dist-${{ matrix.platform }}
           path: dist/
