@@ -1,6 +1,7 @@
 """Check that a runtime will work on other machines, and says nothing of this one."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from toolchain import ROOT, files_in
 # Every glibc system has these; the bootloader also takes zlib from the system.
 _SYSTEM_LIBRARIES = {"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libdl", "libm"}
 _SYSTEM_LIBRARIES |= {"libpthread", "librt", "libutil", "libz"}
+_MACH_O = b"\xcf\xfa\xed\xfe"
 
 
 def audit(*places: Path) -> None:
@@ -21,10 +23,17 @@ def audit(*places: Path) -> None:
         data = path.read_bytes()
         if data.startswith(b"\x7fELF"):
             problems += [f"{path} {problem}" for problem in elf_problems(path, shipped)]
+        if data.startswith(_MACH_O) and not _is_signed(path):
+            problems.append(f"{path} has no valid signature, so macOS may refuse to run it")
         if os.fsencode(ROOT / "target") in data or os.fsencode(ROOT / "rust") in data:
             print(f"warning: {path} holds a path of this machine", file=sys.stderr)
     if problems:
         sys.exit("\n".join(problems))
+
+
+def _is_signed(path: Path) -> bool:
+    """The linker signs the launcher ad hoc, and PyInstaller the rest. A later edit breaks that."""
+    return subprocess.run(["codesign", "--verify", path], check=False).returncode == 0
 
 
 def elf_problems(path: Path, shipped: set[str], glibc: str = GLIBC) -> list[str]:

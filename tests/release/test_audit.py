@@ -38,3 +38,20 @@ def test_a_library_that_is_not_shipped_is_found(elf_problems, tmp_path):
     user = library(tmp_path, "libf.so", "int g(); int f() { return g(); }", f"-L{tmp_path}", "-lg")
     assert elf_problems(user, set()) == ["needs libg.so, which is not shipped"]
     assert elf_problems(user, {"libg.so"}) == []
+
+
+def test_a_macos_build_fails_unless_every_executable_is_signed(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(REPOSITORY / "build")
+    from audit import audit
+
+    codesign, runtime = tmp_path / "codesign", tmp_path / "runtime"
+    codesign.write_text('#!/bin/sh\n[ "$1" = --verify ] && grep -q signed "$2"\n')
+    codesign.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:/usr/bin:/bin")
+    runtime.mkdir()
+    (runtime / "BUILD").write_text("no executable")
+    (runtime / "brake-python").write_bytes(b"\xcf\xfa\xed\xfe signed")
+    audit(runtime)
+    (runtime / "brake").write_bytes(b"\xcf\xfa\xed\xfe")
+    with pytest.raises(SystemExit, match="/brake has no valid signature"):
+        audit(runtime)
