@@ -121,6 +121,22 @@ def test_a_second_user_is_covered_and_cannot_undo_it(new_rig, system):
         assert findings(rig, other)["managed"]["status"] == "ok"
 
 
+def test_it_puts_brake_on_everyones_path_until_it_is_taken_off(rig, system):
+    on_path = [*system.wrap, "env", "PATH=/usr/local/bin:/usr/bin:/bin", "brake"]
+    command = system.root / "usr/local/bin/brake"
+    assert "/usr/local/bin/brake" in brake(rig, system.wrap, "init", "--managed", "--day", 7).stdout
+    assert "$7.00" in rig.machine.run("show", command=on_path, env=rig.env).stdout
+    done = rig.machine.run("off", "--managed", command=on_path, env=rig.env)
+    assert (done.returncode, command.is_symlink()) == (0, False), done.stderr
+
+
+def test_it_leaves_another_program_named_brake_alone(rig, system):
+    system.write("/usr/local/bin/brake", "another program")
+    assert "not put on PATH" in brake(rig, system.wrap, "init", "--managed").stderr
+    brake(rig, system.wrap, "off", "--managed")
+    assert system.files()["usr/local/bin/brake"] == b"another program"
+
+
 def test_a_policy_helper_hides_it_until_the_helper_prints_its_settings(rig, system):
     def helper_prints(settings):
         system.write("/opt/helper", f'#!/bin/sh\necho "{{\\"managedSettings\\": {settings}}}"\n')

@@ -7,17 +7,18 @@ import subprocess
 import pytest
 
 OTHER_USER = 65534
+_FOLDERS = ("etc", "opt", "usr/local/bin")
 
 
 class System:
-    """What is written to /etc and /opt lands in `root`, through a private mount namespace."""
+    """What is written to system folders lands in `root`, through a private mount namespace."""
 
     def __init__(self, root):
         self.root = root
         if not shutil.which("unshare"):
             pytest.skip("needs a private mount namespace")
         mounts = []
-        for name in ("etc", "opt"):
+        for name in _FOLDERS:
             upper, work = root / name, root / f"{name}-work"
             upper.mkdir(parents=True)
             work.mkdir()
@@ -39,5 +40,5 @@ class System:
         file.write_text(text)
 
     def files(self):
-        found = (path for name in ("etc", "opt") for path in (self.root / name).rglob("*"))
+        found = (path for name in _FOLDERS for path in (self.root / name).rglob("*"))
         return {str(p.relative_to(self.root)): p.is_file() and p.read_bytes() for p in found}

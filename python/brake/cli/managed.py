@@ -18,6 +18,7 @@ from brake.install.bundle import command_in
 from brake.install.compatibility import refuse_older_claude
 from brake.install.current import runtime_command, version_at
 from brake.install.managed import install, managed_files, system_document, uninstall
+from brake.install.path_command import has_managed_command, managed_command
 from brake.install.presence import is_managed
 from brake.install.proposal import DEFAULT_DOLLARS
 from brake.install.scope import managed_link, managed_runtimes, managed_settings_file
@@ -40,7 +41,12 @@ def init_managed(given: dict[str, Any], *, only_print: bool) -> None:
     click.echo(f"  Limits   {', '.join(limits) or 'none'}")
     click.echo(f"  Config   {layers.system_config()}")
     click.echo(f"  Hooks    {managed_settings_file()}{' (strict)' if system.strict else ''}")
-    click.echo(f"  Command  {printable(shell_line(runtime_command(managed_link()) or []))}")
+    if has_managed_command():
+        click.echo(f"  Command  {managed_command()}")
+    else:
+        click.echo(f"  Command  {printable(shell_line(runtime_command(managed_link()) or []))}")
+        why = "is already there" if os.path.lexists(managed_command()) else "cannot be written"
+        warn(f"{managed_command()} {why}, so this command was not put on PATH.")
     if limits and system.max_raise is None:
         click.echo("Users can tighten these limits, and raise them until you set --max-raise.")
     inspection = Inspection(os.getcwd())

@@ -29,6 +29,12 @@ from brake.install.mod.entries import (
     source_at,
 )
 from brake.install.mod.folder import FOLDER
+from brake.install.path_command import (
+    has_managed_command,
+    managed_command,
+    remove_path_command,
+    write_managed_command,
+)
 from brake.install.runtime import fill_runtime, place_runtime, runtime_is_newer
 from brake.install.scope import (
     managed_link,
@@ -64,11 +70,13 @@ def install(config: dict[str, Any]) -> None:
             if not had_runtime:
                 _remove_runtimes()
             raise
+        write_managed_command()
 
 
 def uninstall() -> bool:
     """Whether there was anything to remove. The system config stays."""
-    if not any(map(os.path.exists, (managed_settings_file(), managed_runtimes()))):
+    places = (managed_settings_file(), managed_runtimes())
+    if not (any(map(os.path.exists, places)) or has_managed_command()):
         return False
     with _as_administrator():
         for path in (managed_settings_file(), *filter(is_free, map(managed_skill_file, SKILLS))):
@@ -78,6 +86,8 @@ def uninstall() -> bool:
                     folder.rmdir()
         wait_for_reload()  # Other users' sessions cannot be seen from here.
         _remove_runtimes()
+        if has_managed_command():
+            remove_path_command(managed_command())
     return True
 
 

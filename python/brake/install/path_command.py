@@ -1,18 +1,21 @@
 """`brake` on PATH: a small file that runs the installed runtime, which starts without unpacking.
 
 It is a shell script, or on Windows a copy of the launcher: a batch file would expand `%NAME%` in
-its arguments.
+its arguments. A managed install has one for every user: a link, or on Windows such a copy.
 """
 
 import os
 import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from brake._core import launcher
 from brake.base.files import read_bytes, remove, write_atomic
+from brake.base.processes import LAUNCHER
 from brake.install.current import runtime_command, stable_link
+from brake.install.scope import managed_link
 from brake.install.spelling import shell_line
 
 _IS_WINDOWS = sys.platform == "win32"
@@ -54,6 +57,35 @@ def remove_path_command(path: str) -> None:
             raise
         # It is running, perhaps this very command. Windows lets it be moved.
         os.replace(path, os.path.join(tempfile.mkdtemp(prefix="brake-"), "removed.exe"))
+
+
+def managed_command() -> str:
+    """In a folder that is on every user's PATH. On Windows, Python puts `py.exe` there too."""
+    folder = os.environ.get("SYSTEMROOT", r"C:\Windows") if _IS_WINDOWS else "/usr/local/bin"
+    return os.path.join(folder, LAUNCHER)
+
+
+def write_managed_command() -> None:
+    """Somebody else's file stays. The hooks do not need the command, so a failure is no error."""
+    path, target = managed_command(), os.path.join(managed_link(), LAUNCHER)
+    if os.path.lexists(path):
+        return
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if _IS_WINDOWS:
+            write_atomic(path, launcher() + _RUNS + os.fsencode(target))
+        else:
+            os.symlink(target, path)
+
+
+def has_managed_command() -> bool:
+    path, target = managed_command(), os.path.join(managed_link(), LAUNCHER)
+    try:
+        if _IS_WINDOWS:
+            return read_bytes(path).endswith(_RUNS + os.fsencode(target))
+        return os.readlink(path) == target
+    except (OSError, ValueError):
+        return False
 
 
 def replace_batch_files() -> None:
