@@ -40,6 +40,7 @@ def row(**columns):
     made = SimpleNamespace(**columns, fast=False, region="")
     rates = PRICES.rates(made.model, 0)
     made.model, made.agent_id = rates.model, f"a{made.agent}" if made.agent else ""
+    made.model_id = made.model
     made.at_ms = round(made.end_s * 1000)
     made.cost = sum(getattr(made, kind) * getattr(rates, kind) for kind in KINDS)
     return made

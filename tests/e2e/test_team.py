@@ -1,9 +1,12 @@
 """The real CLI on a team budget, judged by the mock's bill and the server's books."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
+from rig import scenarios
+from rig.billing import Usage
 from support.cycles_double import HANG_UP
 from support.cycles_relay import contract_server
 from support.manual import recipe
@@ -63,6 +66,31 @@ def test_four_machines_lose_no_dollar_to_an_outage_and_keep_its_bound(new_rig, s
     assert [account["pending"]["charges"] for account in accounts] == [0] * 4
     assert (budget.spent + shortfall, budget.reserved) == (billed, 0)
     assert shortfall >= billed - 4 * DOLLAR > 0
+
+
+def endless(chat):
+    usage = Usage(output=100_000, cache_write_5m=20_000)
+    return replace(scenarios.runaway(chat), usage=usage, long="text")
+
+
+def test_long_answers_on_three_machines_stay_inside_what_is_left(new_rig, server):
+    budget = server.fund(3 * DOLLAR, USD)
+    rigs = [join(new_rig(), server) for _ in range(3)]
+    outcomes = [session.finish() for session in [rig.start(endless) for rig in rigs]]
+    billed = sum(outcome.billed for outcome in outcomes)
+    print(f"billed ${billed} of $3")
+    assert 0.7 * 3 <= billed <= 3
+    assert (budget.spent, budget.reserved) == (billed * DOLLAR, 0)
+
+
+def test_long_answers_of_four_sessions_keep_the_offline_bound(rig, server):
+    server.fund(100 * DOLLAR, USD)
+    join(rig, server, "--offline-usd", "1.5")
+    server.down()
+    outcomes = [session.finish() for session in [rig.start(endless) for _ in range(4)]]
+    billed = sum(outcome.billed for outcome in outcomes)
+    print(f"billed ${billed} of $1.50")
+    assert 0.6 * 1.5 <= billed <= 1.5
 
 
 def test_the_manuals_ci_recipe_stops_a_runaway_and_fails_the_job(rig, server):

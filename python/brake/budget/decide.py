@@ -63,6 +63,14 @@ def _output_cap(facts: Facts, capping: Sequence[Projection]) -> tuple[int, list[
         rate = each.cost.output_rate
         left = each.gauge.ceiling - each.spent
         alone, now = (left - each.input) // rate, (left - each.held - each.input) // rate
+        if isinstance(each.gauge, Ceiling) and each.gauge.refills:
+            # It was filled for this request. If another took that first, it is filled again.
+            if now < min(
+                facts.output_limit, LONG_OUTPUT if each.gauge.rationed else facts.output_limit
+            ):
+                crowded.append(each)
+            tokens = min(tokens, now)
+            continue
         # An answer that is cut short is paid for twice, so a turn is worth waiting for.
         if now < min(alone, facts.output_limit, max(LONG_OUTPUT, each.least_output)):
             crowded.append(each)

@@ -118,7 +118,7 @@ class ContextCost:
         latest = thread.latest
         self.tokens = context_of(latest)
         rates = prices.rates(
-            latest.model, now_ms, fast=latest.fast, region=latest.region, prompt=self.tokens
+            latest.model_id, now_ms, fast=latest.fast, region=latest.region, prompt=self.tokens
         )
         hour_cache = thread.cache_ttl_ms > SHORT_CACHE_MS
         write = rates.cache_write_1h if hour_cache else rates.cache_write_5m
@@ -146,6 +146,8 @@ def without_reserve(lookahead: str) -> str:
 
 
 def context_of(request: Request | Usage) -> int:
+    if isinstance(request, Request):
+        return request.context
     return request.input + request.cache_read + request.cache_write_5m + request.cache_write_1h
 
 

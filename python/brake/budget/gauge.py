@@ -94,6 +94,8 @@ class Ceiling(Gauge):
     """No other agent spends from it."""
     refills: bool = False
     """More money can be had without a person, so an agent that does not fit only waits."""
+    rationed: bool = False
+    """It refills, but not by enough for the longest answer."""
     binds: bool = True
     """False, in views alone, while no request is billed to it."""
     cause: str = ""

@@ -73,7 +73,7 @@ class Projection:
         elif isinstance(gauge, Ceiling):
             if facts.action != Action.TOOL and self.lookahead != "off":
                 self._look_ahead(gauge, outlook, lands=lands and not gauge.refills)
-                if caps and self.cost.output_rate and gauge.policy.enforced and not gauge.refills:
+                if caps and self.cost.output_rate and gauge.policy.enforced:
                     self._allow_for_a_cap(gauge, outlook)
                 if self.choice == Choice.REST and facts.action == Action.REQUEST:
                     self.input += self._kept_from_the_rest

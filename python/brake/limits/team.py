@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from brake.base.money import MICROCENT, dollars
-from brake.budget.facts import Facts
+from brake.budget.estimate import LONG_OUTPUT
+from brake.budget.facts import Action, Facts
 from brake.budget.gauge import Ceiling, Gauge, Policy, Tally
 from brake.budget.projection import Outlook, Projection
 from brake.context import Call
@@ -12,6 +13,7 @@ from brake.limits.rules import policy_of
 from brake.state.spend import OfSession, spent
 from brake.team.balances import last_balance
 from brake.team.dollars import Cover, cover
+from brake.team.meter import Demand
 
 _TITLE = "share of the team budget"
 # An agent that waits its turn comes here ten times a second; the server hears of it once.
@@ -40,11 +42,12 @@ class TeamBudget(Limit):
         unbounded = Ceiling(
             "team", self._policy, _BOUNDLESS, used, str, title=_TITLE, holds=facts.session_holds
         )
-        ahead = Projection(unbounded, Outlook(facts))
-        # A tool leads to a request, though its gauge does not count one.
-        needed = ahead.total + (0 if ahead.estimate else ahead.cost.safe)
+        caps = bool(facts.output_limit) and facts.action in (Action.REQUEST, Action.SIDE)
+        ahead = Projection(unbounded, Outlook(facts), caps=caps)
+        demand = _demand(ahead, facts)
         self._next_request, self._asked_ms = ahead.cost.safe, facts.now_ms
-        self._cover = cover(call, used, needed, needed + ahead.landing)
+        self._cover = cover(call, demand)
+        self._is_rationed = self._cover is not None and self._cover.ceiling < demand.whole
 
     def gauges(self, point: Checkpoint) -> Iterator[Gauge]:
         if (covered := self._cover) is None:
@@ -69,12 +72,24 @@ class TeamBudget(Limit):
                 title=_TITLE,
                 holds=self.session_holds(point),
                 refills=not covered.final,
+                rationed=self._is_rationed,
                 key=key,
             )
 
     def _spent(self) -> int:
         context = self.context
         return spent(context.ledger, self._policy.prices, OfSession(context.session_id)).total
+
+
+def _demand(ahead: Projection, facts: Facts) -> Demand:
+    if not ahead.caps:
+        # A tool leads to a request, though its gauge does not count one.
+        needed = ahead.total + (0 if ahead.estimate else ahead.cost.safe)
+        return Demand(ahead.spent, needed, needed + ahead.landing, needed + ahead.landing)
+    rest = ahead.spent + ahead.held + ahead.input + ahead.landing
+    usual = min(facts.output_limit, max(LONG_OUTPUT, facts.thinking_budget + 1))
+    wanted, whole = (rest + n * ahead.cost.output_rate for n in (usual, facts.output_limit))
+    return Demand(ahead.spent, ahead.total, wanted, whole)
 
 
 class TeamBalance(Limit):

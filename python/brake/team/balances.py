@@ -175,9 +175,11 @@ class LastBalance:
 
 def last_balance(config: Config) -> LastBalance | None:
     """None with no team, and before the server's first answer."""
-    if not config.team or config.team["problem"]:
-        return None
-    stored = usable_record(team_path(config.team, _LAST_BALANCE_FILE), _LAST_BALANCE)
+    return stored_balance(config.team) if config.team and not config.team["problem"] else None
+
+
+def stored_balance(team: Mapping[str, Any]) -> LastBalance | None:
+    stored = usable_record(team_path(team, _LAST_BALANCE_FILE), _LAST_BALANCE)
     return LastBalance(*(stored[name] for name in _LAST_BALANCE)) if stored else None
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from brake.base.clock import DAY, Clock
+from brake.base.clock import DAY, HOUR, Clock
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
 from brake.context import Call
@@ -21,16 +21,18 @@ from brake.events.event import (
 from brake.state.session import Note
 from brake.state.spend import live_agents
 from brake.team import offline
+from brake.team.balances import stored_balance
 from brake.team.books import Books, open_meter
 from brake.team.client import CyclesError
 from brake.team.connection import TeamConnection, explain_refusal
-from brake.team.meter import SessionMeter, locked_meter, renew
+from brake.team.meter import Demand, SessionMeter, is_plenty, locked_meter, renew
 from brake.team.notices import advise_once, warn_if_low, warn_of_outage
 from brake.team.records import METER, report, session_path
 from brake.team.tool_charges import is_exempt
 
 _RECEIPT: Note[dict[str, float]] = Note("receipt:team")
 _FLUSH_WAIT_MS = 500
+_BALANCE_LASTS_MS = HOUR
 _NO_MORE = "No more can be reserved:"
 
 
@@ -48,8 +50,8 @@ class Cover:
         return bool(self.reason)
 
 
-def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:
-    """Try to have the session's total covered up to `wanted`. None is no team limit for now."""
+def cover(call: Call, demand: Demand) -> Cover | None:
+    """Try to have the session's total covered. None is no team limit for now."""
     team, event = call.config.team, call.event
     if team is None or (isinstance(event, ToolCall) and is_exempt(team, event.tool.name)):
         return None
@@ -60,12 +62,23 @@ def cover(call: Call, spent: int, needed: int, wanted: int) -> Cover | None:
         and meter.slices
         and all(call.clock.now_ms() < each["renew_ms"] for each in meter.slices)
     )
-    if meter and is_fresh and meter.ceiling >= wanted:
+    if meter and is_fresh and meter.covers(demand):
         return Cover(meter.ceiling)
-    # A side request can follow the turn's end, after which no event would give a slice back.
-    if isinstance(event, SideRequest):
-        return Cover(spent, meter.refusal) if meter and meter.refusal else None
-    return _renewed_cover(call, team, spent, needed, wanted)
+    # A side request can follow the turn's end, after which only its lifetime ends a slice.
+    if isinstance(event, SideRequest) and _is_far_from_the_end(call, team, meter, demand):
+        return None
+    return _renewed_cover(call, team, demand)
+
+
+def _is_far_from_the_end(
+    call: Call, team: Mapping[str, Any], meter: SessionMeter | None, demand: Demand
+) -> bool:
+    if meter and (meter.refusal or meter.offline_to or meter.owed):
+        return False
+    known = stored_balance(team)
+    if known is None or call.clock.now_ms() - known.at_ms > _BALANCE_LASTS_MS:
+        return False
+    return is_plenty(team, demand.whole - demand.spent, known.remaining)
 
 
 def slice_caps(team: Mapping[str, Any], session_id: str) -> dict[str, Any]:
@@ -73,9 +86,8 @@ def slice_caps(team: Mapping[str, Any], session_id: str) -> dict[str, Any]:
     return meter.caps if meter else {}
 
 
-def _renewed_cover(
-    call: Call, team: Mapping[str, Any], spent: int, needed: int, wanted: int
-) -> Cover | None:
+def _renewed_cover(call: Call, team: Mapping[str, Any], demand: Demand) -> Cover | None:
+    spent = demand.spent
     path = session_path(team, call.session_id, METER)
     try:
         server = TeamConnection.of(call)
@@ -85,18 +97,18 @@ def _renewed_cover(
         with locked_meter(path, server.clock, server.left_ms()):
             meter = open_meter(call, team, path, spent)
             try:
-                renew(server, meter, spent, needed, wanted)
+                renew(server, meter, demand)
                 cover: Cover | None = Cover(meter.ceiling)
             except CyclesError as error:
                 if error.outage:
-                    cover = _in_outage(call, server, meter, error, spent, wanted, locked=True)
+                    cover = _in_outage(call, server, meter, error, demand, locked=True)
                 else:
-                    cover = _refused(server, meter, error, wanted)
+                    cover = _refused(server, meter, error, demand.wanted)
                     server.follow_mismatch(error)
     except (CyclesError, OSError) as error:
         # The meter is another hook's for now, or cannot be written.
         meter = _as_last_saved(path) or SessionMeter.begin(path, call.session_id, spent)
-        return _in_outage(call, server, meter, error, spent, wanted, locked=False)
+        return _in_outage(call, server, meter, error, demand, locked=False)
     except BrakeError as error:
         return _short(call.clock, spent, f"{_NO_MORE} {error}")
     _note_for_receipt(call, meter)
@@ -121,8 +133,7 @@ def _in_outage(
     server: TeamConnection,
     meter: SessionMeter,
     error: Exception,
-    spent: int,
-    wanted: int,
+    demand: Demand,
     *,
     locked: bool,
 ) -> Cover | None:
@@ -140,10 +151,10 @@ def _in_outage(
         )
     if team["offline_usd"] is None:
         return None
-    ceiling = offline.allow_up_to(server, meter, spent, wanted, save=locked)
+    ceiling = offline.allow_up_to(server, meter, demand, save=locked)
     return (
         Cover(ceiling)
-        if ceiling >= wanted
+        if ceiling >= demand.wanted
         else _short(server.clock, ceiling, offline.used_up(team, error))
     )
 

@@ -19,7 +19,7 @@ from brake.base.files import write_atomic
 from brake.base.locks import lock_within
 from brake.base.money import MICROCENT
 from brake.base.records import has_shape
-from brake.team.balances import balances_in
+from brake.team.balances import balances_in, stored_balance
 from brake.team.client import DEADLINE_MS, UNREACHABLE, CyclesError, granted_caps, reservation_id
 from brake.team.connection import TeamConnection
 from brake.team.records import Charge, ChargeState, is_charge, is_record, load, new_record, report
@@ -41,9 +41,29 @@ _REQUIRED: dict[str, type] = {
 }
 _STORED = _REQUIRED | {"offline_to": int, "refusal": str}
 LOCK = ".lock"
-# Beyond what it needs now, a session takes at most this part of what the team has left.
+# Beyond what it needs now, a session takes at most this part of what the team has left as a spare,
+# and as much again for a long answer.
 _SHARES = 16
+# The headroom where a server's replies have no balances. Its refusals then tell.
+_UNTOLD = 1 << 52
 _TRIES = 3
+
+
+@dataclass(frozen=True)
+class Demand:
+    """The session totals, in picodollars, that its next request calls for."""
+
+    spent: int
+    needed: int
+    """With less, the request cannot start."""
+    wanted: int
+    """With room for a usual answer, and for a last one."""
+    whole: int
+    """With room for the longest answer. Below this the answer is capped."""
+
+    def for_long_answer(self, left: int) -> int:
+        """The microcents to take beyond `wanted`, when the team has `left`."""
+        return max(0, min(-((self.wanted - self.whole) // MICROCENT), left // _SHARES))
 
 
 @dataclass
@@ -103,6 +123,9 @@ class SessionMeter:
     def pending(self) -> list[int]:
         """The charges still to send."""
         return [record["amount"] for record in self.owed if is_charge(record)]
+
+    def covers(self, demand: Demand) -> bool:
+        return self.ceiling >= demand.wanted + demand.for_long_answer(self.headroom) * MICROCENT
 
     def unbooked(self, spent: int) -> int:
         return max(0, spent // MICROCENT - self.booked)
@@ -166,22 +189,39 @@ def locked_meter(meter_path: str, clock: Clock, within_ms: int) -> Iterator[None
         os.close(descriptor)
 
 
-def renew(
-    server: TeamConnection, meter: SessionMeter, spent: int, needed: int, wanted: int
-) -> None:
-    """Settle, and reserve until the meter's ceiling reaches `wanted`.
+def renew(server: TeamConnection, meter: SessionMeter, demand: Demand) -> None:
+    """Settle, and reserve until the meter covers the demand.
 
-    Raises CyclesError if it stays short; it may then still reach `needed`.
+    Raises CyclesError if it stays short of `wanted`; it may then still reach `needed`.
     """
     # Old debts first: in an outage, new spend then waits to be booked as one amount.
     meter.pay(server)
-    meter.book(spent, server.clock.now_ms())
+    meter.book(demand.spent, server.clock.now_ms())
     meter.pay(server)
-    if meter.ceiling >= wanted:
-        return
-    gap, least = (-((meter.ceiling - total) // MICROCENT) for total in (wanted, needed))
+    # A grant can show that the team has far more left than was last known.
+    for _ in range(2):
+        if meter.covers(demand):
+            return
+        try:
+            _add_slice(server, meter, demand)
+        except CyclesError as error:
+            if error.outage or meter.ceiling < demand.wanted:
+                raise
+            meter.headroom = 0  # Only the room for a long answer was refused.
+            meter.save()
+
+
+def _add_slice(server: TeamConnection, meter: SessionMeter, demand: Demand) -> None:
+    gap, least = (-((meter.ceiling - t) // MICROCENT) for t in (demand.wanted, demand.needed))
     headroom = min((balance.remaining for balance in server.balances), default=meter.headroom)
+    known = stored_balance(server.team)
+    # A turn's first slice has no spare, as the turn may well end with its first answer.
     amount = gap + _spare(server.team, headroom - gap)
+    amount += demand.for_long_answer(headroom or (known.remaining if known else 0))
+    if amount <= 0:
+        meter.headroom = headroom
+        meter.save()
+        return
     refusal = None
     for tries_left in reversed(range(_TRIES)):
         try:
@@ -196,7 +236,8 @@ def renew(
             if left is None:
                 amount = gap if amount > gap else least
             else:
-                amount = min(left, gap + _spare(server.team, left - gap))
+                beyond = _spare(server.team, left - gap) + demand.for_long_answer(left - gap)
+                amount = min(left, gap + beyond)
             # Money that cannot pay for our next request is left to sessions that it can serve.
             if amount < max(least, 1) or (left is None and amount == refused):
                 raise
@@ -204,6 +245,11 @@ def renew(
             if amount < gap:
                 raise CyclesError("BUDGET_EXCEEDED", "", 409)
             return
+
+
+def is_plenty(team: Mapping[str, Any], amount: int, left: int) -> bool:
+    """Whether slices are still whole, and `amount` is no more than a session's share."""
+    return max(amount, int(team["slice"])) // MICROCENT <= left // _SHARES
 
 
 def _spare(team: Mapping[str, Any], left: int) -> int:
@@ -233,8 +279,7 @@ def _reserve(server: TeamConnection, meter: SessionMeter, amount: int) -> None:
         raise
     renew_ms = asked_ms + _lifetime_ms(reply, server.team["ttl_ms"], server.clock.now_ms()) // 2
     meter.slices.append({**meter.owed.pop(), "state": ChargeState.HOLD, "renew_ms": renew_ms})
-    unknown = server.team["slice"] // MICROCENT * _SHARES
-    meter.headroom = min((balance.remaining for balance in balances_in(reply)), default=unknown)
+    meter.headroom = min((balance.remaining for balance in balances_in(reply)), default=_UNTOLD)
     meter.offline_to, meter.refusal = 0, ""
     meter.save()
 

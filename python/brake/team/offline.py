@@ -12,17 +12,17 @@ from brake.base.money import MICROCENT, dollars
 from brake.context import Call
 from brake.team.books import Books
 from brake.team.connection import TeamConnection
-from brake.team.meter import LOCK, SessionMeter
+from brake.team.meter import LOCK, Demand, SessionMeter
 from brake.team.records import METER, charges_in, is_charge, session_folders, team_path
 from brake.team.tool_charges import ToolCharge
 
 _LOCK_WAIT_MS = 300
+# A long answer leaves most of what is free to the machine's other sessions.
+_LONG_ANSWER_PART = 4
 
 
-def allow_up_to(
-    server: TeamConnection, meter: SessionMeter, spent: int, wanted: int, *, save: bool
-) -> int:
-    """Dollars mode: the session total that may be reached, which is at most `wanted`."""
+def allow_up_to(server: TeamConnection, meter: SessionMeter, demand: Demand, *, save: bool) -> int:
+    """Dollars mode: the session total that may be reached, which is then set aside."""
     team = server.team
     try:
         # It is held for a few small reads. Going on without it risks one request.
@@ -37,8 +37,10 @@ def allow_up_to(
             for other in others
             if other
         )
-        ceiling: int = min(wanted, meter.ceiling + max(0, team["offline_usd"] - used))
-        meter.offline_to = max(meter.offline_to, max(ceiling, spent) // MICROCENT)
+        most: int = meter.ceiling + max(0, team["offline_usd"] - used)
+        beyond = min(demand.whole - demand.wanted, (most - demand.wanted) // _LONG_ANSWER_PART)
+        ceiling = min(most, demand.wanted + max(0, beyond))
+        meter.offline_to = max(meter.offline_to, max(ceiling, demand.spent) // MICROCENT)
         if save:
             meter.save()
         return ceiling
