@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from brake._core import Ledger
+from brake.state.points import split
 from rig import scenarios
 from rig.billing import Usage
 from rig.plan import Plan
@@ -64,3 +66,31 @@ def test_a_key_that_takes_over_from_the_plan_meets_a_ceiling(rig):
 
     assert 20 < outcome.billed <= 25
     assert "paid by the token" in rig.receipts()[0]["refusal"]["reason"]
+
+
+def test_fast_mode_sends_nothing_with_no_extra_usage(rig):
+    rig.brake("init", "--extra-usage", "0")
+    outcome = rig.run(plan=Plan(10, 1), fast=True, model_id="claude-opus-5-5")
+    assert not outcome.requests
+
+
+def test_a_models_own_window_is_held_and_shown(rig):
+    rig.brake("init", "--plan-7d", "90")
+    assert len(rig.run(plan=Plan(10, 0.2, model_percent=80)).requests) == 5
+
+
+def test_two_sessions_at_once_and_use_from_elsewhere_are_told_apart(rig):
+    rig.brake("init", "--plan-5h", "99")
+    plan = Plan(5, 2.5, is_whole=True)
+    running = [rig.start("five-commands", plan=plan), rig.start(plan=plan, max_requests=10)]
+    outcomes = [each.finish() for each in running]
+    plan.use(20)
+    outcomes.append(rig.run("five-commands", plan=plan))
+
+    found = split(Ledger(str(next(rig.machine.root.rglob("ledger.db")))))
+    truth = [2.5 * len(outcome.requests) for outcome in outcomes]
+    assert truth == [15, 25, 15]
+    points = [found.by_session[outcome.session_id] for outcome in outcomes]
+    assert [each.plan_5h for each in points] == pytest.approx(truth, abs=2)
+    assert [10 * each.plan_7d for each in points] == pytest.approx(truth, abs=20)
+    assert found.elsewhere.plan_5h == pytest.approx(20, abs=2)

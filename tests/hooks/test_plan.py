@@ -55,9 +55,9 @@ def test_a_figure_that_is_no_percentage_is_left_out(machine, main, used):
 def test_an_old_reading_binds_until_a_typed_prompt_refreshes_it(machine):
     machine.configure(plan_5h=80)
     idle = machine.transcript()
-    idle.spend(0.1, at=time.time() - 3600)
+    idle.spend(0.1, at=time.time() - 1800)
     report(machine, idle, 95)
-    assert is_blocked(prompt(machine, idle))
+    assert "renews it" in prompt(machine, idle)["stopReason"]
     assert "one request to refresh" in prompt(machine, idle, TERMINAL)["systemMessage"]
     assert stops(machine.hook("PostToolBatch", idle, env=TERMINAL))
     idle.spend(0.1)

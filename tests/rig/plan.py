@@ -1,6 +1,7 @@
 """A subscription's usage windows, as the API reports them in response headers."""
 
 import math
+import threading
 import time
 from dataclasses import dataclass, field
 
@@ -15,9 +16,15 @@ class Plan:
     step: float
     window_seconds: float = 7200
     week_percent: float = 30.0
+    model_percent: float | None = None
+    """A weekly window of the model's own, which fills by `model_step` points a request."""
+    model_step: float = 2
+    is_whole: bool = False
+    """Report whole percentages, as the real server does."""
     overage_requests: int = field(default=0, init=False)
     _resets_at: int = field(default=0, init=False)
     _week_resets_at: int = field(default=0, init=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def charge(self) -> None:
         """Count one request. The first starts the clock; one in a full window is paid overage."""
@@ -31,8 +38,15 @@ class Plan:
         if self.percent >= 100:
             self.overage_requests += 1
         else:
-            self.percent = min(100, self.percent + self.step)
-            self.week_percent = min(100, self.week_percent + self.step / 10)
+            self.use(self.step)
+            if self.model_percent is not None:
+                self.model_percent = min(100, self.model_percent + self.model_step)
+
+    def use(self, points: float) -> None:
+        """Points of the 5-hour window. A test calls it for use on another device."""
+        with self._lock:
+            self.percent = min(100, self.percent + points)
+            self.week_percent = min(100, self.week_percent + points / 10)
 
     def headers(self) -> dict[str, str]:
         if not self._resets_at:
@@ -43,11 +57,17 @@ class Plan:
             "reset": self._resets_at,
             "representative-claim": "five_hour",
             "5h-status": status,
-            "5h-utilization": round(self.percent / 100, 4),
+            "5h-utilization": self._share(self.percent),
             "5h-reset": self._resets_at,
             "7d-status": "allowed",
-            "7d-utilization": round(self.week_percent / 100, 4),
+            "7d-utilization": self._share(self.week_percent),
             "7d-reset": self._week_resets_at,
             "overage-status": "allowed",
         }
+        if self.model_percent is not None:
+            values["7d_oi-utilization"] = self._share(self.model_percent)
+            values["7d_oi-reset"] = self._week_resets_at
         return {f"anthropic-ratelimit-unified-{name}": str(v) for name, v in values.items()}
+
+    def _share(self, percent: float) -> float:
+        return round((int(round(percent, 6)) if self.is_whole else percent) / 100, 4)

@@ -228,6 +228,8 @@ def _print_summary(
     click.echo(f"  Hooks   {printable(scope.settings)}{' (strict)' if config.strict else ''}")
     if note := default_ceilings_note(config):
         click.echo(note)
+    if config.extra_usage is not None:
+        click.echo("Only the switch in your Claude account makes extra usage exactly zero.")
     if admitted := advice.subagents_admitted(config):
         click.echo(admitted)
     if user and os.path.exists(own := paths.project_config(find_root(launch_dir))):

@@ -29,6 +29,7 @@ _FLAGS = {
     "plan_5h": "Add points to the limit on this 5-hour window.",
     "plan_7d": "Add points to the limit on this 7-day window.",
     "plan_pace": "Let this week run more points ahead of its pace.",
+    "plan_per_session": "Let this session, or its run, use more points of the week.",
     "extra_usage": "Pay this much more past the plan this month.",
 }
 _READING_MS = 3000

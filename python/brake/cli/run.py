@@ -34,7 +34,16 @@ STOPPED = 3
 ESCAPED = 4
 UNFINISHED = 5
 # A limit on subagents alone would let the main agent run for ever.
-_LIMITS_ON_ALL = ("session", "hour", "day", "week", "month", "plan_5h", "plan_7d")
+_LIMITS_ON_ALL = (
+    "session",
+    "hour",
+    "day",
+    "week",
+    "month",
+    "plan_5h",
+    "plan_7d",
+    "plan_per_session",
+)
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})

@@ -182,6 +182,9 @@ class Config:
     plan_pace: float | None = limit(
         POINTS, "Most that the 7-day window may run ahead of pace.", lower, "cap"
     )
+    plan_per_session: float | None = limit(
+        POINTS, "Most of the 7-day window that one session, or one run, may use.", lower, "cap"
+    )
     extra_usage: int | None = limit(
         USD, "Ceiling on what is paid past the plan in a month.", lower, "cap"
     )

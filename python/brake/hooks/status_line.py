@@ -12,7 +12,7 @@ from brake.config.prices import load_prices
 from brake.context import Context
 from brake.events.event import Redraw
 from brake.hooks.ledgers import Ledgers
-from brake.hooks.readings import record_plan
+from brake.hooks.readings import note_fast_mode, record_plan
 from brake.limits.gauges import view_gauges
 from brake.limits.rules import under_its_own_rules
 from brake.overview.gauges import waiting_agents
@@ -87,7 +87,8 @@ def _record(context: Context, event: Redraw) -> None:
     if event.transcript_path:
         ledger.read_session(event.transcript_path, session_id, _READING_MS)
     usage, windows = ledger.session_usage(session_id, prices), plan.readings(event.windows, now)
-    news = digest(ascii((total, sum(row.cost for row in usage), windows, event.model)))
+    cost = sum(row.cost for row in usage)
+    news = digest(ascii((total, cost, windows, event.model, event.fast_mode)))
     if state.get(_RECORDED) == news:
         return
     # An idle terminal redraws every few seconds, which must not make it the latest session.
@@ -103,6 +104,8 @@ def _record(context: Context, event: Redraw) -> None:
             record_plan(context, windows, heard_ms)
         elif is_on_key and state.get(plan.LOGIN) is None:
             plan.note_login(ledger, session_id, context.config.env, "")
+        if event.fast_mode is not None:
+            note_fast_mode(context, event.fast_mode)
         if event.model:
             state.set(MODEL, event.model)
         state.set(_RECORDED, news)

@@ -130,6 +130,14 @@ def _charge_team(call: Call, event: Event) -> None:
         record_stop(call, "team", why, "See `brake team status`.")
 
 
+def _take_response(call: Call, event: events.Response) -> None:
+    """Under one lock: who waits for this request must find its reading once its hold is gone."""
+    with call.ledger.transaction():
+        for take in (mod.after_request, readings.take_plan):
+            with call.guard():
+                take(call, event)
+
+
 def _wake_waiters(call: Call, event: Event) -> None:
     call.clock.wake()
 
@@ -197,12 +205,7 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
     events.Send: (Step(mod.before_send),),
     events.SideRequest: (_CATCH_UP, Step(mod.before_side_request)),
     events.Compaction: (_CATCH_UP, Step(mod.before_compaction)),
-    events.Response: (
-        Step(mod.after_request),
-        Step(readings.take_total),
-        Step(readings.take_plan),
-        _WAKE,
-    ),
+    events.Response: (Step(_take_response), Step(readings.take_total), _WAKE),
     events.TurnEnd: (_CATCH_UP, Step(mod.after_turn), Step(readings.take_total), _WAKE),
     events.Answered: (Step(parking.choose), _WAKE),
 }

@@ -11,7 +11,7 @@ from brake.install.spelling import brake_command
 from brake.limits.branch import BranchCeiling
 from brake.limits.limit import Checkpoint, Limit, Subject
 from brake.limits.periods import Periods
-from brake.limits.plan import ExtraUsage, PlanWindows
+from brake.limits.plan import ExtraUsage, PlanPerSession, PlanWindows
 from brake.limits.repeats import Repeats
 from brake.limits.rules import rules_of
 from brake.limits.run import RunBudget
@@ -47,6 +47,7 @@ LIMITS: tuple[type[Limit], ...] = (
     Periods,
     SubagentCounts,
     PlanWindows,
+    PlanPerSession,
     ExtraUsage,
     Repeats,
     TeamBudget,

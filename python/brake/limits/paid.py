@@ -3,7 +3,7 @@
 from brake.budget.defaults import DEFAULT_CEILINGS
 from brake.config.model import Config
 
-_PLAN_LIMITS = ("plan_5h", "plan_7d", "plan_pace", "extra_usage")
+_PLAN_LIMITS = ("plan_5h", "plan_7d", "plan_pace", "plan_per_session", "extra_usage")
 _CEILINGS = ("session", "hour", "day", "week", "month")
 
 

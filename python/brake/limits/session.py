@@ -15,7 +15,7 @@ from brake.limits.limit import Checkpoint, Limit, Subject, by_raising
 from brake.limits.rules import Rule, rules_of, under_its_own_rules
 from brake.state import controls
 from brake.state.nesting import ancestors, read_family
-from brake.state.paid import by_token_in_family
+from brake.state.paid import by_token_in_family, is_billed
 from brake.state.plan import pays_by_token
 from brake.state.session import CHILD, PARENT
 from brake.state.spend import OfAgent, OfFamily, OfSubagents, family, spent
@@ -37,7 +37,7 @@ class SessionCeilings(Limit):
         context, subject = self.context, self.subject
         has_shares = subject.agent_id or subject.action in (None, Action.SPAWN)
         for rule in self.rules() if has_shares else self.rules("session"):
-            if rule.by_token and not pays_by_token(context.ledger, context.session_id):
+            if rule.by_token and not is_billed(context.ledger, context.session_id):
                 continue
             raised = self._raised.get(rule.key, 0)
             used, holds = self._standing(rule, point)
@@ -103,7 +103,7 @@ class ParentCeilings(Limit):
 
     def gauges(self, point: Checkpoint) -> Iterator[Ceiling]:
         for parent, rule, raised in self._ceilings:
-            if rule.by_token and not pays_by_token(parent.ledger, self.context.session_id):
+            if rule.by_token and not is_billed(parent.ledger, self.context.session_id):
                 continue
             used, holds = _family_standing(parent, rule, point)
             name = printable(parent.session_id[:8])
@@ -138,7 +138,7 @@ def _family_standing(head: Context, rule: Rule, point: Checkpoint) -> tuple[int,
     members = {member.session_id for member in family(ledger, head.session_id)}
     holds = [hold for hold in point.holds if hold.session_id in members]
     if rule.by_token:
-        paid = [hold for hold in holds if pays_by_token(ledger, hold.session_id)]
+        paid = [hold for hold in holds if is_billed(ledger, hold.session_id)]
         return by_token_in_family(ledger, head.session_id), paid
     return spent(ledger, rule.policy.prices, OfFamily(head.session_id)).total, holds
 

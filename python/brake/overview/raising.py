@@ -13,7 +13,16 @@ from brake.overview.view import GaugeView
 from brake.state.controls import CEILINGS, add_raise, raises
 from brake.state.periods import PERIODS
 
-RAISABLE = (*CEILINGS, *PERIODS, "branch", "plan_5h", "plan_7d", "plan_pace", "extra_usage")
+RAISABLE = (
+    *CEILINGS,
+    *PERIODS,
+    "branch",
+    "plan_5h",
+    "plan_7d",
+    "plan_pace",
+    "plan_per_session",
+    "extra_usage",
+)
 
 
 def named(gauges: Sequence[Gauge], name: str, amount: int) -> list[Gauge]:
@@ -40,7 +49,9 @@ def raise_gauges(gauges: Sequence[Gauge], amount: int, request_id: str = "") -> 
         if gauge.name.endswith("hour") or (not until and gauge.name.startswith("plan_")):
             until = ", for an hour"
         # These stop binding sooner than their raise ends.
-        until = {"extra_usage": "", "plan_pace": ", for this week"}.get(gauge.name, until)
+        until = {"extra_usage": "", "plan_per_session": "", "plan_pace": ", for this week"}.get(
+            gauge.name, until
+        )
         said.append(f"Raised the {title} by {by} to {view.figure(gauge.ceiling + added)}{until}.")
         if gauge.name in ("plan_5h", "plan_7d") and gauge.ceiling + added > 100 * 100:
             said.append("That is past the whole window, so it stops nothing until then.")

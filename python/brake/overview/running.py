@@ -16,9 +16,11 @@ from brake.overview.status_line import waiting_part
 from brake.overview.view import GaugeView, nearest
 from brake.reports.figures import duration, hourly_rate, marked_dollars, price_notes
 from brake.reports.model import cost_of, grouped
+from brake.reports.points import ESTIMATE, POINT_COLUMNS, point_cells
 from brake.reports.projects import short_names
 from brake.reports.sessions import SessionNames, Subagent, subagents
-from brake.reports.table import BOLD, DIM, RED, YELLOW, Column, Row, draw, paragraphs
+from brake.reports.table import BOLD, DIM, RED, YELLOW, Column, Row, draw, paragraphs, screen_width
+from brake.state.points import Points, session_points, total_of
 from brake.state.spend import OfSession, live_agents, spent
 
 WINDOW = 10 * MINUTE
@@ -27,6 +29,7 @@ _LONGEST_WAIT = 32 * DAY
 _FIGURES = [Column(text, right=True) for text in ("Spent", "Per hour", "Limit", "Time left")]
 _WARN_AT_SHARE = 0.8
 _MOST_AT_REST = 5
+_WIDE = 100
 
 
 class Burn(NamedTuple):
@@ -37,6 +40,8 @@ class Burn(NamedTuple):
     tightest: Ceiling | None = None
     """Of all in dollars that bind a session, the one with the least left."""
     nearest: GaugeView | None = None
+    points: Points | None = None
+    """None unless the session is on a plan."""
 
     @property
     def ms_to_ceiling(self) -> int | None:
@@ -55,6 +60,7 @@ class Burn(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         left = self.ms_to_ceiling
         return {
+            **(self.points.as_json() if self.points else {}),
             "spent_usd": to_usd(self.spent),
             "per_hour_usd": to_usd(self.per_hour),
             "ceiling_usd": None if self.ceiling is None else to_usd(self.ceiling),
@@ -134,13 +140,14 @@ def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> R
     )
     binding = [gauge for gauge in ceilings.values() if not gauge.subagents_only]
     live = tuple(agent.id for agent in live_agents(ledger, session.id, now_ms))
-    agents = []
+    agents, points = [], session_points(ledger, session.id)
     for agent in subagents(ledger, session.id, by_agent).values():
         if agent.state == "running" and not agent.id.endswith(live):
             agent = agent._replace(state="")
         own = by_agent.get(agent.id, [])
         spending = [] if agent.done else recent.get(agent.id, [])
-        agents.append((agent, Burn(own, cost_of(own), rate(spending, own), share)))
+        used = points.get(agent.id, Points()) if points else None
+        agents.append((agent, Burn(own, cost_of(own), rate(spending, own), share, points=used)))
     whole = Burn(
         rows,
         spent(ledger, prices, OfSession(session.id)).total,
@@ -148,6 +155,7 @@ def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> R
         own_ceiling,
         min(binding, key=lambda gauge: gauge.ceiling - gauge.spent, default=None),
         nearest(gauges),
+        total_of(points.values()) if points else None,
     )
     team = next((GaugeView(gauge) for gauge in gauges if gauge.name == "team"), None)
     agents.sort(key=lambda agent: -agent[1].spent)
@@ -157,14 +165,16 @@ def _running(ledger: Ledger, prices: Prices, session: Session, now_ms: int) -> R
 def running_lines(sessions: Sequence[Running], names: SessionNames, now_ms: int) -> list[str]:
     if not sessions:
         return [f"No session has been active in the last {duration(WINDOW)}."]
+    table = running_table(sessions, names, now_ms, "Session", subagents=True)
     teams = [running.team for running in sessions if running.team]
     notes = [
         *waiting_lines(sessions, names),
         *{f"Team: {team.standing()} is used." for team in teams},
-        f"Per hour: the pace of the last {duration(WINDOW)}.",
+        *[f"Per hour: the pace of the last {duration(WINDOW)}."] * ("Per hour" in table[0]),
+        *[ESTIMATE] * any(running.burn.points for running in sessions),
         *price_notes([row for running in sessions for row in running.burn.rows]),
     ]
-    return running_table(sessions, names, now_ms, "Session", subagents=True) + paragraphs(notes)
+    return table + paragraphs(notes)
 
 
 def running_table(
@@ -176,10 +186,19 @@ def running_table(
         label = names.label(running.session, projects[running.session.project])
         rows.append(_session_row(label, running, now_ms))
         rows += _tree(running.agents) if subagents else []
-    columns = [Column(heading, narrowest=14), *_FIGURES]
-    if any(row.cells[-1] for row in rows):
-        return draw([*columns, Column("Resets")], rows)
-    return draw(columns, [row._replace(cells=row.cells[:-1]) for row in rows])
+    columns = [Column(heading, narrowest=14), *POINT_COLUMNS, *_FIGURES, Column("Resets")]
+    on_plan = any(running.burn.points for running in sessions)
+    # Points take the room of what matters least to a subscriber, and of any empty column.
+    unwanted = {"Per hour"} if on_plan and screen_width() < _WIDE else set()
+    optional = ("5h pts", "7d pts", "Resets", *(("Time left",) if on_plan else ()))
+    kept = [
+        index
+        for index, column in enumerate(columns)
+        if column.heading not in unwanted
+        and (column.heading not in optional or any(row.cells[index] for row in rows))
+    ]
+    shown = [row._replace(cells=[row.cells[index] for index in kept]) for row in rows]
+    return draw([columns[index] for index in kept], shown)
 
 
 def waiting_lines(sessions: Sequence[Running], names: SessionNames) -> list[str]:
@@ -195,13 +214,13 @@ def _session_row(label: str, running: Running, now_ms: int) -> Row:
     if near is None:
         return Row(cells, BOLD)
     if near.name != "session":
-        cells[3] = f"{near.label} {near.standing('/')}"
+        cells[-3] = f"{near.label} {near.standing('/')}"
     left, tightest = running.burn.ms_to_ceiling, running.burn.tightest
     if left and tightest and now_ms + left > (tightest.resets_ms or now_ms + 7 * DAY):
-        cells[4] = ""  # At this pace it resets first, or is too far off to say.
+        cells[-2] = ""  # At this pace it resets first, or is too far off to say.
     if running.waiting or near.fullness >= 1:
-        cells[4] = "waiting" if running.waiting else "reached"
-    cells[5] = near.resets(now_ms)
+        cells[-2] = "waiting" if running.waiting else "reached"
+    cells[-1] = near.resets(now_ms)
     return Row(cells, near.nearness(running.warn_at).colour or BOLD)
 
 
@@ -226,7 +245,8 @@ def _tree(agents: Sequence[tuple[Subagent, Burn]]) -> list[Row]:
         add(next(iter(left)), "", last=True)
     if folded:
         own = [row for burn in folded.values() for row in burn.rows]
-        rest = Burn(own, sum(burn.spent for burn in folded.values()), 0, None)
+        points = total_of(burn.points or Points() for burn in folded.values())
+        rest = Burn(own, sum(burn.spent for burn in folded.values()), 0, None, points=points)
         rows.append(_row(f"└ {len(folded):,} more at rest", rest, DIM))
     return rows
 
@@ -241,6 +261,7 @@ def _row(label: str, burn: Burn, style: str, agent: Subagent | None = None) -> R
         style = RED if left == 0 else YELLOW
     cells = [
         label,
+        *point_cells(burn.points),
         marked_dollars(burn.spent, burn.rows),
         marked_dollars(burn.per_hour, burn.rows) if burn.per_hour else "",
         "" if burn.ceiling is None else dollars(burn.ceiling),

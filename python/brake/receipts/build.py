@@ -1,6 +1,6 @@
 """A session's receipt, from the ledger. Its only free text is each subagent's last message."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from brake._core import VERSION, Ledger, Prices, Usage
@@ -10,6 +10,7 @@ from brake.config.model import Config
 from brake.receipts.subagents import description, last_message
 from brake.state import controls
 from brake.state.mod import protection
+from brake.state.points import Points, session_points, total_of
 from brake.state.session import (
     CAUTIONS,
     CUT_SHORT,
@@ -36,6 +37,7 @@ def build_receipt(
     ceilings = controls.ceilings(config, session_id)
     state = SessionState(ledger, session_id)
     refusals = state.get(REFUSALS)
+    points = session_points(ledger, session_id)
     return {
         "version": FORMAT,
         "brake_version": VERSION,
@@ -44,6 +46,7 @@ def build_receipt(
         "ended": bool(session and session.ended),
         "first_request_at": timestamp(min(row.first_ms for row in rows)) if rows else None,
         "last_request_at": timestamp(max(row.last_ms for row in rows)) if rows else None,
+        **(total_of(points.values()).as_json() if points else {}),
         **summary,
         "total_cost_usd": to_usd(spend.total),
         "side_cost_usd": to_usd(spend.side),
@@ -63,7 +66,7 @@ def build_receipt(
         "running_at_refusal": refusals["running"] if refusals else [],
         "would_have_stopped": list(state.all(WOULD_STOP).values()),
         "warnings": list(state.all(CAUTIONS).values()),
-        "by_subagent": _by_subagent(ledger, session_id, rows),
+        "by_subagent": _by_subagent(ledger, session_id, rows, points),
         "stopped_subagents": list(state.all(CUT_SHORT)),
         "told_to_wrap_up": [agent_id or "main" for agent_id in state.all(WRAP_UP)],
         "protection": protection(ledger, session_id),
@@ -74,7 +77,7 @@ def build_receipt(
 
 
 def _by_subagent(
-    ledger: Ledger, session_id: str, rows: Sequence[Usage]
+    ledger: Ledger, session_id: str, rows: Sequence[Usage], points: Mapping[str, Points]
 ) -> dict[str, dict[str, Any]]:
     """Those that hooks have seen, and those known only from their transcripts."""
     agents = {agent.id: agent for agent in ledger.agents(session_id)}
@@ -94,6 +97,7 @@ def _by_subagent(
             or (description(path).get("agentType") if path else None),
             "state": agent.state if agent else None,
             "attribution": attribution,
+            **(points.get(thread, Points()).as_json() if points and known else {}),
             "cost_usd": to_usd(sum(row.cost for row in own)) if known else None,
             "requests": sum(row.requests for row in own) if known else None,
             "models": sorted({row.model for row in own}),

@@ -6,6 +6,7 @@ from typing import Any
 from brake.base.money import usd_text
 from brake.base.text import plural, printable
 from brake.state.mod import PROTECTIONS
+from brake.state.points import figure, points_in, points_text, total_of
 
 _MOST_SUBAGENTS = 5
 
@@ -20,6 +21,12 @@ def describe(receipt: Mapping[str, Any]) -> list[str]:
 def _lines(receipt: Mapping[str, Any]) -> list[str]:
     total = _usd(receipt["total_cost_usd"])
     lines = [f"{total} in {plural(receipt.get('requests', 0), 'request')}"]
+    if (points := points_in(receipt)).any:
+        delegated = total_of(map(points_in, receipt.get("by_subagent", {}).values()))
+        lines[0] += ", at list prices, which are notional on a plan"
+        lines.insert(0, f"About {points_text(points)}")
+        if delegated.any:
+            lines.insert(1, f"Of those, subagents used {' and '.join(map(figure, delegated))}")
     for model, usd in receipt.get("cost_by_model_usd", {}).items():
         flag = " (estimated: no price is known)" if model in receipt["estimated_models"] else ""
         flag += " (your own price)" if model in receipt["overridden_models"] else ""

@@ -9,6 +9,7 @@ from brake.base.money import to_usd, usd_text
 from brake.base.text import plural, printable
 from brake.runs.escapes import find_escapes
 from brake.runs.run import Member, Run, spent_by
+from brake.state.points import Points, points_in, points_text, split, total_of
 from brake.state.session import STOP_ANNOUNCED, WRAP_UP, SessionState
 from brake.state.summary import summarise
 
@@ -41,6 +42,7 @@ def run_receipt(run: Run, started_ms: int, ledger: Ledger, prices: Prices) -> di
         if SessionState(ledger, session_id).get(STOP_ANNOUNCED, key):
             reasons[session_id] = "The run budget stopped a subagent or refused to start one."
     summary = summarise(rows)
+    points = {s: each for s, each in split(ledger, started_ms).by_session.items() if s in own}
     return {
         "version": FORMAT,
         "brake_version": VERSION,
@@ -59,12 +61,14 @@ def run_receipt(run: Run, started_ms: int, ledger: Ledger, prices: Prices) -> di
             for session, escape in escapes.items()
         ],
         "told_to_wrap_up": any(_was_told_to_wrap_up(run, m, ledger) for m in members.values()),
+        **(total_of(points.values()).as_json() if points else {}),
         **summary,
         "total_cost_usd": to_usd(sum(costs.values())),
         "damage": run.damage() or None,
         "prices": {"source": prices.source, "as_of": prices.as_of},
         "sessions": [
             {"session_id": session, "cost_usd": to_usd(cost), "stopped": session in reasons}
+            | (points.get(session, Points()).as_json() if points else {})
             for session, cost in sorted(costs.items(), key=lambda item: -item[1])
             if session in members or session not in unknown
         ],
@@ -87,6 +91,8 @@ def describe_run(receipt: dict[str, Any]) -> list[str]:
         ]
     escaped = receipt["escaped"]
     lines = [_total(receipt), *map(_describe_escape, escaped[:_MOST_ESCAPES])]
+    if (points := points_in(receipt)).any:
+        lines.insert(0, f"The run used about {points_text(points)}. Its dollars are notional.")
     if len(escaped) > _MOST_ESCAPES:
         lines.append(f"So did {plural(len(escaped) - _MOST_ESCAPES, 'other session')}.")
     if models := receipt["estimated_models"]:

@@ -38,6 +38,8 @@ FRESH_MS = 10 * MINUTE
 LOGIN: Note[Login] = Note("login")
 _READINGS: Note[dict[str, Reading]] = Note("plan:")
 """For the machine, by account."""
+_MODEL_READINGS: Note[dict[str, Reading]] = Note("plan_models:")
+"""For the machine, by account, then by model or family: weekly windows of their own."""
 _ACCOUNT_IN: Note[str] = Note("account:")
 """For the machine, by config folder: the account that was last heard there."""
 _UNASSIGNED: Note[Reading] = Note("")
@@ -48,6 +50,7 @@ _MOST_PERCENT = 110
 # Parallel responses end out of order, so a small fall is old news.
 _DISORDER_POINTS = 5
 _MOST_STEPS = 20
+_FAMILIES = ("opus", "sonnet", "haiku")
 KEY_VARIABLES = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -67,7 +70,8 @@ def readings(windows: Windows, now_ms: int) -> dict[str, tuple[float, int]]:
     found = {}
     for key, (percent, second) in windows.items():
         if (used := amount(percent, _MOST_PERCENT)) is not None:
-            resets = amount(second, (now_ms + LENGTH_MS[key] + HOUR) / 1000) or 0
+            length_ms = LENGTH_MS.get(key, LENGTH_MS["plan_7d"])
+            resets = amount(second, (now_ms + length_ms + HOUR) / 1000) or 0
             found[key] = (min(100, used), int(resets * 1000))
     return found
 
@@ -95,6 +99,32 @@ def record(
         known[key] = _merged(known[key], new) if key in known else new
         machine.set(_UNASSIGNED, None, key)
     machine.set(_READINGS, known, account)
+
+
+def record_models(
+    ledger: Ledger, account: str, model: str, windows: Mapping[str, tuple[float, int]], now_ms: int
+) -> None:
+    """A window that the server does not name after a family is that of the model that answered."""
+    machine = SessionState(ledger, MACHINE)
+    before = machine.get(_MODEL_READINGS, account) or {}
+    known = {name: r for name, r in before.items() if not is_of(name, model)}
+    for name, (used, resets_ms) in sorted(windows.items(), key=lambda each: each[1]):
+        owner = name if name in _FAMILIES else model
+        new: Reading = {"used": used, "resets_ms": resets_ms, "at_ms": now_ms, "heard_ms": now_ms}
+        known[owner] = _merged(before[owner], new) if owner in before else new
+    if known != before:
+        machine.set(_MODEL_READINGS, known, account)
+
+
+def model_readings(ledger: Ledger, account: str, now_ms: int) -> dict[str, Reading]:
+    """By model or family, the weekly windows of their own that have not reset."""
+    known = SessionState(ledger, MACHINE).get(_MODEL_READINGS, account) if account else None
+    return {name: r for name, r in (known or {}).items() if now_ms < ends_ms(r)}
+
+
+def is_of(owner: str, model: str) -> bool:
+    """Whether the window of a model or family counts a request to `model`."""
+    return owner == model or owner in model.split("-")
 
 
 def note_login(ledger: Ledger, session_id: str, env: Mapping[str, str], account: str) -> None:

@@ -5,9 +5,10 @@ The points are the server's. Only their split is an estimate, which `state/rises
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import NamedTuple, TypedDict, TypeVar
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 from brake._core import Ledger
+from brake.state.plan import LENGTH_MS, Reading, ends_ms
 from brake.state.session import MACHINE, Note, SessionState
 
 K = TypeVar("K")
@@ -61,6 +62,11 @@ class Points(NamedTuple):
 
     def as_json(self) -> dict[str, float]:
         return {f"{window}_points": round(points, 4) for window, points in self._asdict().items()}
+
+
+def points_in(record: Mapping[str, Any]) -> Points:
+    """Of a record that `Points.as_json` went into, or else none."""
+    return Points(*(record.get(f"{window}_points", 0) for window in Points._fields))
 
 
 def total_of(points: Iterable[Points]) -> Points:
@@ -133,10 +139,34 @@ def split(ledger: Ledger, since_ms: int = 0, until_ms: int | None = None) -> Spl
     return Split(rises).between(since_ms, until_ms)
 
 
+def split_of_window(ledger: Ledger, account: str, window: str, reading: Reading) -> Split:
+    """Since the window last reset. It has no points of the other window."""
+    until_ms = ends_ms(reading)
+    rises = split(ledger, until_ms - LENGTH_MS[window], until_ms).rises
+    return Split(r for r in rises if (r["account"], r["window"]) == (account, window))
+
+
 def session_points(ledger: Ledger, session_id: str) -> dict[str, Points]:
     """Over the session's whole life, by agent."""
     known = SessionState(ledger, session_id).get(SESSION_POINTS) or {}
     return {agent_id: Points(**windows) for agent_id, windows in known.items()}
+
+
+def figure(points: float) -> str:
+    """No more exact than an estimate can be."""
+    if 0 < points < 0.05:
+        return "<0.1"
+    return f"{points:.1f}".removesuffix(".0") if points < 10 else f"{points:,.0f}"
+
+
+def counted(points: float) -> str:
+    return f"{(text := figure(points))} point{'s' * (text != '1')}"
+
+
+def points_text(points: Points) -> str:
+    return (
+        f"{counted(points.plan_5h)} of the 5-hour window and {figure(points.plan_7d)} of the week"
+    )
 
 
 def cost_of(costs: Costs) -> int:
