@@ -6,12 +6,15 @@ from typing import Any
 
 import click
 
+from brake.base.clock import now_ms
 from brake.cli.output import Progress, json_option, print_json, print_lines
 from brake.cli.report_options import history_of, no_spend, scope_options
 from brake.cli.savings import apply_saving
+from brake.install.proposal import Billing, likely_billing
 from brake.overview.advice import Advice, apply_command, findings, ranked_advice
 from brake.overview.savings import Savings
-from brake.reports.suggest import suggest, suggestion_lines
+from brake.reports.plan_limits import SuggestedPlanLimits, has_plan_readings
+from brake.reports.suggest import SuggestedCeilings, suggest, suggestion_lines
 from brake.reports.table import paragraphs
 
 _MOST_ADVICE = 4
@@ -23,7 +26,7 @@ _NOTHING_TO_APPLY = "No other cache lifetime would clearly save money, so nothin
 @click.option("--apply", is_flag=True, help="Set the proposed cache lifetimes in Claude Code.")
 @json_option
 def command(apply: bool, **options: Any) -> None:
-    """Propose ceilings and savings from your own history.
+    """Propose limits and savings from your own history.
 
     Each proposal is replayed over your past sessions to show what it would have stopped or saved.
     It reads the whole machine, or one --project. Only --apply changes anything.
@@ -40,8 +43,13 @@ def command(apply: bool, **options: Any) -> None:
     if apply and not options["as_json"]:
         print_lines(paragraphs(said or [_NOTHING_TO_APPLY])[1:])
         return
-    with Progress() as progress:
-        suggestion = suggest(history, progress.replaying)
+    suggestion: SuggestedCeilings | SuggestedPlanLimits
+    pays_flat_rate = likely_billing(os.getcwd()) is Billing.SUBSCRIPTION
+    if pays_flat_rate or has_plan_readings(history.ledger, now_ms()):
+        suggestion = SuggestedPlanLimits(history)
+    else:
+        with Progress() as progress:
+            suggestion = suggest(history, progress.replaying)
     found = findings(history, suggestion.sessions)
     advice = ranked_advice(savings, found, suggestion.names, apply_command(history))
     if options["as_json"]:
@@ -56,7 +64,11 @@ def command(apply: bool, **options: Any) -> None:
         )
     elif suggestion.choices:
         results = paragraphs(result.sentence(history) for result in savings.results)
-        print_lines(suggestion_lines(suggestion, [*_advice_lines(advice), *results]))
+        more = [*_advice_lines(advice), *results]
+        if isinstance(suggestion, SuggestedPlanLimits):
+            print_lines(suggestion.lines(more))
+        else:
+            print_lines(suggestion_lines(suggestion, more))
     else:
         print_lines([no_spend(options)])
 

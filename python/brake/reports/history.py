@@ -12,6 +12,7 @@ from brake.config.prices import load_prices
 from brake.reports.projects import matching_projects, see_projects
 from brake.reports.span import Span
 from brake.state.ledger import back_up, ledger_for_report, state_is_read_only
+from brake.state.points import Split, split
 
 _Row = TypeVar("_Row", Usage, Repriced)
 
@@ -31,6 +32,10 @@ class History(NamedTuple):
     def by_agent(self, *, by_branch: bool = False) -> list[Usage]:
         times = (self.span.since_ms, self.span.until_ms)
         return self.chosen(self.ledger.usage_by_session(self.prices, *times, by_branch=by_branch))
+
+    def plan_use(self) -> Split:
+        """In every project."""
+        return split(self.ledger, self.span.since_ms, self.span.until_ms)
 
     def chosen(self, rows: list[_Row]) -> list[_Row]:
         """The rows of the wanted project."""

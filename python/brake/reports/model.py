@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from brake._core import Usage
 from brake.reports.span import Span
+from brake.state.points import Points, total_of
 from brake.state.summary import TOKEN_KINDS, summarise
 
 Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
 Value = str | int | float | bool | datetime | None
 
 
@@ -16,6 +18,7 @@ class Group(NamedTuple):
     values: tuple[Value, ...]
     """One for each of the report's fields."""
     rows: list[Usage]
+    points: Points = Points()
 
 
 class Report(NamedTuple):
@@ -29,6 +32,12 @@ class Report(NamedTuple):
     notes: Sequence[str] = ()
     subjects: Mapping[str, str] | None = None
     """By session, its title or branch, which a table adds to its project."""
+    elsewhere: Points | None = None
+    """What used the plan besides this machine. None if its span has no readings of a plan."""
+
+    def points_json(self, *groups: Group) -> dict[str, float]:
+        """Empty for a report without points."""
+        return {} if self.elsewhere is None else total_of(g.points for g in groups).as_json()
 
     @property
     def rows(self) -> list[Usage]:
@@ -44,13 +53,17 @@ class Report(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         return {
             **self.span.as_json(),
-            self.name: [self.described(group) | summarise(group.rows) for group in self.groups],
-            "totals": summarise(self.rows),
+            self.name: [
+                self.described(group) | self.points_json(group) | summarise(group.rows)
+                for group in self.groups
+            ],
+            "totals": self.points_json(*self.groups) | summarise(self.rows),
+            **({} if self.elsewhere is None else {"elsewhere": self.elsewhere.as_json()}),
         }
 
 
-def grouped(rows: Iterable[Usage], key: Callable[[Usage], Key]) -> dict[Key, list[Usage]]:
-    groups: dict[Key, list[Usage]] = {}
+def grouped(rows: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups

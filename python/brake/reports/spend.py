@@ -1,7 +1,7 @@
 """The spend reports: by day, week or month, by usage window, and by session or agent."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from brake.reports.sessions import spending_session, subagents
 from brake.reports.span import FIRST_DAY, WEEKDAYS, Span
 from brake.state import plan
 from brake.state.periods import month_start
+from brake.state.points import Points, Split, total_of
 from brake.state.session import MACHINE
 
 _RECENT = 3 * DAY
@@ -60,12 +61,37 @@ def period_report(history: History, period: CalendarUnit, *, by_project: bool = 
         history.by_quarter_hour(),
         lambda row: (label(day_of(row.start_ms)), row.project)[: len(fields)],
     )
+    use = history.plan_use()
+    periods = grouped(use.rises, lambda rise: label(day_of(rise["at_ms"])))
+    projects = _projects(history, use) if by_project or history.project is not None else None
+
+    def points(key: tuple[str, ...]) -> Points:
+        return _points(Split(periods.get(key[0], ())), projects, *key[1:])
+
     return Report(
         period.report,
         fields,
         {field: field.title() for field in fields},
-        [Group(key, groups[key]) for key in sorted(groups)],
+        [Group(key, groups[key], points(key)) for key in sorted(groups)],
         history.span,
+        elsewhere=use.elsewhere if use else None,
+    )
+
+
+def _projects(history: History, use: Split) -> dict[str, str]:
+    """By session, of those that the report covers."""
+    sessions = grouped(history.by_agent() if use else (), lambda row: row.session_id)
+    return {session_id: project_of(rows) for session_id, rows in sessions.items()}
+
+
+def _points(use: Split, projects: Mapping[str, str] | None, project: str | None = None) -> Points:
+    """Of the sessions in `projects`, or of one project among them; with neither, of all."""
+    if projects is None:
+        return use.here
+    return total_of(
+        points
+        for session_id, points in use.by_session.items()
+        if session_id in projects and project in (None, projects[session_id])
     )
 
 
@@ -74,7 +100,8 @@ def block_report(
 ) -> Report:
     """Whole blocks that begin in the span. `active` and `recent` keep only those."""
     span, length = history.span, hours * HOUR
-    groups, notes = [], []
+    groups, notes, use, elsewhere = [], [], history.plan_use(), Points()
+    projects = None if history.project is None else _projects(history, use)
     # Every project and all earlier use decide where a window begins, whatever the report covers.
     usage, ledger = history.ledger.usage_by_period(history.prices), history.ledger
     reading = plan.last_readings(ledger, plan.account_of(ledger, MACHINE, os.environ)).get(
@@ -97,9 +124,12 @@ def block_report(
                 f"more. At {marked_dollars(rate, rows)} an hour it will end at "
                 f"{marked_dollars(projected, rows)}."
             )
-        groups.append(Group((span.local(start), span.local(end), is_active, *outlook), rows))
+        values, within = (span.local(start), span.local(end), is_active), use.between(start, end)
+        groups.append(Group((*values, *outlook), rows, _points(within, projects)))
+        elsewhere += within.elsewhere
     fields = ("start", "end", "active", "minutes_left", "per_hour_usd", "projected_usd")
-    return Report("blocks", fields, {"start": "Block start"}, groups, span, notes)
+    headings = {"start": "Block start"}
+    return Report("blocks", fields, headings, groups, span, notes, None, elsewhere if use else None)
 
 
 def _blocks(
@@ -126,7 +156,7 @@ def _blocks(
 
 def session_report(history: History, *, by_time: bool = False) -> Report:
     """The dearest first, or `by_time` the one that was active last at the end."""
-    local = history.span.local
+    local, use = history.span.local, history.plan_use()
     sessions = list(dearest_first(history.by_agent(), lambda row: row.session_id).items())
     if by_time:
         sessions.sort(key=lambda session: _last_ms(session[1]))
@@ -140,6 +170,7 @@ def session_report(history: History, *, by_time: bool = False) -> Report:
                 len({row.agent_id for row in rows} - {""}),
             ),
             rows,
+            use.by_session.get(session_id, Points()),
         )
         for session_id, rows in sessions
     ]
@@ -150,6 +181,7 @@ def session_report(history: History, *, by_time: bool = False) -> Report:
         groups,
         history.span,
         subjects={s.id: about for s in history.ledger.sessions() if (about := s.title or s.branch)},
+        elsewhere=use.elsewhere if use else None,
     )
 
 
@@ -159,12 +191,18 @@ def agent_report(history: History, wanted: str) -> Report:
     session_id = spending_session(history.ledger, wanted, {row.session_id for row in rows})
     agents = dearest_first((r for r in rows if r.session_id == session_id), lambda r: r.agent_id)
     known = subagents(history.ledger, session_id, agents)
+    use = history.plan_use()
     groups = [
-        Group((session_id, agent_id, known[agent_id].name if agent_id else "main"), own)
+        Group(
+            (session_id, agent_id, known[agent_id].name if agent_id else "main"),
+            own,
+            use.by_agent.get((session_id, agent_id), Points()),
+        )
         for agent_id, own in sorted(agents.items(), key=lambda agent: bool(agent[0]))
     ]
     fields = ("session_id", "agent_id", "name")
-    return Report("agents", fields, {"name": "Agent"}, groups, history.span)
+    elsewhere = Points() if session_id in use.by_session else None
+    return Report("agents", fields, {"name": "Agent"}, groups, history.span, elsewhere=elsewhere)
 
 
 def project_of(rows: Sequence[Usage]) -> str:

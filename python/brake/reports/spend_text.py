@@ -10,8 +10,10 @@ from brake.base.money import to_usd
 from brake.base.text import printable
 from brake.reports.figures import compact, marked_dollars, price_notes, short_model
 from brake.reports.model import Group, Report, by_model, cost_of, counts_of
+from brake.reports.points import ESTIMATE, POINT_COLUMNS, point_cells
 from brake.reports.projects import short_names
-from brake.reports.table import BOLD, DIM, Column, Row, draw, fits, paragraphs
+from brake.reports.table import BOLD, DIM, Column, Row, draw, fits, paragraphs, screen_width
+from brake.state.points import Points, points_text, total_of
 from brake.state.summary import TOKEN_KINDS
 
 _BY_KIND = {
@@ -28,16 +30,28 @@ _LAYOUTS: tuple[Mapping[str, Sequence[str]], ...] = (
     {"Tokens": TOKEN_KINDS},
     {},
 )
+_WIDE = 100
 _NARROWEST = {"project": 14, "name": 24, "model": 13}
 
 
 def spend_table(report: Report, *, breakdown: bool = False) -> list[str]:
     narrowest = _NARROWEST | ({"project": 22} if report.subjects else {})
     columns = [Column(text, narrowest=narrowest.get(f)) for f, text in report.headings.items()]
-    with_models = "model" not in report.fields
+    on_plan, notes = report.elsewhere is not None, list(report.notes)
+    # Beside a session's name and its points, its models find no room on a narrow screen.
+    is_crowded = on_plan and len(columns) > 2 and screen_width() < _WIDE and not breakdown
+    with_models = "model" not in report.fields and not is_crowded
     if with_models:
         columns.append(Column("Models", narrowest=_NARROWEST["model"]))
     blank = [""] * (len(columns) - 1)
+    if report.elsewhere is not None:
+        columns += POINT_COLUMNS
+        if report.elsewhere.any:
+            notes.append(f"Use elsewhere took {points_text(report.elsewhere)}.")
+        notes.append(ESTIMATE)
+
+    def cells(points: Points | None = None) -> list[str]:
+        return point_cells(points) * on_plan
 
     entries: list[tuple[Row, Sequence[Usage]]] = []
     for group, labels in zip(report.groups, _labels(report), strict=True):
@@ -45,11 +59,14 @@ def spend_table(report: Report, *, breakdown: bool = False) -> list[str]:
         if with_models:
             others = f" +{len(models) - 1}" if len(models) > 1 else ""
             labels.append("" if breakdown else short_model(next(iter(models))) + others)
-        entries.append((Row(labels), group.rows))
+        entries.append((Row([*labels, *cells(group.points)]), group.rows))
         if breakdown:
-            entries += [(Row([*blank, short_model(m)], DIM), own) for m, own in models.items()]
+            entries += [
+                (Row([*blank, short_model(m), *cells()], DIM), own) for m, own in models.items()
+            ]
     everything = report.rows
-    entries.append((Row(["Total", *blank], BOLD, ruled=True), everything))
+    total = cells(total_of(group.points for group in report.groups))
+    entries.append((Row(["Total", *blank, *total], BOLD, ruled=True), everything))
 
     figures = [(counts_of(own), marked_dollars(cost_of(own), own)) for _, own in entries]
     for layout in _LAYOUTS:
@@ -60,7 +77,7 @@ def spend_table(report: Report, *, breakdown: bool = False) -> list[str]:
         ]
         if fits(shown, rows):
             break
-    return draw(shown, rows) + paragraphs([*report.notes, *price_notes(everything)])
+    return draw(shown, rows) + paragraphs([*notes, *price_notes(everything)])
 
 
 def _counts(counts: Mapping[str, int], layout: Mapping[str, Sequence[str]]) -> list[str]:
@@ -90,8 +107,11 @@ def spend_csv(report: Report, *, breakdown: bool = False) -> bytes:
     writer = csv.writer(text, lineterminator="\n")
     flags = ("estimated_models", "overridden_models")
     parts = ("side_cost_usd", "estimated_cost_usd")
+    points = () if breakdown else report.points_json()  # They are not split by model.
     models = "model" if breakdown else "models"
-    writer.writerow([*report.fields, models, *counts_of([]), "total_cost_usd", *flags, *parts])
+    writer.writerow(
+        [*report.fields, models, *counts_of([]), "total_cost_usd", *flags, *parts, *points]
+    )
     for group in report.groups:
         for rows in by_model(group.rows).values() if breakdown else [group.rows]:
             cells = [
@@ -103,6 +123,7 @@ def spend_csv(report: Report, *, breakdown: bool = False) -> bytes:
                 _listed(row.model for row in rows if row.overridden),
                 to_usd(sum(row.side_cost for row in rows)),
                 to_usd(sum(row.unseen_cost for row in rows)),
+                *(report.points_json(group).values() if points else ()),
             ]
             writer.writerow(map(_inert, cells))
     return text.getvalue().encode()

@@ -31,16 +31,19 @@ from brake.reports.cost import (
 from brake.reports.figures import compact, marked_dollars, price_notes, short_model
 from brake.reports.history import History
 from brake.reports.model import by_model, cost_of, counts_of, dearest_first, grouped
+from brake.reports.points import ESTIMATE
 from brake.reports.projects import matching_projects, short_names
 from brake.reports.sessions import SessionNames, spending_session, subagents
 from brake.reports.span import Span
 from brake.reports.spend import project_of
 from brake.state import controls
+from brake.state.points import Points, Split, counted, figure, total_of
 from brake.state.summary import TOKEN_KINDS
 
 _LEAST_ADVISED = 5
 _MOST_ADVICE = 8
 _MOST_STOPS = 10
+_MOST_PLAN_USERS = 6
 
 
 def report_page(
@@ -75,17 +78,24 @@ def report_page(
     found = findings(history, advised, at_least=_LEAST_ADVISED)
     savings = None if session_id else Savings(history, os.getcwd())
     advice = ranked_advice(savings, found, names, apply_command(history))
+    use = history.plan_use()
+    points = {each: own for each, own in use.by_session.items() if each in sessions}
+    here = total_of(points.values())
+    leading = {"5-hour points": figure(here.plan_5h), "7-day points": figure(here.plan_7d)}
     return _render(
         page
         | {
             "first": span.since or span.day(rows[0].start_ms),
             "last": span.until or span.day(rows[-1].start_ms),
             "figures": {
-                "Spend": marked_dollars(cost_of(rows), rows),
+                **(leading if points else {}),
+                "Notional spend" if points else "Spend": marked_dollars(cost_of(rows), rows),
                 "Sessions": f"{len(sessions):,}",
                 "Requests": f"{counts['requests']:,}",
                 "Tokens": compact(sum(counts[kind] for kind in TOKEN_KINDS)),
             },
+            "plan_use": _plan_use(history, use, points),
+            "estimate": ESTIMATE,
             "timeline": charts.timeline(rows, span, colours, history.config.billing_day),
             "legend": [
                 *map(short_model, models[: charts.MOST_COLOURS]),
@@ -141,6 +151,23 @@ def meters(gauges: Sequence[Gauge], span: Span, warn_at: float) -> list[dict[str
         }
         for view in sorted(views, key=lambda view: -min(1, view.fullness))
     ]
+
+
+def _plan_use(history: History, use: Split, points: dict[str, Points]) -> dict[str, Any]:
+    """By heading, the sessions that took most of each window, and what was used elsewhere."""
+    ledger, names, found = history.ledger, SessionNames(history.ledger), {}
+    for index, title in enumerate(("5-hour windows", "weeks") if points else ()):
+        ranked = sorted(((own[index], each) for each, own in points.items()), reverse=True)
+        top, rest = ranked[:_MOST_PLAN_USERS], [own for own, _ in ranked[_MOST_PLAN_USERS:]]
+        parts = [(names.label(s) if (s := ledger.session(each)) else each, n) for n, each in top]
+        parts += [(f"{len(rest):,} others", sum(rest)), ("Elsewhere", use.elsewhere[index])]
+        most = max(own for _, own in parts)
+        found[f"What used your plan's {title}"] = [
+            charts.Share(name, counted(own), round(100 * own / most, 2))
+            for name, own in parts
+            if own
+        ]
+    return found
 
 
 def _by_name(parts: Sequence[Part]) -> dict[str, list[Usage]]:
