@@ -1,5 +1,6 @@
 """A subscription's limits under `-p`, where only the mod hears of the plan."""
 
+import json
 import subprocess
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from brake.state.points import split
 from rig import scenarios
 from rig.billing import Usage
 from rig.plan import Plan
+from support.places import BRAKE
 
 
 def test_a_window_limit_stops_within_one_request_and_binds_the_next_run(rig):
@@ -94,3 +96,21 @@ def test_two_sessions_at_once_and_use_from_elsewhere_are_told_apart(rig):
     assert [each.plan_5h for each in points] == pytest.approx(truth, abs=2)
     assert [10 * each.plan_7d for each in points] == pytest.approx(truth, abs=20)
     assert found.elsewhere.plan_5h == pytest.approx(20, abs=2)
+
+
+def test_sessions_that_start_at_once_on_a_full_window_pay_for_one_request(rig):
+    rig.brake("init", "--extra-usage", "0")
+    plan = Plan(100, 1)
+    for session in [rig.start(plan=plan, response_seconds=1.5) for _ in range(3)]:
+        session.finish()
+    assert plan.overage_requests == 1
+
+
+def test_a_runs_sessions_share_its_points_of_the_week(rig):
+    run = [*BRAKE, "run", "--receipt", "run.json", "--", "sh", "-c", '"$@"; "$@"', "sh"]
+    env = {"BRAKE_PLAN_PER_SESSION": "4", "BRAKE_LOOKAHEAD": "off"}
+    outcome = rig.run("five-commands", plan=Plan(0, 5), wrap=run, env=env)
+
+    assert (outcome.exit_code, len(outcome.requests)) == (3, 8)
+    receipt = json.loads((rig.machine.project / "run.json").read_bytes())
+    assert (receipt["plan_5h_points"], receipt["plan_7d_points"]) == pytest.approx((40, 4))
