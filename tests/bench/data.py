@@ -20,6 +20,7 @@ SHAPES = {
     "1 GB": {"megabytes": 1000, "subagents": 2, "days": 7},
     "200 subagents": {"megabytes": 20, "subagents": 200, "days": 0.2},
     "a year": {"megabytes": 400, "sessions": 1500, "subagents": 1, "days": 365},
+    "15,000 sessions": {"megabytes": 500, "sessions": 15_000, "days": 365},
     "1 GB of sessions": {"megabytes": 1000, "sessions": 200, "subagents": 3, "days": 30},
 }
 

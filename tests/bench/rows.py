@@ -11,6 +11,9 @@ _SCREEN = "`brake`, a year of history"
 _MANY = "1 GB of sessions"
 _FIRST_CALL = "a new session's first call, 15,000 past sessions (processor)"
 _NEW_AGENT = "a new agent's first call, 2,000 subagents (processor)"
+_SUGGEST = "`brake suggest`, 15,000 sessions (processor)"
+_BY_CAUSE = "`brake cost --all --by cause`, 15,000 sessions (processor)"
+_DAILY = "`brake daily`, 15,000 sessions (processor)"
 
 WORKLOADS = {
     _PYTHON: lambda shop: shop.python(),
@@ -35,6 +38,10 @@ WORKLOADS = {
     "first read, 1 GB in 800 files": lambda shop: shop.read(_MANY, "cost", first=True),
     "`brake daily`, first run": lambda shop: shop.read(_MANY, "daily", first=True),
     "`brake daily`, second run": lambda shop: shop.read(_MANY, "daily", first=False),
+    _SUGGEST: lambda shop: shop.long_history("suggest"),
+    in_last_release(_SUGGEST): lambda shop: shop.of_last_release().long_history("suggest"),
+    _BY_CAUSE: lambda shop: shop.long_history("cost", "--all", "--by", "cause"),
+    _DAILY: lambda shop: shop.long_history("daily"),
     "`cat`, one session": lambda shop: shop.cat("1 GB"),
     "`cat`, 800 files": lambda shop: shop.cat(_MANY),
     "`ccusage statusline`, 1 MB": lambda shop: shop.ccusage_statusline("1 MB"),
@@ -84,7 +91,9 @@ ROWS = [
     Row("read", "first read, one 1 GB session", "`cat`, one session", at_most=3),
     Row("read", "first read, one 1 GB session", megabytes=150),
     Row("read", "first read, 1 GB in 800 files", "`cat`, 800 files", at_most=3),
-    Row("daily", "`brake daily`, first run", "`ccusage daily`", faster=2.5),
+    Row("daily", "`brake daily`, first run", "`ccusage daily`", faster=3),
     Row("daily", "`brake daily`, second run", "`ccusage daily`", faster=10),
     Row("daily", "`brake daily`, first run", megabytes=150),
+    Row("suggest", _SUGGEST, in_last_release(_SUGGEST), faster=5),
+    Row("causes", _BY_CAUSE, _DAILY, at_most=2),
 ]

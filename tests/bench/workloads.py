@@ -203,6 +203,20 @@ class Workshop:
 
         return Workload(machine, [*command, report, *paths, "--json"], counted_all, forget, first)
 
+    def long_history(self, *arguments: str) -> Workload:
+        """A report on 15,000 sessions that the ledger has read."""
+        machine = self._machine()
+        command = self._install(machine)
+        _link_history(machine, "15,000 sessions")
+        total = machine.json("daily", command=command)["totals"]["total_cost_usd"]
+
+        def covered_all(output: str) -> bool:
+            result = json.loads(output)
+            return result.get("totals", result)["total_cost_usd"] == total
+
+        report = [*command, *arguments, "--json"]
+        return Workload(machine, report, covered_all, slow=True, processor_time=True)
+
     def cat(self, data: str) -> Workload:
         files = sorted(history(data).projects.rglob("*.jsonl"))
         command = ["/bin/sh", "-c", 'exec cat "$@" >/dev/null', "sh", *files]

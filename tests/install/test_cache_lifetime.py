@@ -1,10 +1,11 @@
 """Setting the cache's lifetime with consent, its result, and undoing it to the byte."""
 
+import json
 import time
 
 import pytest
 
-from brake.cli import savings
+from brake.cli import init, savings
 from support.in_process import as_json
 from support.pauses import work
 
@@ -106,3 +107,17 @@ def test_when_it_loses_it_proposes_going_back_and_then_stays_there(
     assert users.read() == {"subagentPromptCacheTtl": "1h"}
     machine.transcript().request(cache_write_5m=1000)
     assert as_json("suggest")["savings"] == []
+
+
+@pytest.mark.parametrize("answer", ["y", "n", None])
+def test_init_asks_and_without_a_terminal_sets_nothing(brake, users, monkeypatch, answer):
+    monkeypatch.setattr(init, "_on_terminal", lambda: answer is not None)
+    monkeypatch.setattr(init, "check_stop", lambda subject: [])
+    monkeypatch.setattr(init, "place_on_path", lambda: None)
+
+    said = brake("init", "--user", input=f"api\ny\n{answer}\nn\n")
+
+    assert ("That is $1.92" in " ".join(said.split())) is (answer is not None)
+    assert [key for key in json.loads(content(users)) if "Ttl" in key] == ["promptCacheTtl"] * (
+        answer == "y"
+    )

@@ -18,6 +18,7 @@ from brake.cli.init_wizard import run_wizard
 from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
 from brake.cli.output import Progress, print_lines, warn
+from brake.cli.savings import offer_savings
 from brake.config.editing import current_document
 from brake.config.load import checked_config, read_config
 from brake.config.model import Config
@@ -125,6 +126,7 @@ def command(
     _offer_to_remove_other_tools(launch_dir, without_asking=remove_others)
     _read_history(config)
     if guided:
+        offer_savings(scope, config, launch_dir)
         _finish(inspection, path_command)
 
 

@@ -10,6 +10,7 @@ from brake.cli.advice_options import open_advice, read_session, session_option
 from brake.cli.output import json_option, print_json, print_lines
 from brake.cli.session_argument import SessionGroup, session_argument
 from brake.config.roots import find_root
+from brake.reports.sessions import SessionNames
 from brake.state.controls import ceiling
 from brake.state.ledger import ledger_for_report, state_is_read_only
 from brake.thermostat.audit import audit, audit_text
@@ -81,8 +82,12 @@ def muted() -> None:
     Examples:
       brake thermostat muted
     """
-    sessions = muted_sessions(ledger_for_report())
-    print_lines(list(map(printable, sessions)) or ["No session is muted."])
+    ledger = ledger_for_report()
+    names = SessionNames(ledger)
+    sessions = [
+        printable(f"{each} {names.title(each)}".rstrip()) for each in muted_sessions(ledger)
+    ]
+    print_lines(sessions or ["No session is muted."])
 
 
 @command.command("audit")

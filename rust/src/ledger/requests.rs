@@ -67,8 +67,9 @@ impl Ledger {
         ];
         let mut found: Vec<(i64, Request)> = Vec::new();
         for source in sources {
+            // With a bare parameter as its limit, SQLite prepares a statement anew for each use.
             let sql = format!(
-                "SELECT {source} WHERE s.name = ? ORDER BY r.at_ms DESC, r.id DESC LIMIT ?"
+                "SELECT {source} WHERE s.name = ? ORDER BY r.at_ms DESC, r.id DESC LIMIT ? + 0"
             );
             let numbered = |row: &Row| Ok((row.get(REQUEST_COLUMNS)?, request_from(row)?));
             found.extend(self.all(&sql, params![session, last.map_or(-1, i64::from)], numbered)?);
