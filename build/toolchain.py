@@ -26,7 +26,7 @@ def run(*command: str | Path, env: dict[str, str] | None = None) -> None:
     try:
         code = subprocess.call(arguments, cwd=ROOT, env=os.environ | (env or {}))
     except FileNotFoundError:
-        sys.exit(f"{arguments[0]} is not installed. See docs/development.md for what is needed.")
+        sys.exit(f"{arguments[0]} is not installed. See CONTRIBUTING.md for what is needed.")
     if code:
         sys.exit(f"Failed with exit code {code}: {' '.join(arguments)}")
 
