@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from inspect import cleandoc
 from pathlib import Path
 
 import click
@@ -114,48 +113,21 @@ def _value(value: object) -> str:
 def _commands_page() -> Iterator[str]:
     root = click.Context(brake, info_name="brake")
     yield f"{_NOTICE}\n# Commands"
-    yield "`--help` prints the same. [Limits](limits.md#exit-codes) has the exit codes."
-    yield from _command(root, {})
-    # Flags that several commands have are written out once.
-    shared = {
-        "Any [key](keys.md), as a flag.": [(key.flag, key.help) for key in KEYS.values()],
-        "The flags of [`daily`](#brake-daily).": _flags(next(_tree(root, "daily"))),
-    }
+    yield (
+        "`brake` alone shows where you stand. Add `--help` to a command for its flags and examples."
+    )
     for title, names in COMMANDS.items():
         yield f"## {title}"
-        for name in names:
-            for context in _tree(root, name):
-                yield f"### {context.command_path}"
-                yield from _command(context, {} if name == "daily" else shared)
+        yield "\n".join(_entry(root, name) for name in names)
 
 
-def _tree(parent: click.Context, name: str) -> Iterator[click.Context]:
-    """A command, and those under it."""
-    group = parent.command
-    if isinstance(group, click.Group) and (command := group.get_command(parent, name)):
-        yield (context := click.Context(command, parent, name))
-        for inner in command.commands if isinstance(command, click.Group) else ():
-            yield from _tree(context, inner)
-
-
-def _flags(context: click.Context) -> list[tuple[str, str]]:
-    options = (each for each in context.command.params if isinstance(each, click.Option))
-    return [record for option in options if (record := option.get_help_record(context))]
-
-
-def _command(context: click.Context, shared: dict[str, list[tuple[str, str]]]) -> Iterator[str]:
-    command, flags = context.command, _flags(context)
-    words, _, examples = cleandoc(command.help or "").partition("\b\n")
-    yield words.strip()
-    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
-    yield "\n".join(["```", usage, "", *map(str.strip, examples.splitlines()[1:]), "```"])
-    for sentence, common in shared.items():
-        meanings = {meaning for _, meaning in common}
-        if meanings <= {meaning for _, meaning in flags}:
-            flags = [flag for flag in flags if flag[1] not in meanings]
-            yield sentence
-    if flags:
-        yield _table(("Flag", "Meaning"), [(f"`{f}`", " ".join(m.split())) for f, m in flags])
+def _entry(root: click.Context, name: str) -> str:
+    command = brake.get_command(root, name)
+    assert command
+    line = f"- `{name}`: {command.get_short_help_str(200)}"
+    if isinstance(command, click.Group):
+        line += f" Subcommands: {', '.join(map(_value, command.commands))}."
+    return line
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
