@@ -1,4 +1,9 @@
-"""The rules of the cooldown report, and the ranked suggestions that they give."""
+"""The rules of the cooldown report, and the ranked suggestions that they give.
+
+Each rule prices its waste with a formula of `Bill`. The rules apply in order, each to what the
+earlier ones left, so the savings add up to less than the session's cost, and a later rule may show
+less than it would save alone. A saving under both 1% of the session and $0.25 is left out as noise.
+"""
 
 import json
 import posixpath
@@ -55,6 +60,7 @@ _ALWAYS_WORTH_SAYING = 25 * CENT
 
 
 def cache_expiry(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Pauses that outlasted the cache, after which the context was written again."""
     gaps, lifetime, mid_turn = {}, 5 * MINUTE, 0
     for before, call in pairwise(conversation.calls):
         if before.written:
@@ -93,6 +99,7 @@ def _gain_from_hour_cache(conversation: Conversation, bill: Bill, bridged: set[M
 
 
 def model_switches(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Changes of model between turns that did not pay for the cold cache that they started."""
     runs = [list(run) for _, run in groupby(conversation.calls, lambda call: call.request.model)]
     switches = [
         (before[-1], run[0])
@@ -123,6 +130,7 @@ def _paid_off(conversation: Conversation, bill: Bill, old: ModelCall, run: list[
 
 
 def low_hit_rate(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Much input of which little came from the cache, priced as if it had stayed there."""
     calls = conversation.calls
     hit = hit_rate(call.request for call in calls)
     if sum(call.context for call in calls) <= 50_000 or hit >= 40:
@@ -146,6 +154,7 @@ def low_hit_rate(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def generated_folders(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Reads and searches in folders of builds or dependencies, priced by their results."""
     project = conversation.project.replace("\\", "/") + "/"
 
     def folder(path: str) -> str:
@@ -179,6 +188,7 @@ def generated_folders(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def reread_after_compaction(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Unchanged files that were read both before and after a compaction."""
     reads = conversation.unedited_reads()
     again = [
         tool
@@ -198,6 +208,7 @@ def reread_after_compaction(conversation: Conversation, bill: Bill) -> Waste | N
 
 
 def large_overhead(conversation: Conversation, bill: Bill) -> Waste | None:
+    """What loads before the first prompt beyond a lean start, which every call reads again."""
     tokens = conversation.overhead or 0
     if tokens < 30_000:
         return None
@@ -211,6 +222,7 @@ def large_overhead(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def large_context(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Many calls on a large context at any point of the session, priced against compacting."""
     heavy = sum(call.context > _LARGE_CONTEXT for call in conversation.calls)
     if heavy < 15:
         return None
@@ -234,6 +246,7 @@ def long_session(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def costly_model(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Routine turns on a costly model, priced against Sonnet for each run that would gain."""
     costly = [call for call in conversation.calls if _is_costly(call.request)]
     cost = sum(call.request.cost for call in conversation.calls)
     if cost <= DOLLAR or 2 * sum(call.request.cost for call in costly) <= cost:
@@ -258,6 +271,7 @@ def costly_model(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def subagent_model(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Subagents on a costly model, priced at their own rates less Sonnet's."""
     agents = [own for own in conversation.subagents.values() if _is_costly(own[0])]
     if (cost := sum(bill.cost_on(r, r.model) for own in agents for r in own)) <= DOLLAR:
         return None
@@ -274,6 +288,7 @@ def subagent_model(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def heavy_thinking(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Much thinking, priced as all output that is not visible text: an upper bound."""
     blocks = sum(call.thinking_blocks for call in conversation.calls)
     output = sum(call.request.output for call in conversation.calls)
     if blocks < 20 or output <= 60_000:
@@ -338,6 +353,7 @@ def heavy_exploration(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def long_turns(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Turns that wrote much, and neither ran nor edited anything."""
     turns = [
         turn
         for turn in conversation.turns()
@@ -348,6 +364,7 @@ def long_turns(conversation: Conversation, bill: Bill) -> Waste | None:
 
 
 def tool_errors(conversation: Conversation, bill: Bill) -> Waste | None:
+    """Failed tool calls, but not commands that ran, edits that missed or the user's refusals."""
     failed = [tool for tool in conversation.tools if _is_fault(tool)]
     if len(failed) < 5:
         return None

@@ -1,6 +1,18 @@
 """The tokens that a conversation paid for. Each saving takes its tokens off, so none counts twice.
 
-Every method returns the saving, in picodollars, at the rates of the calls concerned.
+Every method returns the saving, in picodollars, at the rates of the calls concerned:
+
+drop_results      tokens * (write rate + read rate * later calls until a compaction or the end).
+                  With `still_written` only the reads are saved, as when a subagent does the work.
+drop_round_trips  The results, and the cache reads and output of each call that did nothing else.
+drop_context      The excess tokens * read rate, in each call.
+drop_output       tokens * output rate, which is an upper bound.
+keep_cached       Tokens that the previous call sent and this one wrote again * (write - read rate).
+compact_at        The reads spared, less each compaction's read, summary and new cache write.
+switch_model      tokens * (own rates - the other's), less a cold write going there and coming back.
+
+A result's tokens are its share, by size, of the context's growth at the next call, and at most its
+characters / 2.5. A carried token that missed the cache counts at what it did cost.
 """
 
 from collections.abc import Iterable, Sequence
