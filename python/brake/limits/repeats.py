@@ -1,56 +1,90 @@
 """`repeats`: how many times running an agent may make the same tool calls to the same effect."""
 
-import re
 from collections.abc import Callable, Iterator
+from dataclasses import astuple
+from typing import Any
 
-from brake._core import digest
 from brake.budget.facts import Facts
-from brake.budget.gauge import Tally
+from brake.budget.gauge import Ask, Choice, Tally
+from brake.claude.tool_results import gist_of_calls, gist_of_notification, is_polling, summary
 from brake.context import Call
-from brake.events.event import Prompt, Tool, ToolResults
+from brake.events.event import Prompt, Request, Send, ToolCall, ToolResults
 from brake.limits.limit import Checkpoint, Limit, by_setting
+from brake.limits.loops import Loop, Trail
 from brake.limits.rules import Rule
 from brake.state.session import Note
 
-_STREAK: Note[tuple[str, int, str, str]] = Note("repeats:")
-"""By agent: a digest of its latest calls and results, their count, the first and last event."""
-
-_WAITING_TOOLS = ("Sleep", "Monitor", "TaskOutput", "ScheduleWakeup")
+_TRAIL: Note[tuple[Any, ...]] = Note("trail:")
+"""By agent, the fields of its `Trail`."""
+_CALLS_BEGAN: Note[int] = Note("calls_began:")
+"""By agent, when the first of its calls that have no result yet began."""
 
 
 class Repeats(Limit):
     KEYS = ("repeats",)
 
     _is_judged = True
+    _can_park = False
 
     def observe(self, call: Call, look: Callable[[], Facts]) -> None:
-        event, state = call.event, call.state
-        self._is_judged = isinstance(event, Prompt) and event.is_notification
-        if isinstance(event, ToolResults) and event.tools:
-            self._is_judged, streak = True, state.get(_STREAK, event.agent_id)
-            here = event.tools[0].id or event.prompt_id
-            same = digest(ascii([_essence(tool) for tool in event.tools]))
-            if not streak or streak[0] != same or any(map(_waits, event.tools)):
-                streak = (same, 1, here, here)
-            elif streak[3] != here or not here:
-                streak = (same, streak[1] + 1, streak[2], here)
-            state.set(_STREAK, streak, event.agent_id)
-        elif isinstance(event, Prompt) and not event.is_notification:
-            state.set(_STREAK, None)  # A person has seen the stop, and says to go on.
+        event, state, agent_id = call.event, call.state, call.event.agent_id
+        self._is_judged, self._can_park = False, isinstance(event, Request | Send)
+        if isinstance(event, ToolCall):
+            if state.get(_CALLS_BEGAN, agent_id) is None:
+                state.set(_CALLS_BEGAN, call.clock.now_ms(), agent_id)
+        elif isinstance(event, ToolResults) and event.tools:
+            self._is_judged = True
+            self._add_results(call, event)
+        elif isinstance(event, Prompt) and event.is_notification:
+            self._is_judged, trail = True, self._trail()
+            trail.hear(gist_of_notification(event.text))
+            state.set(_TRAIL, astuple(trail), agent_id)
+        elif isinstance(event, Prompt):
+            # A person has seen the stop, and says to go on.
+            for name in state.all(_TRAIL):
+                state.set(_TRAIL, None, name)
+            state.set(_CALLS_BEGAN, None)
 
     def gauges(self, point: Checkpoint) -> Iterator[Tally]:
-        if self._is_judged:
-            streak = self.context.state.get(_STREAK, self.subject.agent_id)
-            _, count, began, _ = streak or ("", 0, "", "")
-            yield from (self._gauge(rule, count, began) for rule in self.rules())
+        asks = self._can_park and point.facts is not None and point.facts.at_limit == "ask"
+        if self._is_judged or asks:
+            trail = self._trail()
+            yield from (self._gauge(rule, trail.loop, trail.summary) for rule in self.rules())
 
-    def _gauge(self, rule: Rule, count: int, began: str) -> Tally:
-        limit, state = rule.amount, f"same tool call, with the same result, {count} times running"
+    def _trail(self) -> Trail:
+        return Trail(*self.context.state.get(_TRAIL, self.subject.agent_id) or ())
+
+    def _add_results(self, call: Call, event: ToolResults) -> None:
+        state, now_ms, gist = call.state, call.clock.now_ms(), gist_of_calls(event.tools)
+        with call.ledger.transaction():
+            trail, step_id = self._trail(), event.tools[0].id or event.prompt_id
+            if step_id and step_id == trail.step_id:
+                return  # A second copy of the hook, or a second look while it waits.
+            took_ms = now_ms - (state.get(_CALLS_BEGAN, event.agent_id) or now_ms)
+            waited = any(is_polling(tool, took_ms) for tool in event.tools)
+            trail.add(gist, step_id or str(now_ms), waited=waited)
+            trail.summary = summary(event.tools[0]) if trail.loop.rounds > 1 else ""
+            state.set(_TRAIL, astuple(trail), event.agent_id)
+            state.set(_CALLS_BEGAN, None, event.agent_id)
+
+    def _gauge(self, rule: Rule, loop: Loop, latest: str) -> Tally:
+        limit, count = rule.amount, loop.rounds
+        calls = "tool call, with the same result"
+        if loop.length > 1:
+            calls = f"{loop.length} tool calls in turn, with the same results"
+        state = f"same {calls}, {count} times running"
         advice = (
             f"brake: you have made the {state}, and will be stopped at {limit}. Try another way, "
-            "or say what is in the way. To wait for something, sleep between checks."
+            "or say what is in the way. If each call does make progress, have it print something "
+            "that shows it, such as what is left. To wait for something, sleep between checks."
         )
         otherwise = "send a prompt that says what to do differently"
+        who = "A subagent" if self.subject.agent_id else "The agent"
+        question = [
+            f"At the repeats limit: {who.lower()} seems to be in a loop.",
+            f"Same {calls}, {count} times.",
+            f"The latest: {latest}",
+        ]
         return Tally(
             "repeats",
             rule.policy,
@@ -58,27 +92,7 @@ class Repeats(Limit):
             count,
             lambda _: by_setting(self.context, rule, 2 * max(limit, 2), otherwise),
             state=f"It made the {state}, and repeats is {limit}.",
-            period=began,
+            period=loop.began,
             advice=advice if count >= max(2, limit / 2) else "",
+            ask=Ask(question, {Choice.GO_ON: "Go on with this loop", Choice.STOP: "Stop"}),
         )
-
-
-def _essence(tool: Tool) -> object:
-    asked = tool.input
-    if isinstance(asked, dict):
-        # A model words the description afresh, and it changes nothing.
-        asked = {key: value for key, value in asked.items() if key != "description"}
-    return tool.name, asked, tool.result
-
-
-def _waits(tool: Tool) -> bool:
-    """Polling is meant to give the same answer until something happens."""
-    command = tool.argument("command").lower()
-    if "sleep" not in command:
-        return tool.name in _WAITING_TOOLS
-    return any(
-        len(words := part.split()) > 1
-        and words[0].rpartition("/")[2] in ("sleep", "start-sleep")
-        and words[1].strip("0.s")
-        for part in re.split(r"[;&|(\n]| do | then ", command)
-    )
