@@ -51,10 +51,18 @@ def test_a_stop_in_another_project_shows_with_a_command_that_works_from_here(mac
     assert "day $4.00/$4.00 reached midnight" in words(screen)
     command = re.search(r"`.* (raise .* --day --session-id 7c1e90ab)`", screen)
     assert "until midnight" in printed(*command[1].split())
-    assert "has been lifted" in words(printed())
+    assert "Stopped" not in printed()
     assert not stops(machine.hook("UserPromptSubmit", main))
+
+
+def test_a_stop_is_left_out_once_the_session_has_gone_on(machine):
+    machine.configure(day=4)
+    main = machine.transcript()
+    main.spend(4)
+    assert stops(machine.hook("UserPromptSubmit", main))
+    assert "Stopped" in printed()
     main.spend(0.01, time.time() + 5)
-    assert "gone on since" in printed()
+    assert "Stopped" not in printed()
 
 
 def test_every_limit_shows_how_near_it_is_within_80_columns(machine):
@@ -130,7 +138,7 @@ def test_the_status_line_shows_the_nearest_limit_in_colour_with_its_reset(machin
 def test_the_status_line_counts_down_to_a_costly_expiry(machine, tokens, idle, shown):
     main = machine.transcript()
     main.request(cache_write_5m=tokens, at=time.time() - idle)
-    assert status(machine, main).strip().partition(" · ")[2] == shown
+    assert status(machine, main).strip().split(" · ")[2:] == [shown] * bool(shown)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +188,7 @@ def test_show_gives_the_last_progress_of_each_stopped_subagent(machine):
 def test_warn_mode_names_the_limits_that_still_stop(machine, command):
     printed("set", "day", "9", "--user")
     machine.configure(session=5, mode="warn")
-    said = "The mode is warn for session: brake only reports. It still stops at machine day."
+    said = "The mode is warn for session: brake only reports. It still stops at day."
     assert said in words(printed(*command))
     printed("set", "mode", "warn", "--user")
     assert "and stops nothing." in words(printed(*command))

@@ -40,7 +40,7 @@ def test_continuations_after_the_output_limit_are_gated(rig):
     outcome = rig.run("endless-answer")
     assert 0 < outcome.billed <= Decimal("0.4")
     assert (outcome.exit_code, outcome.result["terminal_reason"]) == (0, "stop_hook_prevented")
-    assert "usually about $" in outcome.final_text
+    assert "the next request could cost $" in outcome.final_text
     assert rig.receipts()[0]["refusal"]["limit"] == "session"
 
 

@@ -164,7 +164,7 @@ def test_compaction_is_gated_but_a_typed_one_gets_through(machine, claude, mod, 
 def test_a_side_request_is_gated_and_leaves_no_receipt(machine, claude, mod, main):
     assert "refusal" not in mod.ask("ModSideRequest", main, **SEND)
     side_spend(main, 1.95)
-    assert "would not fit" in mod.ask("ModSideRequest", main, **SEND)["refusal"]
+    assert "the next request could cost" in mod.ask("ModSideRequest", main, **SEND)["refusal"]
     assert not machine.receipts()
 
 

@@ -172,8 +172,8 @@ def test_the_parent_hears_once_that_a_subagent_was_cut_short(machine, main):
 def test_the_status_lines_total_counts_when_it_is_larger_and_never_falls(machine, main):
     machine.configure(session=4)
     main.spend(1)
-    assert status(machine, main, 0.5) == "$1.00 / $4.00"
-    assert status(machine, main, 4.5) == "\x1b[31m$4.50 / $4.00\x1b[0m"
+    assert status(machine, main, 0.5) == "session $1.00 / $4.00 · today $1.00"
+    assert status(machine, main, 4.5) == "\x1b[31msession $4.50 / $4.00\x1b[0m · today $4.50"
     status(machine, main, 0)
     main.path.unlink()
     main.path.mkdir()
@@ -182,9 +182,10 @@ def test_the_status_lines_total_counts_when_it_is_larger_and_never_falls(machine
 
 def test_the_status_line_leaves_out_what_is_missing(machine, main):
     windows = {"five_hour": {"used_percentage": 31.2}, "seven_day": {"used_percentage": 12}}
-    assert status(machine, main, 1.42, rate_limits={"five_hour": None}) == "$1.42"
+    assert status(machine, main, 1.42, rate_limits={"five_hour": None}) == "$1.42 · today $1.42"
     machine.configure(session=4)
-    assert status(machine, main, 1.42, rate_limits=windows) == "$1.42 / $4.00 · 5h 31% · 7d 12%"
+    line = status(machine, main, 1.42, rate_limits=windows)
+    assert line == "session $1.42 / $4.00 · today $1.42 · 5h 31% · 7d 12%"
 
 
 @pytest.mark.parametrize("first_reading", ["before its own requests", "after them"])
@@ -197,9 +198,9 @@ def test_a_fork_is_not_charged_its_parents_share(machine, main, first_reading):
         "assistant", **copied | {"sessionId": fork.session_id, "requestSessionId": main.session_id}
     )
     if first_reading == "before its own requests":
-        assert status(machine, fork, 5) == "$0.00 / $4.00"
+        assert status(machine, fork, 5).startswith("session $0.00 / $4.00 · today")
     fork.spend(1)
-    assert status(machine, fork, 6.25) == "$1.25 / $4.00"
+    assert status(machine, fork, 6.25).startswith("session $1.25 / $4.00 · today")
     assert not stops(machine.hook("PreToolUse", fork))
     status(machine, fork, 9)
     assert stops(machine.hook("PreToolUse", fork))
@@ -209,7 +210,8 @@ def test_an_unknown_model_is_flagged_wherever_its_spend_shows(machine, main):
     machine.configure(session=1)
     main.request(output=100_000, model="house-large")
     assert "no price for house-large" in denial(machine.hook("PreToolUse", main))
-    assert status(machine, main, 0) == "\x1b[31m$2.00 / $1.00\x1b[0m · estimated"
+    line = status(machine, main, 0)
+    assert line == "\x1b[31msession $2.00 / $1.00\x1b[0m · today $2.00 · estimated"
     assert "house-large (estimated" in machine.run("show").stdout
 
 

@@ -166,7 +166,10 @@ def test_ids_never_become_paths(machine, odd):
 
 def test_the_status_line_shows_whatever_folder_it_is_told(machine, over):
     done = machine.run("status", stdin=json.dumps(over.event("", cwd="a\0b")))
-    assert (done.stdout, done.stderr) == ("\x1b[31m$2.00 / $1.00\x1b[0m\n", "")
+    assert (done.stdout, done.stderr) == (
+        "\x1b[31msession $2.00 / $1.00\x1b[0m · today $2.00\n",
+        "",
+    )
 
 
 @posix_only

@@ -39,7 +39,7 @@ def test_descendants_spend_from_the_ceiling_above_until_that_session_ends(machin
     grandchild.spend(2)
     reason = machine.hook("PostToolBatch", grandchild)["stopReason"]
     assert "$4.00 of the $4.00 ceiling of the parent session" in reason
-    assert f"--session-id {top.session_id}" in reason
+    assert f"--session-id {top.session_id[:8]}`" in reason
     assert "$4.00 of the $4.00 session" in machine.hook("PreToolUse", top)["stopReason"]
     machine.hook("SessionEnd", top)
     assert not stops(machine.hook("PostToolBatch", grandchild))

@@ -29,7 +29,8 @@ def test_a_session_shows_its_spend_its_pace_and_the_time_to_its_ceiling(machine)
     assert (session["spent_usd"], session["per_hour_usd"]) == (4, 6)
     assert (session["ceiling_usd"], session["seconds_to_ceiling"]) == (10, 3600)
     assert session["subagents"][0]["per_hour_usd"] == pytest.approx(15, rel=0.2)
-    assert printed("top").splitlines()[2].split()[2:] == ["$4.00", "$6.00", "$10.00", "1h", "00m"]
+    cells = printed("top").splitlines()[2].split()[2:]
+    assert cells == ["$4.00", "$6.00", "session", "$10.00", "1h", "00m"]
 
     machine.run("raise", "6", "--session-id", main.session_id)
     assert as_json("top")["sessions"][0]["seconds_to_ceiling"] == 7200
@@ -62,7 +63,7 @@ def test_subagents_hang_under_the_agent_that_started_them(machine):
 
     labels = [line.partition("  ")[0] for line in printed("top").splitlines()[3:7]]
 
-    assert labels == ["├ Explore: a", "│ └ Explore: b", "└ Explore: c", "└ Explore: d"]
+    assert labels == ["├ a", "│ └ b", "└ c", "└ d"]
 
 
 def test_a_named_subagent_is_one_line_and_is_not_running_once_long_silent(machine):

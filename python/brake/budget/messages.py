@@ -6,6 +6,9 @@ from brake.base.money import DOLLAR, dollars
 from brake.budget.gauge import Ceiling, Tally
 from brake.budget.projection import Projection
 
+NEARING = "brake: nearing the "
+"""Begins the warning about a limit in dollars."""
+
 _STEP = DOLLAR // 2
 
 
@@ -16,9 +19,10 @@ def standing(cause: Projection) -> str:
     spent = _spent(cause)
     if cause.is_spent or not cause.estimate:
         return f"{spent}."
-    upcoming = f"the next request could cost {dollars(cause.estimate)}"
+    own = cause.estimate - cause.for_parent * cause.takes_parents_room
+    upcoming = f"the next request could cost {dollars(own)}"
     if cause.refuses:
-        return f"{spent}, and {upcoming}, which would not fit ({_both_figures(cause)})."
+        return f"{spent}, and {upcoming} {_worst_case(cause)}."
     if cause.held:
         return f"{spent}, other agents' requests hold {dollars(cause.held)}, and {upcoming}."
     return f"{spent}."
@@ -39,11 +43,10 @@ def warning(cause: Projection, *, asked_to_wrap_up: bool) -> str:
     asked = " The agent has been asked for its last answer." if asked_to_wrap_up else ""
     if not isinstance(gauge, Ceiling):
         return f"brake: {standing(cause)}{asked}"
-    text = f"nearing the {gauge.title}: {dollars(cause.spent)} of {dollars(gauge.ceiling)} is spent"
+    text = f"{NEARING}{gauge.title}: {dollars(cause.spent)} of {dollars(gauge.ceiling)} is spent"
     if cause.estimate:
         text += f", and the next requests could add {dollars(cause.ahead)}"
-        text += f" (one costs {_both_figures(cause)})"
-    return f"brake: {text}.{asked} {cheaper_ways([cause])}".rstrip()
+    return f"{text}.{asked} {cheaper_ways([cause])}".rstrip()
 
 
 def cheaper_ways(causes: Sequence[Projection]) -> str:
@@ -68,9 +71,19 @@ def wrap_up(cause: Projection, *, subagent: bool) -> str:
 
 def enough_to_go_on(cause: Projection, agents: int = 1) -> int:
     """A round raise that admits the next request even if the cache expires meanwhile."""
-    ceiling = cause.gauge.ceiling
-    room = max(3 * agents * max(cause.cost.safe, cause.estimate) + cause.landing, ceiling // 2)
-    needed = max(cause.spent + cause.held + room - ceiling, 1)
+    return _raise_for(cause, agents, cause.gauge.ceiling // 2)
+
+
+def enough_for_all(causes: Sequence[Projection]) -> int:
+    """One raise for every limit in dollars, sized by the smallest so that none grows by much."""
+    ceilings = [cause for cause in causes if isinstance(cause.gauge, Ceiling)] or causes
+    least_room = min(cause.gauge.ceiling for cause in ceilings) // 2
+    return max(_raise_for(cause, 1, least_room) for cause in ceilings)
+
+
+def _raise_for(cause: Projection, agents: int, least_room: int) -> int:
+    room = max(3 * agents * max(cause.cost.safe, cause.estimate) + cause.landing, least_room)
+    needed = max(cause.spent + cause.held + room - cause.gauge.ceiling, 1)
     return -(-needed // _STEP) * _STEP
 
 
@@ -80,17 +93,15 @@ def typed(amount: int) -> str:
     return f"{cents // 100}.{cents % 100:02}".removesuffix(".00")
 
 
-def _both_figures(cause: Projection) -> str:
+def _worst_case(cause: Projection) -> str:
     reason = "if the cache misses"
     if cause.cost.cold:
         reason = "now that the cache is cold"
     elif cause.lookahead == "tight":
         reason = "if the answer is long"
-    figures = f"usually about {dollars(cause.cost.usual)}, "
-    if not cause.takes_parents_room:
-        return f"{figures}{dollars(cause.estimate)} {reason}"
-    own, parents = dollars(cause.estimate - cause.for_parent), dollars(cause.for_parent)
-    return f"{figures}{own} {reason}, and {parents} is kept for its parent"
+    if cause.takes_parents_room:
+        return f"{reason}, and {dollars(cause.for_parent)} is kept for its parent"
+    return reason
 
 
 def _spent(cause: Projection) -> str:

@@ -3,7 +3,9 @@
 The verdict is in the reply before any of that is tried, so no fault here can undo it.
 """
 
-from brake.base.clock import timestamp
+from collections.abc import Sequence
+
+from brake.base.clock import local_time, timestamp
 from brake.base.money import to_usd
 from brake.base.text import printable
 from brake.budget import messages
@@ -13,25 +15,42 @@ from brake.budget.gauge import Ceiling, Policy, Tally
 from brake.budget.outcome import Go, Outcome, Refusal
 from brake.budget.projection import Outlook, Projection
 from brake.context import Call
-from brake.events.event import ModEvent, Prompt, ToolResults
+from brake.events.event import AgentEnd, ModEvent, Prompt, ToolResults
+from brake.gate.cache_misses import sound_alarm
 from brake.gate.gather import Gatherer
+from brake.limits.limit import typed_in_session
 from brake.notify import notify
 from brake.receipts.record import write_receipt
+from brake.state.periods import PERIODS
 from brake.state.session import (
     ADVICE_GIVEN,
     CUT_SHORT,
+    HAS_SPOKEN,
+    MACHINE,
     REFUSALS,
     REFUSED_SPAWNS,
     STOP_ANNOUNCED,
     UNSENT,
+    UNSHOWN,
     UNTOLD,
     WARNING_GIVEN,
     WOULD_STOP,
     Figures,
+    Note,
     Refusals,
     Refused,
+    SessionState,
 )
 from brake.state.spend import estimated_models, live_agents
+
+_UNSAID_STOP: Note[str] = Note("unsaid_stop")
+"""A subagent's stop at a limit that the main agent is about to meet too."""
+_SHOWN_STOP: Note[list[str]] = Note("shown_stop")
+"""The gauge key and the main agent's number of requests at the last stop in the terminal."""
+_PERIOD_WARNED: Note[list[str]] = Note("period_warned:")
+"""The machine's, by period and audience: the day and the ceiling of its latest warnings."""
+# Two configs can each set a ceiling on one period, and a raise makes another.
+_MOST_CEILINGS = 8
 
 
 def announce(call: Call, facts: Facts, outcome: Outcome) -> None:
@@ -43,6 +62,9 @@ def announce(call: Call, facts: Facts, outcome: Outcome) -> None:
         _explain_refusal(call, facts, outcome, what)
     elif isinstance(outcome, Go):
         _warn(call, outcome)
+        if facts.action == Action.REQUEST:
+            with call.guard(advisory=True):
+                sound_alarm(call, facts)
 
 
 def record_stop(call: Call, name: str, why: str, to_go_on: str) -> None:
@@ -72,10 +94,15 @@ def figures(cause: Projection) -> Figures:
 def _explain_refusal(call: Call, facts: Facts, refusal: Refusal, what: str) -> None:
     event, causes, stops = call.event, refusal.causes, refusal.stops
     why = f"{messages.standings(causes)} {refusal.remark}".rstrip()
-    lifts = dict.fromkeys(printable(c.gauge.lift(messages.enough_to_go_on(c))) for c in causes)
-    contact = call.config.contact and printable(f"Or ask {call.config.contact}.")
-    ways = [*lifts, contact, messages.cheaper_ways(causes) if stops else ""]
-    reason = f"brake {what}. {why}{_estimate_flag(call)}\n" + "\n".join(filter(None, ways))
+    amount = messages.enough_for_all(causes)
+    lifts = dict.fromkeys(printable(cause.gauge.lift(amount)) for cause in causes)
+    ways = ways_on(call, causes, names_limit=bool(event.agent_id) or not stops)
+    if call.config.contact:
+        ways.append(printable(f"Or ask {call.config.contact}."))
+    if stops and not event.interactive:
+        ways.append(messages.cheaper_ways(causes))
+    headline = f"brake {what}. {why}{_estimate_flag(call)}"
+    reason = "\n".join(filter(None, [headline, *ways]))
     if not stops:
         advice = "Do not ask again; go on without this subagent."
         if all(c.gauge.name == "subagents_at_once" and c.gauge.ceiling for c in causes):
@@ -101,11 +128,61 @@ def _explain_refusal(call: Call, facts: Facts, refusal: Refusal, what: str) -> N
             _mark_stopped(call, facts, why)
         is_news = call.state.once(STOP_ANNOUNCED, causes[0].gauge.key)
     receipt = write_receipt(call.ledger, call.prices, call.config, call.session_id)
-    call.reply.refusal += f"\nReceipt: {printable(receipt)}"
     if is_news:
         notify(call, "stop", f"brake {what}. {why}", {**refused, "receipt": receipt})
-        if event.agent_id or not stops:
-            call.reply.tell_user(f"brake {what}. {why} {' '.join(lifts)}")
+    if not event.interactive:
+        call.reply.refusal += f"\nReceipt: {printable(receipt)}"
+    if stops and not event.agent_id:
+        _say_only_this(call, facts, causes[0])
+    elif is_news:
+        text = " ".join(filter(None, [f"brake {what}. {why}", *ways]))
+        if event.interactive and stops and not causes[0].gauge.subagents_only:
+            call.state.set(_UNSAID_STOP, text)
+        else:
+            call.reply.tell_user(text)
+
+
+def ways_on(call: Call, causes: Sequence[Projection], *, names_limit: bool = False) -> list[str]:
+    """The shortest commands that lift these limits from where the user is."""
+    amount = messages.enough_for_all(causes)
+    lifts = [printable(cause.gauge.lift(amount)) for cause in causes]
+    if call.event.interactive:
+        # `/brake raise` finds what stops the main agent by looking ahead, which a team rules out.
+        names_limit |= bool(call.config.team) or not all(
+            isinstance(c.gauge, Ceiling) and not c.gauge.subagents_only for c in causes
+        )
+        lifts = [typed_in_session(call, lift, names_limit=names_limit) for lift in lifts]
+    # Where one raise lifts several limits, waiting for one of them would not do.
+    alone = [lift.partition("`. ")[0].removesuffix("`.") for lift in lifts]
+    if len(set(lifts)) > 1 and len(set(alone)) == 1:
+        return [f"{alone[0]}`."]
+    return list(dict.fromkeys(lifts))
+
+
+def tell_of_unsaid_stop(call: Call, event: AgentEnd) -> None:
+    """The main agent has ended its turn without meeting the limit that stopped its subagents."""
+    if event.is_main_answer and (text := call.state.get(_UNSAID_STOP)):
+        call.state.set(_UNSAID_STOP, None)
+        call.reply.tell_user(text)
+        call.state.set(HAS_SPOKEN, True)
+
+
+def _say_only_this(call: Call, facts: Facts, cause: Projection) -> None:
+    """The main agent's stop stands for its subagents' stops, and for warnings not yet shown."""
+    event, state = call.event, call.state
+    if not event.interactive:
+        return
+    this = [cause.gauge.key, str(facts.requests_made)]
+    with call.ledger.transaction():
+        is_shown = state.get(_SHOWN_STOP) == this
+        state.set(_SHOWN_STOP, this)
+        state.set(_UNSAID_STOP, None)
+        for name, text in state.all(UNSHOWN).items():
+            if text.startswith(messages.NEARING):
+                state.set(UNSHOWN, None, name)
+    # Each background task that ends wakes the agent, and Claude Code prints a line for each stop.
+    if is_shown and isinstance(event, Prompt) and event.is_notification:
+        call.reply.refusal = "its result is kept for your next prompt."
 
 
 def _count_refusal(call: Call, refused: Refused, now_ms: int) -> None:
@@ -137,12 +214,13 @@ def _warn(call: Call, go: Go) -> None:
     """Before a stop: one free warning for the user, and one chance to report for the agent."""
     state = call.state
     if go.wrap_up:
+        state.set(HAS_SPOKEN, True)
         call.reply.tell_model(messages.wrap_up(go.wrap_up, subagent=bool(call.event.agent_id)))
     for gauge in go.advice:
         if state.once(ADVICE_GIVEN, gauge.key):
             call.reply.tell_model(gauge.advice)
     for cause in go.warnings:
-        if state.once(WARNING_GIVEN, cause.gauge.key):
+        if _is_new_warning(call, cause, is_wrap_up=cause is go.wrap_up):
             text = messages.warning(cause, asked_to_wrap_up=cause is go.wrap_up)
             _tell(call, "warning", text, cause)
     for cause in go.would_stop:
@@ -154,6 +232,24 @@ def _warn(call: Call, go: Go) -> None:
         _tell(call, "would_stop", text, cause)
 
 
+def _is_new_warning(call: Call, cause: Projection, *, is_wrap_up: bool) -> bool:
+    """A period warns once a day, whichever session meets it. Each hears of its own wrap-up."""
+    gauge, state = cause.gauge, call.state
+    if gauge.name.removeprefix("machine_") not in PERIODS:
+        return state.once(WARNING_GIVEN, gauge.key)
+    # Nobody may have seen the warning of a script, so the terminal gets its own.
+    name = f"{gauge.name}:{call.event.interactive}:{call.config.root * (gauge.name in PERIODS)}"
+    today = f"{local_time(call.clock.now_ms(), '%F')} {gauge.ceiling}"
+    machine = SessionState(call.ledger, MACHINE)
+    is_first = today not in (machine.get(_PERIOD_WARNED, name) or ())
+    if is_first:
+        with call.ledger.transaction():
+            told = machine.get(_PERIOD_WARNED, name) or []
+            is_first = today not in told
+            machine.set(_PERIOD_WARNED, [*told, today][-_MOST_CEILINGS:], name)
+    return (is_wrap_up and state.once(WARNING_GIVEN, gauge.key)) or is_first
+
+
 def _estimate_flag(call: Call) -> str:
     if not (models := estimated_models(call.ledger, call.prices, call.session_id)):
         return ""
@@ -162,5 +258,6 @@ def _estimate_flag(call: Call) -> str:
 
 def _tell(call: Call, kind: str, text: str, cause: Projection) -> None:
     text += _estimate_flag(call)
+    call.state.set(HAS_SPOKEN, True)
     call.reply.tell_user(text)
     notify(call, kind, text, figures(cause))

@@ -15,6 +15,7 @@ from brake.claude.session_signs import queued_commands
 from brake.config.kinds import usd
 from brake.context import Call
 from brake.events.event import Event, Prompt
+from brake.gate.announce import ways_on
 from brake.gate.check import preview
 from brake.hooks import thermostat
 from brake.limits.gauges import view_gauges
@@ -181,5 +182,5 @@ def _causes(call: Call) -> Sequence[Projection]:
 def _what_next(call: Call) -> str:
     if not (causes := _causes(call)):
         return "Send a prompt to go on."
-    lift = causes[0].gauge.lift(messages.enough_to_go_on(causes[0]))
-    return f"A prompt would still be refused. {messages.standing(causes[0])}\n{lift}"
+    why = f"A prompt would still be refused. {messages.standings(causes)}"
+    return "\n".join([why, *ways_on(call, causes)])

@@ -16,12 +16,13 @@ from brake.hooks.readings import note_fast_mode, record_plan
 from brake.limits.gauges import view_gauges
 from brake.limits.rules import under_its_own_rules
 from brake.overview.gauges import waiting_agents
-from brake.overview.status_line import cache_part, limit_parts, waiting_part
+from brake.overview.status_line import Part, Rank, cache_part, fitted, limit_parts, waiting_part
 from brake.state import controls, plan
 from brake.state.paid import past_plan_in
+from brake.state.periods import period_start
 from brake.state.reported import record_total
 from brake.state.session import MODEL, Note
-from brake.state.spend import OfFamily, estimated_models, spent
+from brake.state.spend import OfFamily, OfPeriod, estimated_models, spent
 
 _RECORDED: Note[str] = Note("status")
 """A digest of what the status line last recorded, so that an idle one writes nothing."""
@@ -49,31 +50,35 @@ def draw_status_line(event: Redraw, ledgers: Ledgers, clock: Clock) -> str:
     except (LedgerError, OSError) as error:
         to_stderr(f"brake: {error}")
         blank = context_on(ledger=Ledger(None), deadline_ms=clock.now_ms())
-        return _line(blank, replace(event, session_id=""))
+        return _line(blank, event, has_ledger=False)
 
 
-def _line(context: Context, event: Redraw) -> str:
-    ledger, prices, config, now = (
-        context.ledger,
-        context.prices,
-        context.config,
-        context.deadline_ms,
-    )
-    session_id, total = context.session_id, _total(event)
-    if event.session_id:
+def _line(context: Context, event: Redraw, *, has_ledger: bool = True) -> str:
+    ledger, prices, config = context.ledger, context.prices, context.config
+    session_id, total, now = context.session_id, _total(event), context.deadline_ms
+    gauges, today = view_gauges(context)[0], None
+    if has_ledger:
+        today = spent(ledger, prices, OfPeriod(period_start("day", now), now, None)).total
+    if has_ledger and session_id:
         total = spent(ledger, prices, OfFamily(session_id)).total
+    else:
+        # Claude Code's own total is all there is. Without the ledger other limits would read 0.
+        own = [replace(gauge, spent=total or 0) for gauge in gauges if gauge.name == "session"]
+        gauges = own + [gauge for gauge in gauges if has_ledger and gauge.name != "session"]
     windows = {key: used for key, (used, _) in plan.readings(event.windows, now).items()}
     paid = past_plan_in(ledger, session_id)
+    who, colon, why = waiting_part(waiting_agents(ledger, session_id)).partition(":")
     parts = [
-        *limit_parts(total, view_gauges(context)[0], windows, config.warn_at, now, event.env),
-        f"{dollars(paid)} paid" if paid else "",
-        "estimated" if estimated_models(ledger, prices, session_id) else "",
-        cache_part(ledger, prices, session_id, now),
-        waiting_part(waiting_agents(ledger, session_id)),
-        "paused" if controls.is_paused() else "",
-        "brake config invalid" if config.problems else "",
+        *limit_parts(total, today, gauges, windows, config.warn_at, now),
+        Part(Rank.PAID, f"{dollars(paid)} paid" if paid else ""),
+        Part(Rank.PAID, "estimated" if estimated_models(ledger, prices, session_id) else ""),
+        Part(Rank.CACHE, cache_part(ledger, prices, session_id, now)),
+        Part(Rank.WAITING, who, colon + why),
+        Part(Rank.PAUSED, "paused" if controls.is_paused() else ""),
+        Part(Rank.TROUBLE, "brake config invalid" if config.problems else ""),
+        Part(Rank.TROUBLE, "" if has_ledger else "brake ledger failed"),
     ]
-    return " · ".join(filter(None, parts))
+    return fitted(parts, event.env)
 
 
 def _record(context: Context, event: Redraw) -> None:

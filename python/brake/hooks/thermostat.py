@@ -12,8 +12,10 @@ from brake.budget.outcome import Go
 from brake.claude.transcripts import compacted_since_last_call, lacks_answer
 from brake.context import Call
 from brake.events.event import AgentEnd, Prompt, SessionEnd
+from brake.gate.announce import tell_of_unsaid_stop
 from brake.gate.check import preview
 from brake.state.controls import ceiling
+from brake.state.session import HAS_SPOKEN
 from brake.thermostat import alert, trend
 from brake.thermostat.alert import Measurement, cost_reason, tripped, waste_reason
 from brake.thermostat.cooldown import leave_report
@@ -87,18 +89,23 @@ def _warn(call: Call, settings: ThermostatSettings, thread: Thread) -> None:
         f"This prompt rewrites {short_count(cost.tokens)} tokens for about {dollars(cost.cold)}"
         f"{' at an estimated price' * cost.estimated}; cached, they cost {dollars(cost.warm)}."
     )
+    warnings = list(call.reply.for_user) if call.state.get(HAS_SPOKEN) else []
     # A message shows only once the request is on its way, so a costly prompt is held back.
     costly = settings.hold_prompt and cost.loss >= settings.min_waste
     attended = call.event.interactive and not call.state.get(UNATTENDED)
     if costly and attended and call.config.mode != "warn":
         call.ledger.release_holds(session_id, "")
+        if warnings:  # One message, in brake's voice.
+            text = " ".join([*warnings, f"The {text.removeprefix('thermostat: the ')}"])
+            call.reply.for_user.clear()
         call.reply.handed_back = f"{text} Press Enter to send it anyway, or /clear to start afresh."
-    else:
+    elif not warnings:
         call.reply.tell_user(f"{text} After a break, /clear before a new task avoids that.")
 
 
 def after_turn(call: Call, event: AgentEnd) -> None:
     """Count it, and alert if a setpoint trips or waste shows."""
+    tell_of_unsaid_stop(call, event)
     settings = ThermostatSettings(call.config)
     if settings.disable or event.was_sent_back or not event.is_main_answer:
         return
@@ -117,7 +124,8 @@ class _Turn:
         self.is_plugins = "CLAUDE_PLUGIN_ROOT" in event.env
         self.session_id = call.session_id
         self.log = log = turn_log(call.state)
-        self.muted = bool(call.state.get(MUTED))
+        # What trips beside a warning still does at the next turn, and is said then.
+        self.muted = bool(call.state.get(MUTED) or call.state.get(HAS_SPOKEN))
         since_alert = log["turn"] + 1 - log["alerts"][-1]["turn"] if log["alerts"] else None
         self.cooling = since_alert is not None and since_alert < settings.cooldown_turns
         self.reasons: list[tuple[str, str]] = []
@@ -204,6 +212,7 @@ class _Turn:
                 )
                 del log["alerts"][1:-_MOST_ALERTS]
             call.state.set(TURN_LOG, log)
+            call.state.set(HAS_SPOKEN, None)
             call.state.set(UNATTENDED, self.event.has_schedule or None)
         if self.reasons:
             reasons = [reason for _, reason in self.reasons]

@@ -31,7 +31,7 @@ class Pause(Limit):
     def gauges(self, point: Checkpoint) -> Iterator[Tally]:
         def lift(_: int) -> str:
             command = brake_command(self.context.config.env)
-            return f"To go on, run `{command} resume` or type `/brake resume`."
+            return f"To go on, run `{command} resume`."
 
         state = "Every session on this machine is paused."
         yield Tally("pause", Policy(self.context.prices), 0, 0, lift, state=state, unit="none")

@@ -1,5 +1,6 @@
 """What a limit is, what it makes its gauges from, and the sentences that say how to lift one."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +18,7 @@ from brake.state import controls
 from brake.state.sweep import read_recent
 
 _READING_MS = 1000
+_SHORT_ID = 8
 
 
 @dataclass
@@ -120,11 +122,24 @@ def by_raising(context: Context, name: str, amount: int, raised: int = 0) -> str
             return f"`max_raise` allows no{further} raise. To go on, change that or the limit."
         amount = amount if name.startswith("plan_") else min(amount, left // CENT * CENT)
     words = f"raise {typed(amount)}" + ("" if name == "session" else f" --{name.replace('_', '-')}")
-    session = printable(shell_line([context.session_id]))
-    return (
-        f"To go on, run `{brake_command(env)} {words} --session-id {session}` "
-        f"or type `/brake {words}`."
-    )
+    return f"To go on, run `{brake_command(env)} {words}{_naming_session(context)}`."
+
+
+def typed_in_session(context: Context, lift: str, *, names_limit: bool = True) -> str:
+    """A gauge's `lift` for someone at this session's prompt, where `/brake` is shorter."""
+    run = re.escape(f"run `{brake_command(context.config.env)} ")
+    raising = rf"{run}(raise \S+)( --[\w-]+)?{re.escape(_naming_session(context))}`"
+    lift = re.sub(raising, r"type `/brake \1\2`" if names_limit else r"type `/brake \1`", lift)
+    return re.sub(rf"{run}resume`", "type `/brake resume`", lift)
+
+
+def _naming_session(context: Context) -> str:
+    """By the start of its id, if a command can look that up in the ledger."""
+    session_id, start = context.session_id, context.session_id[:_SHORT_ID]
+    if not (isinstance(context, Call) and context.is_on_copy):
+        alike = [each.id for each in context.ledger.sessions() if each.id.startswith(start)]
+        session_id = start if alike == [session_id] else session_id
+    return f" --session-id {printable(shell_line([session_id]))}"
 
 
 def by_setting(context: Context, rule: Rule, value: object, otherwise: str = "") -> str:

@@ -46,7 +46,6 @@ class Periods(Limit):
                 used = spent(ledger, rule.policy.prices, scope).total
             raised = self._raised[project].get(period, 0)
             wait = "the last hour's spend to fall" if period == "hour" else f"the next {period}"
-            kind = "per-hour" if period == "hour" else period
             whose = "machine" if project is None else "project"
             yield Ceiling(
                 f"machine_{period}" if project is None else period,
@@ -54,7 +53,7 @@ class Periods(Limit):
                 rule.amount + raised,
                 used,
                 self.lifter(period, raised, f"Or wait for {wait}."),
-                title=f"{kind} ceiling of this {whose}{BY_TOKEN * rule.by_token}",
+                title=f"{period} ceiling of this {whose}{BY_TOKEN * rule.by_token}",
                 holds=holds,
                 period=str(start_ms // HOUR),
                 resets_ms=0 if period == "hour" else end_ms,

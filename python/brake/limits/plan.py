@@ -440,7 +440,7 @@ class ExtraUsage(_OnAPlan):
             rule.amount + raised,
             paid,
             self.lifter(rule.key, raised, otherwise),
-            title="ceiling on extra usage this month",
+            title="extra_usage ceiling of this month",
             holds=point.holds,
             period=f"{month_ends_ms}:{until_ms}",
             resets_ms=until_ms or month_ends_ms,

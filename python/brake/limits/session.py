@@ -145,6 +145,6 @@ def _family_standing(head: Context, rule: Rule, point: Checkpoint) -> tuple[int,
 
 def _lift_in(parent: Context, raised: int) -> Callable[[int], str]:
     def lift(amount: int) -> str:
-        return by_raising(parent, "session", amount, raised).removesuffix(".") + " in that session."
+        return by_raising(parent, "session", amount, raised)
 
     return lift

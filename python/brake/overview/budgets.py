@@ -11,7 +11,7 @@ from brake.base.text import printable
 from brake.context import Context
 from brake.limits.gauges import view_gauges
 from brake.overview.gauges import waiting_agents
-from brake.overview.view import GaugeView, mode_note, moment, tightest, unenforced
+from brake.overview.view import GaugeView, label_among, mode_note, moment, tightest, unenforced
 from brake.reports.sessions import SessionNames
 from brake.state import plan
 from brake.state.mod import PROTECTIONS, protection
@@ -76,8 +76,10 @@ def describe_overview(found: Overview) -> list[str]:
         lines.append(
             f"That is estimated: there is no price for {', '.join(state['estimated_models'])}."
         )
-    width = max((len(view.name) for view in views), default=0)
-    lines += [f"  {view.name:{width}}  {_standing(view)}" for view in views]
+    names = [view.name for view in views]
+    rows = {label_among(view.name, names): _standing(view) for view in views}
+    width = max(map(len, rows), default=0)
+    lines += [f"  {label:{width}}  {standing}" for label, standing in rows.items()]
     if not width:
         lines.append("No limit is set. `brake init --session 25` sets one.")
     lines += state["plan"]
@@ -87,7 +89,7 @@ def describe_overview(found: Overview) -> list[str]:
     for agent, reason in state["waiting"].items():
         who = "The main agent" if agent == "main" else f"Subagent {agent}"
         lines.append(f"{who} is waiting: {reason}.")
-    if note := mode_note(state["unenforced"], [view.name for view in views]):
+    if note := mode_note(state["unenforced"], names):
         lines.append(note)
     if state["paused"]:
         lines.append("Every session on this machine is paused. `brake resume` lifts that.")

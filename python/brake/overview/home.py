@@ -16,7 +16,7 @@ from brake.overview.budgets import plan_lines
 from brake.overview.gauges import session_gauges
 from brake.overview.running import Running, running_sessions, running_table, waiting_lines
 from brake.overview.stops import latest_stops
-from brake.overview.view import mode_note, moment, tightest, unenforced
+from brake.overview.view import label_among, mode_note, moment, nearest, tightest, unenforced
 from brake.overview.week import week_lines
 from brake.reports.figures import marked_dollars, price_notes
 from brake.reports.history import History
@@ -101,11 +101,11 @@ def _spend(
 
 
 def _limits(gauges: Sequence[Gauge], session: str, warn_at: float, now: int) -> list[str]:
-    rows = []
-    for view in tightest(gauges).values():
+    rows, views = [], tightest(gauges)
+    for view in views.values():
         if view.unit == "none":
             continue
-        name = view.name.replace("machine_", "machine ")
+        name = label_among(view.name, views)
         cells = [
             f"{name} {session}" if name == "session" else name,
             "no reading",
@@ -118,7 +118,13 @@ def _limits(gauges: Sequence[Gauge], session: str, warn_at: float, now: int) -> 
             cells[1] = view.used
             cells[3:] = f"{'█' * filled:░<{_BAR}} {view.fullness:4.0%}", view.resets(now)
         rows.append(Row(cells, view.nearness(warn_at).colour))
-    return ["", *draw(_COLUMNS, rows)] if rows else []
+    if not rows:
+        return []
+    lines = ["", *draw(_COLUMNS, rows)]
+    if (first := nearest(gauges)) and first.gauge.policy.enforced:
+        left = first.figure(max(0, first.left))
+        lines.append(f"{label_among(first.name, views)} will stop you first: {left} is left.")
+    return lines
 
 
 def _running(sessions: Sequence[Running], names: SessionNames, now: int) -> list[str]:

@@ -42,7 +42,7 @@ def raise_gauges(gauges: Sequence[Gauge], amount: int, request_id: str = "") -> 
         assert gauge.add
         view, added = GaugeView(gauge), _in_unit(gauge, amount)
         gauge.add(added, request_id and f"{request_id} {gauge.name}")
-        title, by = f"{gauge.name} limit", f"{added / 100:g} points"
+        title, by = f"{view.label} limit", f"{added / 100:g} points"
         if isinstance(gauge, Ceiling):
             title, by = gauge.title, view.figure(added)
         until = view.resets(now_ms(), ", until ")

@@ -213,8 +213,8 @@ def _session_row(label: str, running: Running, now_ms: int) -> Row:
     cells, near = list(_row(label, running.burn, "").cells), running.burn.nearest
     if near is None:
         return Row(cells, BOLD)
-    if near.name != "session":
-        cells[-3] = f"{near.label} {near.standing('/')}"
+    # The session's own spend has a column.
+    cells[-3] = f"{near.label} {near.limit if near.name == 'session' else near.standing('/')}"
     left, tightest = running.burn.ms_to_ceiling, running.burn.tightest
     if left and tightest and now_ms + left > (tightest.resets_ms or now_ms + 7 * DAY):
         cells[-2] = ""  # At this pace it resets first, or is too far off to say.
@@ -232,8 +232,8 @@ def _tree(agents: Sequence[tuple[Subagent, Burn]]) -> list[Row]:
 
     def add(agent_id: str, indent: str, *, last: bool) -> None:
         agent, burn = left.pop(agent_id)
-        style = "" if burn.per_hour else DIM
-        rows.append(_row(f"{indent}{'└' if last else '├'} {agent.name}", burn, style, agent))
+        style, task = "" if burn.per_hour else DIM, agent.description or agent.name
+        rows.append(_row(f"{indent}{'└' if last else '├'} {task}", burn, style, agent))
         children = [child.id for child, _ in left.values() if child.parent_id == agent_id]
         for child in children:
             add(child, indent + ("  " if last else "│ "), last=child == children[-1])

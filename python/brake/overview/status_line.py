@@ -1,7 +1,10 @@
 """brake's part of Claude Code's status line."""
 
-import os
+import re
+import sys
 from collections.abc import Mapping, Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 from brake._core import Ledger, Prices
 from brake.base.clock import MINUTE
@@ -15,33 +18,85 @@ from brake.state.session import COMPACTED, SessionState
 
 _COSTLY = 25 * CENT
 _LONGEST_COUNTDOWN = 15 * MINUTE
+_GAP = " · "
+# Claude Code indents the line by two columns on each side.
+_MARGINS = 4
+
+
+class Rank(IntEnum):
+    """A line that is too long gives up its lowest parts first."""
+
+    CACHE = auto()
+    WINDOW = auto()
+    TEAM = auto()
+    SESSION = auto()
+    PAID = auto()
+    TODAY = auto()
+    FIRST_LIMIT = auto()
+    TROUBLE = auto()
+    WAITING = auto()
+    PAUSED = auto()
+
+
+class Part(NamedTuple):
+    rank: Rank
+    text: str
+    detail: str = ""
+    """Follows the text. Details go before any part does."""
+    colour: str = ""
+
+
+def fitted(parts: Sequence[Part], env: Mapping[str, str]) -> str:
+    """The line, within `COLUMNS`, since Claude Code would cut off its end."""
+    columns = env.get("COLUMNS", "")
+    width = int(columns) if re.fullmatch(r"[1-9][0-9]{0,5}", columns) else sys.maxsize
+    kept = [part for part in parts if part.text]
+    while len(_GAP.join(part.text + part.detail for part in kept)) > width - _MARGINS:
+        if detailed := [part for part in kept if part.detail]:
+            least = min(detailed, key=lambda part: part.rank)
+            kept[kept.index(least)] = least._replace(detail="")
+        elif len(kept) > 1:
+            kept.remove(min(reversed(kept), key=lambda part: part.rank))
+        else:
+            kept = [part._replace(text=part.text[:width]) for part in kept]
+            break
+    return _GAP.join(
+        f"\x1b[{part.colour}m{part.text}{part.detail}\x1b[0m"
+        if part.colour and not env.get("NO_COLOR")
+        else part.text + part.detail
+        for part in kept
+    )
 
 
 def limit_parts(
     spent: int | None,
+    today: int | None,
     gauges: Sequence[Gauge],
     windows: Mapping[str, float],
     warn_at: float,
     now_ms: int,
-    env: Mapping[str, str] = os.environ,
-) -> list[str]:
-    """The session against its ceiling, the team's balance, the nearest limit, the plan's use."""
-    own = nearest([gauge for gauge in gauges if gauge.name == "session"])
-    parts = {} if spent is None else {"session": dollars(spent)}
-    if own and spent is not None:
-        parts["session"] = f"{dollars(own.gauge.spent)} / {own.limit}"
-    parts |= {g.name: f"team {GaugeView(g).standing(' / ')}" for g in gauges if g.name == "team"}
-    parts |= {key: f"{WINDOWS[key][1]} {used:.0f}%" for key, used in windows.items()}
-    if near := nearest(gauges):
-        label = WINDOWS[near.name][1] if near.name in WINDOWS else near.label
-        text = (
-            parts.get("session", "")
-            if near.name == "session"
-            else f"{label} {near.standing(' / ')}"
+) -> list[Part]:
+    """The session's spend and the day's, the limit that will stop it first, a team, a plan."""
+    parts = {}
+    if spent is None:
+        gauges = [gauge for gauge in gauges if gauge.name != "session"]
+    else:
+        own = nearest([gauge for gauge in gauges if gauge.name == "session"])
+        parts["session"] = Part(Rank.SESSION, own.standing(" / ") if own else dollars(spent))
+    first = nearest(gauges)
+    if today is not None and not (first and first.label == "day" and first.gauge.spent == today):
+        parts["today"] = Part(Rank.TODAY, f"today {dollars(today)}")
+    for view in (GaugeView(gauge) for gauge in gauges if gauge.name == "team"):
+        parts["team"] = Part(Rank.TEAM, f"team {view.standing(' / ')}")
+    for key, used in windows.items():
+        parts[key] = Part(Rank.WINDOW, f"{WINDOWS[key][1]} {used:.0f}%")
+    if first:
+        parts[first.name] = Part(
+            Rank.FIRST_LIMIT,
+            f"{first.label} {first.standing(' / ')}",
+            first.resets(now_ms, ", resets "),
+            first.nearness(warn_at).colour,
         )
-        text += near.resets(now_ms, ", resets ")
-        code = "" if env.get("NO_COLOR") else near.nearness(warn_at).colour
-        parts[near.name] = f"\x1b[{code}m{text}\x1b[0m" if code and text else text
     return list(parts.values())
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from brake._core import Ledger, Session
@@ -34,17 +35,18 @@ class Stop(NamedTuple):
 
 
 def latest_stops(ledger: Ledger, now_ms: int) -> list[Stop]:
-    """One for each session, newest first."""
+    """Those that still stand: one for each session, newest first."""
     found = []
     for session in ledger.sessions(now_ms - _LATELY):
         if refusals := SessionState(ledger, session.id).get(REFUSALS):
             found.append((_time_of(refusals["latest"]), session, refusals["latest"]))
+    found.sort(key=lambda stop: -stop[0])
+    standing = (stop for stop in found if not _is_over(ledger, stop[1], stop[2]))
     stops = []
-    for at_ms, session, refused in sorted(found, key=lambda stop: -stop[0])[:_MOST]:
+    for at_ms, session, refused in islice(standing, _MOST):
         who = "A subagent was stopped. " if refused["agent_id"] else ""
         who = who if refused["action"] == "stop" else "A subagent was refused. "
-        since = _since(ledger, session, at_ms, refused)
-        stops.append(Stop(at_ms, session, who + refused["reason"], since or refused["to_go_on"]))
+        stops.append(Stop(at_ms, session, who + refused["reason"], refused["to_go_on"]))
     return stops
 
 
@@ -67,7 +69,7 @@ def recorded_stops(ledger: Ledger, session_ids: Collection[str], span: Span) -> 
 def standing_stop(ledger: Ledger, session: Session) -> "Refused | None":
     """The session's latest stop, unless something has outdated it."""
     refusals = SessionState(ledger, session.id).get(REFUSALS)
-    if not refusals or _since(ledger, session, _time_of(refusals["latest"]), refusals["latest"]):
+    if not refusals or _is_over(ledger, session, refusals["latest"]):
         return None
     return refusals["latest"]
 
@@ -76,13 +78,13 @@ def _time_of(refused: "Refused") -> int:
     return round(datetime.fromisoformat(refused["at"]).timestamp() * SECOND)
 
 
-def _since(ledger: Ledger, session: Session, at_ms: int, refused: "Refused") -> str:
-    """What has outdated the stop's own advice, if anything has."""
+def _is_over(ledger: Ledger, session: Session, refused: "Refused") -> bool:
+    """The session has gone on since, or its limit has been lifted or has reset."""
     config = load_config(session.root if os.path.isdir(session.root) else os.getcwd(), os.environ)
     prices = load_prices(config)
     thread = ledger.thread(session.id, "", prices)
-    if thread and thread.latest.at_ms > at_ms + 2 * SECOND:
-        return "The session has gone on since."
+    if thread and thread.latest.at_ms > _time_of(refused) + 2 * SECOND:
+        return True
     limit, usd = refused["limit"], refused["ceiling_usd"]
     gauges = [
         g for g in session_gauges(ledger, prices, config, session.id, 0)[0] if g.name == limit
@@ -95,7 +97,4 @@ def _since(ledger: Ledger, session: Session, at_ms: int, refused: "Refused") -> 
     if usd is not None and has_room:
         had_left = from_usd(usd - (refused["spent_usd"] or 0))
         has_room = all(gauge.ceiling - gauge.spent > had_left + CENT for gauge in gauges)
-    if (has_room and limit not in _NOT_IN_VIEWS) or (limit == "pause" and not is_paused()):
-        way = f"run `claude --resume {session.id}` there" if session.ended else "send it a prompt"
-        return f"That limit has been lifted or has reset. To go on, {way}."
-    return ""
+    return (has_room and limit not in _NOT_IN_VIEWS) or (limit == "pause" and not is_paused())

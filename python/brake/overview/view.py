@@ -1,7 +1,7 @@
 """A gauge as people see it, the same on every screen."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -51,6 +51,10 @@ class GaugeView:
     @property
     def limit(self) -> str:
         return self.figure(self.gauge.ceiling)
+
+    @property
+    def left(self) -> int:
+        return self.gauge.ceiling - self.gauge.spent
 
     @property
     def fullness(self) -> float:
@@ -108,9 +112,23 @@ class GaugeView:
 
 
 def nearest(gauges: Iterable[Gauge]) -> GaugeView | None:
-    """The one that is likeliest to stop the session."""
-    views = (view for view in map(GaugeView, gauges) if view.can_stop_session)
-    return max(views, key=lambda view: view.fullness, default=None)
+    """The one that will stop the session first.
+
+    Of those in dollars that is the one with the least left. Other units compare by fullness.
+    """
+    views = [view for view in map(GaugeView, gauges) if view.can_stop_session]
+    views = [view for view in views if view.gauge.policy.enforced] or views
+    in_dollars = sorted((view for view in views if view.unit == "usd"), key=lambda view: view.left)
+    others = [view for view in views if view.unit != "usd"]
+    return max([*in_dollars[:1], *others], key=lambda view: view.fullness, default=None)
+
+
+def label_among(name: str, names: Collection[str]) -> str:
+    """A limit's name in a list, where a project's period and the machine's may both stand."""
+    label = name.removeprefix("machine_")
+    if label in names and f"machine_{label}" in names:
+        return f"{label} ({'project' if name == label else 'machine'})"
+    return label
 
 
 def tightest(gauges: Iterable[Gauge]) -> dict[str, GaugeView]:
@@ -140,13 +158,13 @@ def moment(at_ms: int, now_ms: int) -> str:
     return time.strftime("%H:%M" if at[:3] == now[:3] else "%a %H:%M", at)
 
 
-def mode_note(unenforced: Sequence[str], names: Iterable[str]) -> str:
+def mode_note(unenforced: Sequence[str], names: Collection[str]) -> str:
     """A project's `mode` is not that of the machine's limits, nor of a run's or a team's."""
     if not unenforced:
         return ""
     if not (enforced := [name for name in names if name not in unenforced]):
         return "The mode is warn: brake reports what it would stop, and stops nothing."
     warned, held = (
-        ", ".join(each).replace("machine_", "machine ") for each in (unenforced, enforced)
+        ", ".join(label_among(name, names) for name in each) for each in (unenforced, enforced)
     )
     return f"The mode is warn for {warned}: brake only reports. It still stops at {held}."

@@ -126,6 +126,8 @@ UNSENT: Note[tuple[int, int]] = Note("unsent")
 # Warnings and the soft landing.
 WARNING_GIVEN: Note[bool] = Note("warning:")
 """By gauge key."""
+HAS_SPOKEN: Note[bool] = Note("spoken")
+"""This turn has had a warning or a wrap-up, so the thermostat keeps quiet."""
 ADVICE_GIVEN: Note[bool] = Note("advised:")
 WOULD_STOP: Note[Figures] = Note("would_stop:")
 WRAP_UP: Note[tuple[str, str]] = Note("wrap_up:")
