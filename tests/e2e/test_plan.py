@@ -79,6 +79,7 @@ def test_fast_mode_sends_nothing_with_no_extra_usage(rig):
 def test_a_models_own_window_is_held_and_shown(rig):
     rig.brake("init", "--plan-7d", "90")
     assert len(rig.run(plan=Plan(10, 0.2, model_percent=80)).requests) == 5
+    assert "7d sonnet-5 90%" in rig.brake().stdout
 
 
 def test_two_sessions_at_once_and_use_from_elsewhere_are_told_apart(rig):

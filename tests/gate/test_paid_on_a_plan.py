@@ -1,6 +1,7 @@
 """Money that a subscriber really pays, and readings that are missing, old or a model's own."""
 
 import json
+import re
 
 import pytest
 
@@ -91,6 +92,15 @@ def test_spend_that_moves_no_window_is_told_once_and_meets_the_ceilings_of_a_key
     assert "refusal" not in session.ask()
 
 
+def test_short_sessions_on_such_a_model_meet_the_days_ceiling(account):
+    account.session(sees_headers=False).spend(1, 4)
+    served = 0
+    while served < 40 and "refusal" not in (session := account.session(sees_headers=False)).ask():
+        session.spend(3, covered=False)
+        served += 1
+    assert 15 <= served <= 17
+
+
 @pytest.mark.parametrize(("sees_headers", "covered"), [(True, False), (False, True)])
 def test_nothing_is_guessed_where_the_server_speaks_or_a_window_moves(
     account, sees_headers, covered
@@ -151,7 +161,7 @@ def test_a_full_window_is_not_renewed_with_paid_money(account, clock):
     account.week = 100
     account.session().spend(0.1, covered=False)
     clock.sleep(DAY)
-    assert "extra usage" in account.session().prompt()["stopReason"]
+    assert "could be paid" in account.session().prompt()["stopReason"]
 
 
 def own_window(account, percent, name="oi"):
@@ -164,6 +174,7 @@ def test_a_models_own_window_binds_that_model_alone(account, name, answers):
 
     assert "91% of the plan's 7-day window for" in account.session(model=OPUS).ask()["refusal"]
     assert "refusal" not in account.session().ask()
+    assert re.search(r"7d opus\S* 91%", printed("show"))
     printed("raise", 5, "--plan-7d")
     assert "refusal" not in account.session(model=OPUS).ask()
 

@@ -12,7 +12,7 @@ from support.claude_code import ClaudeCode, SimulatedClock
 from support.in_process import as_json, printed
 from support.subscriber import Account
 
-SCREENS = [["top"], ["daily"], ["monthly", "-i"], ["session"], ["blocks"], ["suggest"]]
+SCREENS = [[], ["top"], ["daily"], ["monthly", "-i"], ["session"], ["blocks"], ["suggest"]]
 
 
 @pytest.fixture
@@ -44,6 +44,14 @@ def test_a_keys_user_sees_no_points(machine):
     machine.transcript().spend(3)
     for words in (*SCREENS, ["daily", "--json"], ["daily", "--csv"], ["report", "--html", "-"]):
         assert not re.search(r" pts|[ _]points(?!=)", printed(*words))
+
+
+def test_the_home_screen_leads_with_what_used_the_plan(sessions):
+    screen = printed()
+    assert screen.startswith("Plan: 5h 90%")
+    rows = re.findall(r"^(\S+).*? (\d+) +[\d.]+$", screen.partition("Points are")[0], re.MULTILINE)
+    small, large = (session.id[:8] for session in sessions)
+    assert rows == [(large, "50"), (small, "10"), ("Elsewhere", "20"), ("Before", "10")]
 
 
 @pytest.mark.parametrize("report", ["daily", "weekly", "monthly", "session", "blocks"])

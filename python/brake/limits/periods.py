@@ -9,9 +9,8 @@ from brake.limits.limit import Checkpoint, Limit
 from brake.limits.rules import Rule, Rules
 from brake.limits.session import BY_TOKEN
 from brake.state import controls
-from brake.state.paid import by_token_since
+from brake.state.paid import by_token_since, is_billed
 from brake.state.periods import PERIODS, machines_zone, period_end, period_start
-from brake.state.plan import pays_by_token
 from brake.state.spend import OfPeriod, spent
 
 
@@ -37,10 +36,10 @@ class Periods(Limit):
             holds = [hold for hold in point.holds if project in (None, hold.root)]
             if rule.by_token:
                 used = by_token_since(ledger, start_ms)
-                binds = pays_by_token(ledger, self.context.session_id)
+                binds = is_billed(ledger, self.context.session_id)
                 if not (binds or (self.is_view and used)):
                     continue
-                holds = [hold for hold in holds if pays_by_token(ledger, hold.session_id)]
+                holds = [hold for hold in holds if is_billed(ledger, hold.session_id)]
             else:
                 scope = OfPeriod(start_ms, point.now_ms, None if project is None else self._roots)
                 used = spent(ledger, rule.policy.prices, scope).total

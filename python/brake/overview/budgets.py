@@ -12,6 +12,7 @@ from brake.context import Context
 from brake.limits.gauges import view_gauges
 from brake.overview.gauges import waiting_agents
 from brake.overview.view import GaugeView, label_among, mode_note, moment, tightest, unenforced
+from brake.reports.figures import short_model
 from brake.reports.sessions import SessionNames
 from brake.state import plan
 from brake.state.mod import PROTECTIONS, protection
@@ -110,7 +111,10 @@ def plan_lines(ledger: Ledger, session_id: str, now_ms: int, billing_day: int) -
     if not plan.last_readings(ledger, account):
         return []
     readings, lines = plan.current_readings(ledger, account, now_ms), []
-    if used := [_used(key, reading, now_ms) for key, reading in readings.items()]:
+    named = {plan.WINDOWS[key][1]: reading for key, reading in readings.items()}
+    for model, reading in plan.model_readings(ledger, account, now_ms).items():
+        named[f"7d {short_model(model)}"] = reading
+    if used := [_used(name, reading, now_ms) for name, reading in named.items()]:
         lines.append(f"Plan: {', '.join(used)}.")
     if "plan_7d" in readings and (at_ms := runs_out_ms(readings["plan_7d"], now_ms)):
         at = time.localtime(at_ms // 1000)
@@ -131,6 +135,6 @@ def runs_out_ms(week: plan.Reading, now_ms: int) -> int:
     return at_ms if at_ms < week["resets_ms"] else 0
 
 
-def _used(key: str, reading: plan.Reading, now_ms: int) -> str:
+def _used(name: str, reading: plan.Reading, now_ms: int) -> str:
     until = f" (resets {moment(reading['resets_ms'], now_ms)})" if reading["resets_ms"] else ""
-    return f"{plan.WINDOWS[key][1]} {reading['used']:g}%{until}"
+    return f"{name} {reading['used']:g}%{until}"

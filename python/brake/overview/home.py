@@ -14,6 +14,7 @@ from brake.config.prices import load_prices
 from brake.install.spelling import brake_command
 from brake.overview.budgets import plan_lines
 from brake.overview.gauges import session_gauges
+from brake.overview.plan import plan_use_lines
 from brake.overview.running import Running, running_sessions, running_table, waiting_lines
 from brake.overview.stops import latest_stops
 from brake.overview.view import label_among, mode_note, moment, nearest, tightest, unenforced
@@ -62,12 +63,13 @@ def home_lines(
     notes.append(mode_note(unenforced(gauges), tightest(gauges)))
     if is_paused():
         notes.append(f"Every session is paused. `{brake_command()} resume` lifts that.")
+    plan = paragraphs(plan_lines(ledger, session_id, now, config.billing_day))[1:]
     return [
+        *([*plan, *plan_use_lines(ledger, session_id, names, now), ""] if plan else []),
         *_spend(ledger, prices, now, last_month, config.billing_day),
         *week_lines(
             History(config, ledger, prices, Span(), None, []), names, gauges, os.getcwd(), now
         ),
-        *paragraphs(plan_lines(ledger, session_id, now, config.billing_day)),
         *_limits(gauges, names.short_id(session_id), config.warn_at, now),
         *_running(running_sessions(ledger, prices, now), names, now),
         *_stops(ledger, names, now),
