@@ -16,7 +16,8 @@ const NAME = "brake · ";
 const PANE = "brake-amount";
 /** A digit so soon after the question came, or after other keys, was not meant for it. */
 const SETTLE_MS = 700;
-const BORDER_ROWS = 2;
+/** The frame's border and padding, and the empty row above the options. */
+const FRAME = { rows: 3, columns: 4 };
 const GAP = 3;
 const ROOMY_ROWS = 50;
 
@@ -85,13 +86,16 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
       Text({ bold: true, children: [name, title] }),
       ...rest.map((line) => Text({ children: line })),
     ];
+    const heights = (width: number) =>
+      [NAME + title, ...rest].map((line) => Math.ceil(line.length / width));
+    const framed = heights(e.props.bodyColumns - FRAME.columns).reduce((a, b) => a + b, FRAME.rows);
     // Only the keys of options that are in view work, so a low terminal gets them side by side.
-    if (lines.length + options.length + BORDER_ROWS > e.props.maxRows) {
+    if (framed + options.length > e.props.maxRows) {
       const keys = Box({ flexWrap: "wrap", columnGap: GAP, children: options.map(button) });
       const width = e.props.bodyColumns;
       let left = e.props.maxRows - rowsOf(options, width);
       const kept = text.filter((_, n) => {
-        left -= Math.ceil(`${n ? "" : NAME}${lines[n]}`.length / width);
+        left -= heights(width)[n] ?? 0;
         return left >= 0 || !n;
       });
       return Box({ flexDirection: "column", children: [...kept, keys] });
@@ -102,7 +106,8 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
       return Box({ children: [Box({ minWidth, flexShrink: 0, children: button(option) }), note] });
     });
     const frame = { borderStyle: "round", borderColor: "warning", paddingX: 1 } as const;
-    return Box({ flexDirection: "column", ...frame, children: [...text, ...rows] });
+    const list = Box({ flexDirection: "column", marginTop: 1, children: rows });
+    return Box({ flexDirection: "column", ...frame, children: [...text, list] });
   });
 
   on("ui.render", { component: "Pane", requestId: PANE }, ($, e, next) => {

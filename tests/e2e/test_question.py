@@ -42,6 +42,7 @@ def test_every_answer_at_a_limit(rig, guard):
     model = Script()
     terminal = rig.terminal(model, SMALL, guard=guard)
     terminal.enter("Begin.")
+    assert rig.json("show")["protection"] == ("gated" if guard else "capped")
 
     def ask(left, prompt, limit="day"):
         rig.brake("set", limit, f"{billed(terminal) + Decimal(left):.2f}")
@@ -84,7 +85,6 @@ def test_every_answer_at_a_limit(rig, guard):
         terminal.answer("2", "Dollars to add")
         terminal.press(text)
         terminal.wait_for(text)
-        print(terminal.screen)
         terminal.press("\r")
         terminal.wait_for(shown)
     assert len(terminal.requests) == sent

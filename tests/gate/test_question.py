@@ -133,8 +133,8 @@ def test_no_answer_adds_more_than_max_raise_allows(person):
 @pytest.mark.parametrize(
     ("spent", "label", "added"),
     [
-        (3.3, "Compact and go on (about $0.10, saves $0.03 a request)", 0),
-        (3.9, "Add $0.40, compact and go on (about $0.10, saves $0.03 a request)", 0.4),
+        (3.3, "Compact and go on (~$0.10, saves $0.03 a request)", 0),
+        (3.9, "Add $0.40, compact and go on (~$0.10, saves $0.03 a request)", 0.4),
     ],
 )
 def test_compacting_ends_the_turn_once_and_adds_only_its_shortfall(person, spent, label, added):

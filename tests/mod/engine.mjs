@@ -9,7 +9,8 @@ export async function loadMod(answer = () => ({})) {
   const engine = new Engine(answer);
   register((name, ...rest) => {
     const entry = { handler: rest.at(-1) };
-    engine.handlers.set(name, entry);
+    const matcher = rest.length > 1 ? Object.values(rest[0]) : [];
+    engine.handlers.set([name, ...matcher].join(" "), entry);
     return { catch: (recover) => Object.assign(entry, { recover }) };
   });
   await engine.fire("session.start", { isInteractive: true }, async () => ({}));
@@ -21,12 +22,15 @@ class Engine {
   events = [];
   /** The bodies that reached the API. */
   sent = [];
+  /** The model of each step that went on. */
+  stepped = [];
   logged = [];
   openPipes = 0;
   interruption = new AbortController();
 
   constructor(answer) {
     this.answer = answer;
+    const engine = this;
     const output = [];
     const reply = (line) => {
       const event = JSON.parse(line);
@@ -57,6 +61,7 @@ class Engine {
         send: async ({ text }) => void output.push(reply(text)),
         read: async () => output.shift(),
         async *spawn({ input }) {
+          await engine.whileWaiting?.();
           yield reply(input);
         },
       },
@@ -104,9 +109,10 @@ class Engine {
     }
     let isRecovering = false;
     let streams = 0;
-    const next = this.#next(() =>
-      Object.assign(stream(isRecovering && streams > 0), { result, number: streams++ }),
-    );
+    const next = this.#next(({ model }) => {
+      this.stepped.push(model);
+      return Object.assign(stream(isRecovering && streams > 0), { result, number: streams++ });
+    });
     const { handler, recover } = this.handlers.get("turn.step");
     const e = { model: "sonnet", turnId: "turn", index: 0 };
     try {

@@ -168,8 +168,9 @@ def _raise_for(call: Call, cause: Projection) -> int:
     gauge, family = cause.gauge, cause.facts.family
     amount = cause.spent - gauge.ceiling + _PLAN_POINTS * 100
     if isinstance(gauge, Ceiling):
-        agents = 1 + (family.siblings + 1 if family else 0)
-        amount = min(messages.enough_to_go_on(cause, agents), _MOST_EXACT)
+        # Room for three misses for each pair of agents renews every cache and leaves a reserve.
+        pairs = (family.siblings + 3) // 2 if family else 1
+        amount = min(messages.enough_to_go_on(cause, pairs), _MOST_EXACT)
     elif gauge.name in WINDOWS and cause.spent < _FULL:
         amount = min(amount, _FULL - gauge.ceiling)
     return _allowed(call, gauge, amount)
@@ -204,7 +205,7 @@ def _compacting(call: Call, causes: Sequence[Projection]) -> Iterator[Option]:
             return
     most = max(short.values())
     what = f"Add {dollars(most)}, compact and go on" if most else "Compact and go on"
-    label = f"{what} (about {dollars(price)}, saves {dollars(saving)} a request)"
+    label = f"{what} (~{dollars(price)}, saves {dollars(saving)} a request)"
     yield option(Choice.COMPACT, label, short)
 
 

@@ -1,6 +1,7 @@
 """Keeping up with a session: what it has spent, who is at work, and who starts and ends."""
 
 import os
+from pathlib import Path
 
 from brake.base.money import dollars
 from brake.base.text import printable
@@ -204,10 +205,11 @@ def _tell_parent(call: Call, agent_id: str, most: int = _MOST_TOLD) -> None:
     )
     thread = call.ledger.thread(call.session_id, agent_id, call.prices)
     if thread and thread.path:
-        text += (
-            " Once the user has lifted the limit, do not start it anew: "
-            f"SendMessage to {name} resumes it with all that it knows."
-        )
+        if "workflows" not in Path(thread.path).parts[-3:]:  # Only its script can start those.
+            text += (
+                " Once the user has lifted the limit, do not start it anew: "
+                f"SendMessage to {name} resumes it with all that it knows."
+            )
         if work := work_so_far(thread.path, most - len(text)):
             text += f" What it had said and done, quoted from its transcript:\n{work}"
     call.reply.tell_model(text)
