@@ -92,17 +92,17 @@ def launch_folder(path: _Path) -> str:
 
 def session_files(places: Iterable[str]) -> dict[str, str]:
     """The main transcripts among files or under folders, by the session that their names give."""
-    files = []
+    found = {}
     for place in places:
-        files.append(place)
+        files = [(os.path.basename(place), place)]
         for folder, subfolders, names in os.walk(place):
             subfolders[:] = [name for name in subfolders if name != "subagents"]
-            files += [os.path.join(folder, name) for name in names]
-    return {
-        name.removesuffix(".jsonl"): path
-        for path in files
-        if (name := os.path.basename(path)).endswith(".jsonl") and not name.startswith("agent-")
-    }
+            start = os.path.join(folder, "")
+            files += [(name, start + name) for name in names]
+        for name, path in files:
+            if name.endswith(".jsonl") and not name.startswith("agent-"):
+                found[name.removesuffix(".jsonl")] = path
+    return found
 
 
 def time_ms(entry: Entry) -> int:

@@ -354,8 +354,10 @@ def _in_history(
         # Older versions keep subagents beside the session's file, so its whole folder is read.
         places = [os.path.dirname(files[session_id])] if session_id in files else []
         return _Selection(ledger, places, session_id, _about(unreadable, places))
-    places = project_transcripts(config.root)
-    projects = matching_projects(config.root, {session.project for session in ledger.sessions()})
+    sessions = ledger.sessions()
+    projects = matching_projects(config.root, {session.project for session in sessions})
+    known = {session.transcript for session in sessions if session.project in projects}
+    places = project_transcripts(config.root, known)
     # Transcripts that were moved along with their project still name its old place.
     among = Among(projects, set(session_files(places)))
     return _Selection(ledger, places, None, _about(unreadable, places), among)

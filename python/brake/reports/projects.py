@@ -100,11 +100,12 @@ def _slashed(path: str) -> str:
     return f"/{'/'.join(_parts(path))}/".casefold()
 
 
-def project_transcripts(root: str) -> list[str]:
+def project_transcripts(root: str, known: Collection[str] = ()) -> list[str]:
     """The folders of sessions launched in `root`, under it, or in one of its worktrees.
 
     Different paths can give one folder name (`a/b`, `a-b`), so the transcripts settle whose they
     are. A folder that is shared with another project is given as this project's files in it.
+    Files that are `known` to be the project's are not opened.
     """
     roots = folders_of(root)
     wanted = [folder_key(path) for path in (*roots, *map(os.path.realpath, roots))]
@@ -114,7 +115,7 @@ def project_transcripts(root: str) -> list[str]:
         key = folder_key(name[:_LONGEST_NAME])
         cut = len(name) > _LONGEST_NAME
         if any(key.startswith(w) or (cut and w.startswith(key)) for w in wanted):
-            found += _own_part(folder, roots, named_for_root=key in wanted and not cut)
+            found += _own_part(folder, roots, known, named_for_root=key in wanted and not cut)
     return found
 
 
@@ -132,11 +133,16 @@ def _comparable(path: str) -> str:
     return os.path.join(os.path.normcase(unicodedata.normalize("NFC", os.path.realpath(path))), "")
 
 
-def _own_part(folder: str, roots: Sequence[str], *, named_for_root: bool) -> list[str]:
+def _own_part(
+    folder: str, roots: Sequence[str], known: Collection[str], *, named_for_root: bool
+) -> list[str]:
     key = folder_key(os.path.basename(folder))
     own, shared = [], False
     for path in _entries(folder):
         if not path.endswith(".jsonl"):
+            continue
+        if path in known:
+            own.append(path)
             continue
         launched = launch_folder(path)
         # Transcripts that were moved here along with their project still name its old place.
@@ -151,6 +157,7 @@ def _own_part(folder: str, roots: Sequence[str], *, named_for_root: bool) -> lis
 
 def _entries(folder: str) -> list[str]:
     try:
-        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+        start = os.path.join(folder, "")
+        return [start + name for name in sorted(os.listdir(folder))]
     except (FileNotFoundError, NotADirectoryError):
         return []
