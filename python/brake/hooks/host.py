@@ -25,9 +25,9 @@ from brake.claude.protocol import (
 from brake.config.load import load_config, use_own_brake_home
 from brake.config.prices import load_prices
 from brake.context import Call, Mod
-from brake.events.event import GATES, Event, ModEvent, ModStart, ToolCall, ToolEnd
+from brake.events.event import GATES, Event, ModEvent, ModStart, SessionEnd, ToolCall, ToolEnd
 from brake.events.reply import Reply
-from brake.hooks import steps
+from brake.hooks import steps, unpriced
 from brake.hooks.ledgers import Ledgers
 from brake.hooks.mod import is_off
 from brake.hooks.status_line import draw_status_line
@@ -207,6 +207,10 @@ class Host:
         if reply.follow_up and not reply.stops:
             to_stderr(reply.follow_up)
             return 2, b""
+        if reply.for_user and isinstance(event, SessionEnd) and not event.interactive:
+            # All that plain `-p` prints of any hook is this one's failure, which ends nothing.
+            to_stderr("\n".join(reply.for_user))
+            return 2, b""
         output = hook_output(event, reply)
         return 0, _line(output) if output else b""
 
@@ -235,6 +239,8 @@ class Host:
             # What is left after a lock that never comes must do for counting without the ledger.
             ledger.give_up_after(max(call.left_ms() - SECOND, 500))
             steps.run(call)
+            with call.guard(advisory=True):
+                unpriced.tell(call, call.event)
             return call
 
         try:
