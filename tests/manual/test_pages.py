@@ -13,9 +13,10 @@ from support.manual import BLOCK, DOCS
 from support.places import REPOSITORY
 
 README = REPOSITORY / "README.md"
-PAGES = [README, *sorted(DOCS.rglob("*.md"))]
+PAGES = [README, REPOSITORY / "CONTRIBUTING.md", REPOSITORY / "SECURITY.md"]
+PAGES += sorted(DOCS.rglob("*.md"))
 # Words of messages, and the mod's flag, which never reaches click.
-NO_COMMANDS = ("stopped", "config invalid", "hook --mod")
+NO_COMMANDS = ("stopped", "config invalid", "ledger failed", "hook --mod")
 each_page = pytest.mark.parametrize(
     "page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix()
 )
