@@ -15,6 +15,9 @@ def machine(tmp_path_factory, monkeypatch, request):
     """Every test, and every process it starts, lives in a scratch HOME and project."""
     Machine.made.clear()
     scratch = Machine(tmp_path_factory.mktemp("machine"))
+    # As a user can set it. Hooks then reserve no more than a request's estimate, whatever the
+    # ceiling, so a test's figures are simple. tests/gate/test_bound.py and the rig go without it.
+    scratch.env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = "3000"
     for name in list(os.environ):
         if name != "PYTEST_CURRENT_TEST":
             monkeypatch.delenv(name)

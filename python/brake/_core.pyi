@@ -399,6 +399,8 @@ class Ledger:
         `directory` is where the session was launched. `cache_write_1h` is a part of `cache_write`;
         None goes by `Thread.hour_cache`. The record is known by `request_id`, else by its counts;
         for an estimate by `tool_use_id` or its time. A repeated id, or no tokens, adds nothing.
+        An estimate that is `aside` ends when Claude Code's own total is known, unless it has a
+        `tool_use_id`: then it is for what that total leaves out, and stays beside it for good.
         It is on the branch that the `BRANCH` note gives, else on `Session.branch`.
         """
 

@@ -41,6 +41,10 @@ class Mod:
 
     root: str
     attended: bool
+    can_cap: bool = True
+    """It sees each request's body, and may change it."""
+    output_limit: int = 0
+    """The one that is set for every model, by the user or by brake; 0 if none is."""
     counted: set[tuple[str, str]] = field(default_factory=set)
     """The agents whose latest response it has reported."""
     held_up: set[tuple[str, str]] = field(default_factory=set)

@@ -22,9 +22,17 @@ from brake.budget.facts import Facts
 from brake.budget.gauge import Ceiling, Policy
 from brake.budget.outcome import Go
 from brake.budget.past_thread import thread_after
+from brake.claude.models import output_limit
 
 KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 PRICES = Prices()
+IMAGE_TOKENS = 1_600
+"""The most that an image had on the recorded models."""
+PROTECTIONS = {
+    "capped": lambda limit: {"output_limit": limit, "has_mod": True},
+    "gated": lambda limit: {"fixed_output": limit, "has_mod": True},
+    "hooks": lambda limit: {"fixed_output": limit},
+}
 
 
 def load(path):
@@ -46,7 +54,7 @@ def row(**columns):
     return made
 
 
-def checkpoints(rows, lookahead, *, overlapping):
+def checkpoints(rows, lookahead, protection, *, overlapping):
     """Before each request: the facts that a hook has, which leave out attachments, then what is
     billed, what of that is in the transcripts, and the holds."""
     policy, threads, billed, in_flight = Policy(PRICES, lookahead), {}, 0, []
@@ -55,12 +63,12 @@ def checkpoints(rows, lookahead, *, overlapping):
             [one.model],
             threads.get(one.agent),
             main=not one.agent,
-            new_tokens=int(one.new_bytes / BYTES_PER_TOKEN),
-            new_images=one.new_images,
+            new_tokens=int(one.new_bytes / BYTES_PER_TOKEN) + one.new_images * IMAGE_TOKENS,
             loaded_tools=bool(one.tools_loaded),
             opens_turn=bool(one.after_prompt),
         )
-        facts = Facts("request", request, policy, round(one.start_s * 1000), has_worked=billed > 0)
+        at_ms, output = round(one.start_s * 1000), PROTECTIONS[protection](output_limit(one.model))
+        facts = Facts("request", request, policy, at_ms, has_worked=billed > 0, **output)
         in_flight = [(r, h) for r, h in in_flight if r.end_s > one.start_s and r.agent != one.agent]
         yield facts, billed, billed - sum(r.cost for r, _ in in_flight), [h for _, h in in_flight]
         billed += one.cost
@@ -69,12 +77,15 @@ def checkpoints(rows, lookahead, *, overlapping):
             in_flight.append((one, decide(facts, ()).hold))
 
 
-def runs(rows, lookahead, least_usd, ends=lambda outcome: False, *, overlapping=True):
+def runs(
+    rows, lookahead, least_usd, ends=lambda _: False, *, protection="capped", overlapping=True
+):
     """Each ceiling, with what was billed and the outcome when its run ended."""
     total = sum(one.cost for one in rows)
     ceilings = [total * percent // 100 for percent in range(10, 91)]
     ceilings = [ceiling for ceiling in ceilings if ceiling >= least_usd * DOLLAR]
-    for facts, billed, spent, holds in checkpoints(rows, lookahead, overlapping=overlapping):
+    points = checkpoints(rows, lookahead, protection, overlapping=overlapping)
+    for facts, billed, spent, holds in points:
         # What the lowest ceiling admits, so does every higher one.
         while ceilings:
             gauge = Ceiling("session", facts.policy, ceilings[0], spent, str, title="", holds=holds)
@@ -85,9 +96,11 @@ def runs(rows, lookahead, least_usd, ends=lambda outcome: False, *, overlapping=
     yield from ((ceiling, total, None) for ceiling in ceilings)
 
 
-def figures(sessions, lookahead, least_usd):
+def figures(sessions, lookahead, least_usd, protection="capped"):
     """The number of runs, how many crossed, and the median share left unused."""
-    found = [run for rows in sessions for run in runs(rows, lookahead, least_usd)]
+    found = [
+        run for rows in sessions for run in runs(rows, lookahead, least_usd, protection=protection)
+    ]
     unused = statistics.median(max(0, 1 - billed / ceiling) for ceiling, billed, _ in found)
     return len(found), sum(billed > ceiling for ceiling, billed, _ in found), unused
 

@@ -7,7 +7,7 @@ import pytest
 from brake._core import Prices
 from brake.base.money import from_usd, to_usd
 from brake.budget.decide import decide
-from brake.budget.estimate import NextRequest, report_request
+from brake.budget.estimate import NextRequest, ServerTool, report_request
 from brake.budget.facts import Facts, Family
 from brake.budget.gauge import Ceiling, Policy, Tally
 from brake.budget.outcome import Go, Park, Refusal, Wait
@@ -27,7 +27,6 @@ from support.transcripts import MODEL
         pytest.param("tight", {}, 0.08, id="tight allows for a hit and 6,000 tokens out"),
         pytest.param("tight", {"thread": thread(output=1000)}, 0.084, id="output is written"),
         pytest.param("tight", {"new_tokens": 5000}, 0.1, id="so is new input"),
-        pytest.param("tight", {"new_images": 2}, 0.0928, id="an image is 1,600 tokens"),
         pytest.param("tight", {"loaded_tools": True}, 0.46, id="ToolSearch misses"),
         pytest.param("tight", {"models": ["claude-haiku-4-5"]}, 0.23, id="another model misses"),
         pytest.param("tight", {"thread": thread(idle_s=3575)}, 0.46, id="an old cache misses"),
@@ -61,13 +60,11 @@ def test_a_request_goes_only_if_its_estimate_fits(lookahead, known, usd):
         pytest.param({}, session(2, 2, "off"), Refusal, id="and stops once it is spent"),
         pytest.param({"kind": "tool"}, session(2, 1.99), Go, id="a tool costs nothing"),
         pytest.param({"kind": "tool"}, session(2, 2), Refusal, id="but needs something left"),
-        pytest.param(
-            {}, session(2, 1.92, subagents_only=True), Go, id="a share is tight under safe"
-        ),
+        pytest.param({}, session(2, 1.6, subagents_only=True), Refusal, id="a share is safe too"),
         pytest.param(
             {},
-            session(2, 1, subagents_only=True, holds=[held(9, share=0.9)]),
-            Go,
+            session(2, 1, subagents_only=True, holds=[held(0.6)]),
+            Wait,
             id="as are its holds",
         ),
         pytest.param({}, session(2, 5, mode="warn"), Go, id="warn mode stops nothing"),
@@ -186,9 +183,9 @@ def test_a_subagent_that_carries_on_is_stopped_before_its_parents_room(spent, ou
     assert type(decide(known, [session(10, spent)])) is outcome
 
 
-@pytest.mark.parametrize(("spent", "warned"), [(7.05, False), (7.06, True)])
+@pytest.mark.parametrize(("spent", "warned"), [(7.15, False), (7.16, True)])
 def test_the_warning_goes_by_spend_holds_and_the_estimate(spent, warned):
-    assert bool(decide(facts(), [session(10, spent, holds=[held(0.5)])]).warnings) is warned
+    assert bool(decide(facts(), [session(10, spent, holds=[held(0.4)])]).warnings) is warned
 
 
 @pytest.mark.parametrize("kind", ["tool", "spawn", "request", "stop_loop"])
@@ -226,8 +223,9 @@ CAPPED = {"output_limit": 64_000}
         pytest.param({}, session(2, 1.9, "off"), None, 0.444, id="never under off"),
         pytest.param({}, session(2, 1.5, mode="warn"), None, 0.444, id="nor in warn mode"),
         pytest.param({"thinking_budget": 9000}, session(2, 1.5), 9600, 0.5, id="above thinking"),
-        pytest.param({"thinking_budget": 9600}, session(2, 1.5), None, 0.444, id="not at it"),
-        pytest.param({"kind": "side"}, session(2, 1.5), 9600, 0.414, id="a side request"),
+        pytest.param({"thinking_budget": 63_999}, session(9, 7.9), None, 1.044, id="or whole"),
+        pytest.param({"kind": "side"}, session(2, 1), 4000, 0.444, id="a side request"),
+        pytest.param({"kind": "side"}, session(9, 1), None, 1.044, id="unless there is plenty"),
     ],
 )
 def test_the_mod_caps_the_output_at_what_the_hold_pays_for(known, gauge, max_tokens, usd):
@@ -244,6 +242,38 @@ def test_the_mod_caps_the_output_at_what_the_hold_pays_for(known, gauge, max_tok
 )
 def test_a_cap_is_never_too_low(gauge, outcome):
     assert type(decide(facts(**CAPPED), [gauge])) is outcome
+
+
+FIXED = {"fixed_output": 64_000, "has_mod": True}
+
+
+@pytest.mark.parametrize(
+    ("known", "ceiling", "usd"),
+    [
+        pytest.param(FIXED, 2, 1.044, id="what cannot be capped is reserved whole"),
+        pytest.param(CAPPED | {"thinking_budget": 9599}, 2, 0.5, id="as is a thinking budget"),
+        pytest.param({"fixed_output": 64_000}, 2, 0.904, id="hooks reserve up to a quarter"),
+        pytest.param({"fixed_output": 64_000}, 9, 1.044, id="and no more than the whole"),
+        pytest.param(FIXED | {"lookahead": "tight"}, 2, 0.08, id="tight reserves none"),
+        pytest.param(FIXED | {"kind": "spawn"}, 2, 0.444, id="the mod asks about a spawn again"),
+        pytest.param(
+            CAPPED | {"server_tools": [ServerTool(2)]}, 2, 0.554, id="searches are reserved for"
+        ),
+    ],
+)
+def test_a_request_goes_only_if_its_worst_case_fits(known, ceiling, usd):
+    def with_left(left):
+        gauge = session(ceiling, ceiling - left, known.get("lookahead", "safe"))
+        return type(decide(facts(**known), [gauge]))
+
+    assert (with_left(usd), with_left(usd - 0.0001)) == (Go, Refusal)
+
+
+def test_an_advisor_is_bounded_only_where_its_own_bounds_do_not_fit():
+    known = facts(**CAPPED, server_tools=[ServerTool(3, "claude-opus-5-5", 128_000)])
+    assert decide(known, [session(50, 1)]).advisor is None
+    assert decide(known, [session(5, 1)]).advisor == ServerTool(1, "claude-opus-5-5", 8000)
+    assert isinstance(decide(known, [session(2, 1)]), Refusal)
 
 
 FULL, NEARLY = session(10, 9.7, add=print), session(10, 9.5, add=print)

@@ -12,7 +12,7 @@ from support.in_process import as_json, printed
 from support.replies import stops
 from support.transcripts import MODEL
 
-SEND = {"model": MODEL, "max_tokens": 64_000, "bytes": 50_000}
+SEND = {"model": MODEL, "max_tokens": 64_000, "input_tokens": 20_000}
 USAGE = {"input_tokens": 0, "output_tokens": 100, "cache_read_input_tokens": 100_000}
 
 
@@ -56,7 +56,7 @@ def test_a_tool_waits_until_the_mod_has_counted_its_response(machine, claude, mo
 
 def test_a_request_that_a_hook_admitted_is_decided_again_and_held_once(machine, claude, mod, main):
     side_spend(main, 1.2)
-    result = [{"tool_use_id": main.tool_use_id, "tool_response": "x" * 50_000}]
+    result = [{"tool_use_id": main.tool_use_id, "tool_response": "word " * 10_000}]
     assert not stops(claude.hook("PostToolBatch", main, tool_calls=result))
     held = holds()
 
@@ -70,7 +70,7 @@ def test_a_request_that_a_hook_admitted_is_decided_again_and_held_once(machine, 
 
 def test_a_new_process_knows_the_input_that_a_hook_saw(machine, claude, mod, main):
     side_spend(main, 1.2)
-    result = [{"tool_use_id": main.tool_use_id, "tool_response": "x" * 50_000}]
+    result = [{"tool_use_id": main.tool_use_id, "tool_response": "word " * 10_000}]
     claude.hook("PostToolBatch", main, tool_calls=result)
 
     claude.restart_brake()
@@ -120,9 +120,11 @@ def test_the_mod_still_caps_when_the_ledger_cannot_be_made(machine, monkeypatch)
 
 
 def test_compacting_ahead_of_time_leaves_the_agents_hold_alone(machine, claude, mod, main):
+    machine.configure(session=3)
     mod.ask("ModRequest", main, model=MODEL)
     held = holds()
     assert "refusal" not in mod.ask("ModCompaction", main, ahead=True)
+    assert len(holds()) == 2
     mod.ask("ModResponse", main, usage={"output_tokens": 500}, aside=True, ahead=True)
     assert holds() == held != []
 

@@ -78,7 +78,7 @@ def test_a_skill_counts_before_it_is_loaded(machine, typed, name, file, size, to
     top, _, rest = file.partition("/")
     path = getattr(machine, top) / ".claude" / rest
     path.parent.mkdir(parents=True)
-    path.write_text("x" * size)
+    path.write_text("word " * (size // 5))
     machine.configure(session=4)
     main = with_context(machine.transcript(), 3.3)
 
@@ -107,7 +107,7 @@ def test_a_skill_counts_before_it_is_loaded(machine, typed, name, file, size, to
 )
 def test_an_attached_file_counts_before_it_is_sent(machine, mention, size, tokens):
     for path in ("notes.md", "my notes.md", machine.home / "notes.md"):
-        (machine.project / path).write_text("x" * size)
+        (machine.project / path).write_text("word " * (size // 5))
     machine.configure(session=4)
     main = with_context(machine.transcript(), 3.3)
 
@@ -128,10 +128,12 @@ def test_compaction_makes_room(machine):
     assert not stops(machine.hook("UserPromptSubmit", main))
 
 
-def test_shares_reckon_with_a_warm_cache_under_safe(machine):
-    machine.configure(fanout=1, per_subagent=1)
+@pytest.mark.parametrize("share", ["fanout", "per_subagent"])
+@pytest.mark.parametrize(("lookahead", "stopped"), [("safe", True), ("tight", False)])
+def test_a_share_follows_lookahead(machine, share, lookahead, stopped):
+    machine.configure(**{share: 1}, lookahead=lookahead)
     agent = with_context(machine.transcript().subagent("a1"), 0.5)
-    assert machine.hook("PostToolBatch", agent) == {}
+    assert stops(machine.hook("PostToolBatch", agent)) is stopped
 
 
 @pytest.mark.parametrize(("cost", "stopped"), [(0.05, False), (0.8, True)])

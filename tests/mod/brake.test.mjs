@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { BODY, loadMod } from "./engine.mjs";
 
-const DECIDED = { decided_for: [64000, 0] };
+const DECIDED = { decided_for: [64000, 0], new_tokens: 1000 };
 
 function on(answers) {
   return (event) => answers[event.hook_event_name]?.(event) ?? {};
@@ -44,7 +44,7 @@ test("a refusal is the agent's answer, and nothing is sent", async () => {
 test("a body that turns out not to fit is decided again, with its size", async () => {
   const mod = await loadMod(
     on({
-      ModRequest: (event) => (event.bytes ? { refusal: "Too large." } : {}),
+      ModRequest: (event) => (event.max_tokens ? { refusal: "Too large." } : {}),
       ModSend: () => ({ ask_again: true }),
     }),
   );

@@ -4,9 +4,9 @@ let loads = 0;
 export const BODY = { model: "sonnet", messages: [{}], tools: [{}], max_tokens: 64000 };
 
 /** `answer` gets each event. It throws to play a process that has died. */
-export async function loadMod(answer = () => ({})) {
+export async function loadMod(answer = () => ({}), { guard = false } = {}) {
   const { register } = await import(`../../plugin/hooks/brake.ts?${++loads}`);
-  const engine = new Engine(answer);
+  const engine = Object.assign(new Engine(answer), { guard });
   register((name, ...rest) => {
     const entry = { handler: rest.at(-1) };
     const matcher = rest.length > 1 ? Object.values(rest[0]) : [];
@@ -26,6 +26,12 @@ class Engine {
   stepped = [];
   logged = [];
   openPipes = 0;
+  env = {};
+  timers = new Set();
+  /** Claude Code's own total. */
+  usd = 0;
+  /** The API's status for a body. */
+  status = () => 200;
   interruption = new AbortController();
 
   constructor(answer) {
@@ -40,8 +46,17 @@ class Engine {
     };
     this.$ = {
       plugin: { root: "/mod", name: "brake-mod" },
-      clock: { after: () => ({ cancel() {} }) },
-      env: { set: async () => {} },
+      clock: {
+        after: () => ({ cancel() {} }),
+        every: (_, tick) => this.timers.add(tick) && { cancel: () => this.timers.delete(tick) },
+      },
+      env: {
+        get: async (name) => this.env[name],
+        set: async (name, value) => Object.assign(this.env, { [name]: value }) && {},
+      },
+      settings: {
+        read: async () => (this.guard ? {} : this.fire("settings.read", {}, async () => ({}))),
+      },
       ui: {
         log: (text) => this.logged.push(text),
         status() {},
@@ -52,7 +67,8 @@ class Engine {
         info: async () => ({ transcriptPath: "/t.jsonl", promptId: "prompt" }),
         model: async () => "sonnet",
         version: async () => ({ version: "2.1.358" }),
-        usage: async () => ({ cost: { usd: 0 }, rateLimits: [] }),
+        usage: async () => ({ cost: { usd: this.usd }, rateLimits: [], context: {} }),
+        messages: async () => [],
       },
       process: {
         hookEnv: async () => ({ CLAUDE_PROJECT_DIR: "/project" }),
@@ -94,17 +110,23 @@ class Engine {
     const init = { body: JSON.stringify(body), headers: { authorization: "secret" } };
     return this.fire("http.fetch", { init }, async (e) => {
       this.sent.push(JSON.parse(e.init.body));
-      return { value: { ok: true, headers: { "request-id": "req_1" } } };
+      const status = this.status(this.sent.at(-1));
+      return { value: { ok: status === 200, status, headers: { "request-id": "req_1" } } };
     });
   }
 
-  /** One request of the main agent, with a body for each attempt. Returns the agent's answer. */
+  /** One request of the main agent, with a body for each attempt, or a function that gives chunks.
+   * Returns the agent's answer. */
   async step(...bodies) {
     const result = { answer: "The model's answer.", usage: { output_tokens: 9 } };
+    result.stopReason = "end_turn";
     const engine = this;
     async function* stream(isRepeat) {
-      for (const body of isRepeat ? [] : bodies.length ? bodies : [BODY]) await engine.fetch(body);
-      yield { kind: "text", text: result.answer };
+      for (const each of isRepeat ? [] : bodies.length ? bodies : [BODY]) {
+        if (typeof each === "function") yield* each(result);
+        else await engine.fetch(each);
+      }
+      yield { kind: "text", index: 0, text: result.answer };
       return result;
     }
     let isRecovering = false;

@@ -49,6 +49,7 @@ class Rig:
         self.bin = machine.bin
         """First on PATH. It holds `claude`, and `brake` only if a test puts it there."""
         self.env = machine.env | _OFFLINE
+        self.env.pop("CLAUDE_CODE_MAX_OUTPUT_TOKENS", None)
         self.env |= {
             "RIG_CLAUDE": str(self.bin / "claude"),
             "TMPDIR": str(machine.root / "tmp"),

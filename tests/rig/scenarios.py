@@ -197,7 +197,7 @@ def dropping(model: Model, output: int = 12_000) -> Model:
 
 
 def advised(model: Model, output: int = 8_000) -> Model:
-    """Follow `model`, and consult the request's advisor as often as it allows, up to three times."""
+    """Follow `model`, and consult the request's advisor as often as it allows, up to thrice."""
 
     def reply(chat: Conversation) -> Reply:
         answer, tools = model(chat), chat.body.get("tools", [])

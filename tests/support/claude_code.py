@@ -77,8 +77,8 @@ class ClaudeCode:
         assert answer.stderr == b""
         return answer.stdout.decode()
 
-    def load_mod(self, transcript, root="/mod", attended=True):
-        return Mod(self, transcript, {"root": root, "attended": attended})
+    def load_mod(self, transcript, root="/mod", attended=True, **own):
+        return Mod(self, transcript, {"root": root, "attended": attended} | own)
 
     def close(self):
         self.host.close()

@@ -40,6 +40,6 @@ def session(ceiling, spent, lookahead="safe", holds=(), mode="enforce", **option
     )
 
 
-def held(usd, agent_id="a1", at="before", share=0, ends_ms=60_000):
-    amounts = {"amount": from_usd(usd), "share": from_usd(share)}
-    return SimpleNamespace(agent_id=agent_id, checkpoint=at, expires_ms=NOW + ends_ms, **amounts)
+def held(usd, agent_id="a1", at="before", ends_ms=60_000):
+    ends = NOW + ends_ms
+    return SimpleNamespace(agent_id=agent_id, checkpoint=at, expires_ms=ends, amount=from_usd(usd))

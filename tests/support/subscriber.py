@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from brake.base.clock import DAY, HOUR, SECOND
 from support.transcripts import MODEL
 
-BODY = {"max_tokens": 64_000, "bytes": 50_000}
+BODY = {"max_tokens": 64_000, "input_tokens": 20_000}
 
 
 class Account:
@@ -42,7 +42,7 @@ class Session:
         self.account, self.sees_headers, self.model = account, sees_headers, model
         self.main = account.claude.machine.transcript()
         self.id = self.main.session_id
-        self.mod = account.claude.load_mod(self.main, attended=attended)
+        self.mod = account.claude.load_mod(self.main, attended=attended, can_cap=sees_headers)
 
     def prompt(self, env=None):
         return self.account.claude.hook("UserPromptSubmit", self.main, env)

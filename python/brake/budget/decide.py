@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from brake._core import Hold
-from brake.budget.estimate import LONG_OUTPUT, without_reserve
+from brake.budget.estimate import LEAST_OUTPUT, LONG_OUTPUT
 from brake.budget.facts import SPAWNING, Action, Facts
 from brake.budget.gauge import Ceiling, Choice, Gauge, Tally
 from brake.budget.outcome import Go, NewHold, Outcome, Park, Refusal, Wait
@@ -16,11 +16,26 @@ _MOST_SPAWN_ROUNDS = 3
 _MOST_REQUESTS_APART = 2
 # A background agent's start can trail the end of the batch that spawned it.
 _START_GRACE_MS = 3_000
-# No event tells when a side request ends, and its long hold would stall the agents.
-_SIDE_OUTPUT = 1_000
+# No event tells when a side request ends, and a large hold of its would stall the agents.
+_MOST_SIDE_PART = 4
+# These stay the same from one request to the next, since a changed tool can miss the cache.
+_ADVISOR_USES, _ADVISOR_OUTPUT = 1, 8_000
 
 
 def decide(facts: Facts, gauges: Sequence[Gauge]) -> Outcome:
+    outcome, tools = _decide(facts, gauges), facts.request.server_tools
+    advisor = next((tool for tool in tools if tool.advisor), None)
+    if not (advisor and facts.output_limit) or (isinstance(outcome, Go) and not outcome.max_tokens):
+        return outcome
+    bounded = advisor._replace(
+        uses=min(advisor.uses, _ADVISOR_USES), max_tokens=min(advisor.max_tokens, _ADVISOR_OUTPUT)
+    )
+    request = replace(facts.request, server_tools=[bounded if t is advisor else t for t in tools])
+    outcome = _decide(replace(facts, request=request), gauges)
+    return replace(outcome, advisor=bounded) if isinstance(outcome, Go) else outcome
+
+
+def _decide(facts: Facts, gauges: Sequence[Gauge]) -> Outcome:
     outlook = Outlook(facts)
     gauges = [gauge for gauge in gauges if facts.choices.get(gauge.key) != Choice.GO_ON]
     every, cap, crowded = _project(outlook, gauges)
@@ -51,8 +66,7 @@ def _project(
         every = [Projection(gauge, outlook, caps=True) for gauge in known]
         if capping := [each for each in every if each.caps]:
             cap, crowded = _output_cap(facts, capping)
-            if not facts.thinking_budget or cap > facts.thinking_budget:
-                return every, cap, crowded
+            return every, max(cap, facts.thinking_budget + 1), crowded
     return [Projection(gauge, outlook) for gauge in known], None, []
 
 
@@ -72,11 +86,15 @@ def _output_cap(facts: Facts, capping: Sequence[Projection]) -> tuple[int, list[
             tokens = min(tokens, now)
             continue
         # An answer that is cut short is paid for twice, so a turn is worth waiting for.
-        if now < min(alone, facts.output_limit, max(LONG_OUTPUT, each.least_output)):
+        wanted = LEAST_OUTPUT if facts.action == Action.SIDE else LONG_OUTPUT
+        wanted = max(wanted, each.least_output)
+        if now < min(alone, facts.output_limit, wanted):
             crowded.append(each)
         # A fair part leaves the other agents theirs, and room for last answers.
         fair = ((left - each.landing) // each.spenders - each.input) // rate
-        tokens = min(tokens, now, max(fair, LONG_OUTPUT, each.least_output))
+        if facts.action == Action.SIDE and now < _MOST_SIDE_PART * facts.output_limit:
+            fair = 0
+        tokens = min(tokens, now, max(fair, wanted))
     return tokens, crowded
 
 
@@ -160,12 +178,12 @@ def _hold(outlook: Outlook, every: Sequence[Projection], cap: int | None) -> New
     lookahead = facts.policy.lookahead
     until = (0 if facts.action == Action.SPAWN else facts.requests_made) + 1 + bool(unwritten)
     if cap is None:
-        amount = max([cost.under(lookahead) + unwritten, *(each.estimate for each in every)])
-        return NewHold(amount, cost.under(without_reserve(lookahead)) + unwritten, until)
-    output = min(cap, _SIDE_OUTPUT) if facts.action == Action.SIDE else cap
+        amount = cost.under(lookahead)
+        if facts.has_mod and lookahead == "safe" and facts.action != Action.SPAWN:
+            amount = max(amount, cost.input_under("safe") + facts.fixed_output * cost.output_rate)
+        return NewHold(max([amount + unwritten, *(each.estimate for each in every)]), until)
     return NewHold(
-        max(each.input + output * each.cost.output_rate for each in every if each.caps),
-        cost.input_under("tight") + unwritten + output * cost.output_rate,
+        max(each.input + cap * each.cost.output_rate for each in every if each.caps),
         until,
         cap if cap < facts.output_limit else None,
     )

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from brake._core import Prices, Request, Thread, Usage
+from brake._core import Prices, Rates, Request, Thread, Usage
+from brake.base.money import CENT
 
 
 class PastRequests(Protocol):
@@ -22,7 +23,6 @@ DEFAULT_MODEL = "opus"
 """Assumed for a first request when nothing names its model."""
 FIRST_CONTEXT = 30_000
 BYTES_PER_TOKEN = 2.5
-IMAGE_TOKENS = 1_600
 SHORT_CACHE_MS = 300_000
 
 # Output tokens to allow for.
@@ -37,9 +37,21 @@ _OUTPUT_BESIDE_A_MISS = 4_000
 _SUMMARY_OUTPUT = 2_000
 _USUAL_OUTPUT = 500
 # Reminders join the context unseen by any hook. The longer allowances have room for them.
-_UNSEEN_INPUT = 1_000
+UNSEEN_INPUT = 1_000
+_SEARCH_PRICE = CENT
+_SEARCH_RESULT_TOKENS = 10_000
 # A request is stamped when its answer starts, but its cache entry ages from when it was sent.
 _EXPIRY_MARGIN_MS = 30_000
+
+
+class ServerTool(NamedTuple):
+    """A tool that the API runs within a request. The request's `max_tokens` does not bind it."""
+
+    uses: int
+    advisor: str = ""
+    """An advisor's model. Any other tool searches or fetches."""
+    max_tokens: int = 0
+    """Of each of an advisor's answers."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +65,13 @@ class NextRequest:
     _: KW_ONLY
     main: bool = True
     new_tokens: int = 0
-    new_images: int = 0
     first_tokens: int = FIRST_CONTEXT
     loaded_tools: bool = False
     compacted: bool = False
     opens_turn: bool = False
+    fast: bool | None = None
+    """None for the speed of the thread's latest request."""
+    server_tools: Sequence[ServerTool] = ()
 
 
 class Estimate:
@@ -67,8 +81,9 @@ class Estimate:
         context, output = request.first_tokens, 0
         if latest and not request.compacted:
             context, output = context_of(latest), latest.output
-        added = output + request.new_tokens + request.new_images * IMAGE_TOKENS
-        fast, region = (latest.fast, latest.region) if latest else (False, "")
+        added = output + request.new_tokens
+        was_fast, region = (latest.fast, latest.region) if latest else (False, "")
+        fast = was_fast if request.fast is None else request.fast
         each = [
             prices.rates(model, now_ms, fast=fast, region=region, prompt=context + added)
             for model in request.models or [latest.model if latest else DEFAULT_MODEL]
@@ -76,14 +91,15 @@ class Estimate:
         rates = max(each, key=lambda rates: rates.output)
         hour_cache = thread.hour_cache if thread else request.main
         write = max(rates.input, rates.cache_write_1h if hour_cache else rates.cache_write_5m)
-        miss = (context + added) * write
-        hit = context * rates.cache_read + added * write
+        tools, for_each_output = _server_tools(request, context + added, rates, prices, now_ms)
+        miss = (context + added) * write + tools
+        hit = context * rates.cache_read + added * write + tools
 
         self.cold = (
             thread is None
             or request.compacted
             or request.loaded_tools
-            or rates.model != thread.latest.model
+            or (rates.model, fast) != (thread.latest.model, was_fast)
             or has_expired(thread.cache_ttl_ms, now_ms - thread.latest.at_ms)
         )
         """A cache miss is foreseen."""
@@ -93,22 +109,41 @@ class Estimate:
         if not self.cold and not request.opens_turn:
             # Within a turn, an unforeseen miss and a very long answer hardly ever come together.
             beside_a_miss = max(_OUTPUT_BESIDE_A_MISS, output) * rates.output
-            beside_a_miss += _UNSEEN_INPUT * write
+            beside_a_miss += UNSEEN_INPUT * write
             safe = min(safe, max(miss + beside_a_miss, hit + LONG_OUTPUT * rates.output))
         self.safe = max(safe, self.tight)
         """Allows for any miss."""
         self.summary = hit + _SUMMARY_OUTPUT * rates.output
         """An agent's last answer."""
         self.usual = hit + _USUAL_OUTPUT * rates.output
-        self.model, self.output_rate = rates.model, rates.output
-        self._miss, self._hit = (amount + _UNSEEN_INPUT * write for amount in (miss, hit))
+        self.model, self.output_rate = rates.model, rates.output + for_each_output
+        self.context, self.added, self.fast, self.hour_cache = context, added, fast, hour_cache
+        self._miss, self._hit = (amount + UNSEEN_INPUT * write for amount in (miss, hit))
 
     def input_under(self, lookahead: str) -> int:
-        """All but the output, for a request whose output is capped."""
+        """All but the output, for a request whose output is capped or reserved in full."""
         return self._hit if lookahead == "tight" and not self.cold else self._miss
 
     def under(self, lookahead: str) -> int:
         return 0 if lookahead == "off" else self.tight if lookahead == "tight" else self.safe
+
+
+def _server_tools(
+    request: NextRequest, prompt: int, rates: Rates, prices: Prices, now_ms: int
+) -> tuple[int, int]:
+    """What they may cost, and what they add for each token that the request itself writes."""
+    fixed = for_each_output = 0
+    for tool in request.server_tools:
+        result, each = _SEARCH_RESULT_TOKENS, _SEARCH_PRICE
+        if tool.advisor:
+            # An advisor reads the whole conversation, with the answer so far.
+            own = prices.rates(tool.advisor, now_ms, prompt=prompt)
+            result = tool.max_tokens
+            each = (prompt + UNSEEN_INPUT) * own.cache_write_5m + result * own.output
+            for_each_output += tool.uses * own.cache_write_5m
+        # After each result the model reads its context again.
+        fixed += tool.uses * (each + result * rates.cache_write_5m + prompt * rates.cache_read)
+    return fixed, for_each_output
 
 
 class ContextCost:
@@ -135,13 +170,12 @@ def report_request(main: PastRequests | None, subagents: int) -> NextRequest | N
 
 
 def smallest_ceiling(prices: Prices, model: str, now_ms: int, *, main: bool, lookahead: str) -> int:
-    """The least that admits an agent's first request. A subagent's is a share."""
-    estimate = Estimate(NextRequest([model], main=main), prices, now_ms)
-    return estimate.under(lookahead if main else without_reserve(lookahead))
+    """The least that admits an agent's first request."""
+    return Estimate(NextRequest([model], main=main), prices, now_ms).under(lookahead)
 
 
 def without_reserve(lookahead: str) -> str:
-    """With no reserve for a cache miss, as in a share: the budget around it pays for that."""
+    """With no reserve for a cache miss."""
     return "tight" if lookahead == "safe" else lookahead
 
 

@@ -12,6 +12,8 @@ SPAWNING = "spawn:"
 """Begins the holder's name of a subagent that has not started yet."""
 SIDE = "side:"
 """Begins the holder's name of an agent's side request."""
+AHEAD = "ahead:"
+"""Begins the holder's name of a compaction that runs beside its agent's own request."""
 ANSWER_WRITE_MS = 500
 """How long after its Stop event an agent's last answer may take to be written."""
 
@@ -72,6 +74,10 @@ class Facts:
     """Only a settings hook can add words to the request."""
     output_limit: int = 0
     """The request's own `max_tokens`; 0 where no mod can lower it."""
+    fixed_output: int = 0
+    """The request's own `max_tokens` where nothing can lower it; otherwise 0."""
+    has_mod: bool = False
+    """The mod decides on every request, so what a hook admits is only a forecast."""
     thinking_budget: int = 0
     """`max_tokens` must exceed it, and changing it would miss the cache."""
     at_limit: str = "wrap_up"

@@ -99,6 +99,8 @@ def _worst_case(cause: Projection) -> str:
         reason = "now that the cache is cold"
     elif cause.lookahead == "tight":
         reason = "if the answer is long"
+    if cause.output:
+        reason = "if the answer is long, as it cannot be capped"
     if cause.takes_parents_room:
         return f"{reason}, and {dollars(cause.for_parent)} is kept for its parent"
     return reason

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from brake._core import Hold
+from brake.budget.estimate import ServerTool
 from brake.budget.gauge import Tally
 from brake.budget.projection import Projection
 
@@ -13,7 +14,6 @@ class NewHold:
     """What to set aside until the agent has made `until_requests` requests."""
 
     amount: int
-    share: int
     until_requests: int
     max_tokens: int | None = None
     """The output that it pays for, if that is less than the request asks for."""
@@ -32,6 +32,8 @@ class Go:
     would_stop: Sequence[Projection] = ()
     """What refuses, but is in warn mode."""
     advice: Sequence[Tally] = ()
+    advisor: ServerTool | None = None
+    """The bounds to give the request's advisor, where its own are too wide for the hold."""
 
     @property
     def max_tokens(self) -> int | None:

@@ -8,6 +8,8 @@ from brake.budget.gauge import Ceiling, Choice, Gauge, Tally
 _MOST_LANDING_PART = 5
 _MOST_SIBLINGS_PART = 4
 _STILL_PARKING = ("", Choice.REST, Choice.WAIT)
+MOST_OUTPUT_PART = 4
+"""An output that cannot be capped should keep back no more than this part of a ceiling."""
 
 
 class Outlook:
@@ -47,6 +49,8 @@ class Projection:
     caps = False
     least_output = LEAST_OUTPUT
     """The lowest cap that the request may get."""
+    output = 0
+    """The part of `estimate` that is reserved for an output that cannot be capped."""
     landing = 0
     """What to keep back for last answers; 0 for no soft landing."""
     for_parent = 0
@@ -65,7 +69,7 @@ class Projection:
         asks = gauge.ask is not None and facts.at_limit == "ask" and not self.choice
         self.parks = self.parks_all or asks
         self.lookahead = gauge.policy.lookahead
-        if gauge.subagents_only or self.choice in (Choice.REST, Choice.WRAP_UP):
+        if self.choice in (Choice.REST, Choice.WRAP_UP):
             self.lookahead = without_reserve(self.lookahead)
         lands = facts.action == Action.REQUEST and self.lookahead != "off" and not self.parks
         if isinstance(gauge, Tally):
@@ -106,6 +110,7 @@ class Projection:
         """A parked request goes out as it is, so each agent's last answer is the one after."""
         cost, family = self.cost, self.facts.family
         room = cost.tight + (cost.input_under("tight") if cost.cold else cost.usual)
+        room += self.output
         if family:
             room += family.siblings * (cost.usual + cost.summary)
             if family.parent:
@@ -122,7 +127,8 @@ class Projection:
         """Whether giving up the reserve would admit this request, and a last answer after it."""
         if not isinstance(self.gauge, Ceiling) or self.choice == Choice.REST:
             return False
-        return self.spent + self.cost.tight + self._kept_from_the_rest <= self.gauge.ceiling
+        needed = self._worst(self.cost, "tight") + self._kept_from_the_rest
+        return self.spent + needed <= self.gauge.ceiling
 
     @property
     def is_held_up(self) -> bool:
@@ -143,7 +149,8 @@ class Projection:
     @property
     def fits_without_reserve(self) -> bool:
         looks_ahead = self.estimate > 0 and self.lookahead == "safe" and not self.cost.cold
-        return looks_ahead and self.spent + self.cost.tight + self.for_parent <= self.gauge.ceiling
+        needed = self._worst(self.cost, "tight") + self.for_parent
+        return looks_ahead and self.spent + needed <= self.gauge.ceiling
 
     @property
     def fits_compacted(self) -> bool:
@@ -152,7 +159,8 @@ class Projection:
         if not (self.estimate and request.main and request.thread):
             return False
         smaller = NextRequest(request.models, request.thread, compacted=True)
-        needed = self.cost.tight + Estimate(smaller, prices, self.facts.now_ms).safe
+        after = self._worst(Estimate(smaller, prices, self.facts.now_ms), "safe")
+        needed = self.cost.tight + after
         return needed < self.estimate and self.spent + needed <= self.gauge.ceiling
 
     def has_reached(self, percent: float) -> bool:
@@ -168,13 +176,13 @@ class Projection:
 
     def _look_ahead(self, gauge: Ceiling, outlook: Outlook, *, lands: bool) -> None:
         facts, cost, family = outlook.facts, self.cost, outlook.facts.family
-        self.estimate = cost.under(self.lookahead) + outlook.unwritten
-        holds = [hold.share if gauge.subagents_only else hold.amount for hold in gauge.holds]
-        self.held = likely = sum(holds)
-        if facts.output_limit:
-            likely = sum([min(hold, self.estimate) for hold in holds])
-            if facts.action == Action.SPAWN:
-                self.held = likely  # The mod makes its first request wait for the rest.
+        usual = cost.under(self.lookahead) + outlook.unwritten
+        self.estimate = self._worst(cost, self.lookahead) + outlook.unwritten
+        self.output = self._output(cost) if self.estimate > usual else 0
+        self.held = sum(hold.amount for hold in gauge.holds)
+        likely = sum(min(hold.amount, usual) for hold in gauge.holds)
+        if facts.has_mod and facts.action == Action.SPAWN:
+            self.held = likely  # The mod makes its first request wait for the rest.
         if facts.action == Action.STOP_LOOP and not outlook.unwritten:
             self.estimate += outlook.cost.tight  # The answer just ended may not be written yet.
         self.ahead = likely + self.estimate
@@ -182,10 +190,10 @@ class Projection:
             return
         self.landing = self._own_room(facts)
         if family and not gauge.own:
-            likely = max(likely, family.siblings * self.estimate)
+            likely = max(likely, family.siblings * usual)
             if family.parent and not gauge.subagents_only:
                 takes_reports = Estimate(family.parent, gauge.policy.prices, facts.now_ms)
-                self.for_parent = takes_reports.under(self.lookahead)
+                self.for_parent = self._worst(takes_reports, self.lookahead)
             summaries = min(family.siblings * cost.summary, gauge.ceiling // _MOST_SIBLINGS_PART)
             self.landing += summaries + self.for_parent
         # Holds are worst cases: a wide fan-out's would otherwise end it as soon as it began.
@@ -198,7 +206,27 @@ class Projection:
         self.input = cost.input_under(self.lookahead) + outlook.unwritten
         if self.parks_all and facts.at_limit == "ask" and self.choice != Choice.REST:
             self.least_output = max(LEAST_OUTPUT, facts.usual_output)
-        self.estimate = self.input + min(self.least_output, facts.output_limit) * cost.output_rate
+        if gauge.policy.lookahead == "safe" and facts.thinking_budget >= self.least_output:
+            self.least_output = facts.thinking_budget + 1
+            self.output = self.least_output * cost.output_rate
+        least = self.input + min(self.least_output, facts.output_limit) * cost.output_rate
+        more, self.estimate = least - self.estimate, least
+        if more > 0 and self.output:
+            self.ahead, self._before_landing = self.ahead + more, self._before_landing + more
+
+    def _worst(self, cost: Estimate, lookahead: str) -> int:
+        output = self._output(cost)
+        return max(cost.under(lookahead), output and cost.input_under(lookahead) + output)
+
+    def _output(self, cost: Estimate) -> int:
+        """What `safe` reserves for an output that cannot be capped. Hooks alone are no bound."""
+        facts = self.facts
+        if self.gauge.policy.lookahead != "safe":
+            return 0
+        whole = facts.fixed_output * cost.output_rate
+        if not facts.has_mod:
+            return min(whole, self.gauge.ceiling // MOST_OUTPUT_PART)
+        return whole if facts.action in (Action.REQUEST, Action.SIDE) else 0
 
     def _own_room(self, facts: Facts) -> int:
         """What to keep back so that a last answer is still admitted after the next request."""

@@ -1,12 +1,13 @@
 """How much a prompt or a tool's result adds to a request, with its skills and `@` files."""
 
+import base64
 import os
 import re
 from typing import NamedTuple
 
-from brake.budget.estimate import BYTES_PER_TOKEN
 from brake.claude.folders import claude_path
-from brake.events.event import Event, Prompt, Spawn, ToolResults
+from brake.claude.tokens import MOST_IMAGE_TOKENS, image_tokens, pdf_tokens, text_tokens
+from brake.events.event import Event, Prompt, Spawn, Tool, ToolResults
 
 # Claude Code passes the model only a preview of a tool result that is longer than this.
 _MOST_RESULT_TOKENS = 50_000
@@ -15,13 +16,16 @@ _UNFOUND_SKILL_TOKENS = 10_000
 # Claude Code leaves out a larger file, and cuts a longer one.
 _MOST_FILE_BYTES = 256 << 10
 _MOST_FILE_TOKENS = 25_000
+_MOST_PDF_BYTES = 32 << 20
+_IMAGE_FILES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+# Enough base64 to reach an image's sides.
+_IMAGE_HEAD = 1 << 17
 _MOST_MENTIONS = 200
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S*\w))')
 
 
 class InputSize(NamedTuple):
     tokens: int = 0
-    images: int = 0
     loads_tools: bool = False
 
 
@@ -33,33 +37,54 @@ def input_size(event: Event, root: str) -> InputSize:
             names = dict.fromkeys(quoted or bare for quoted, bare in _MENTION.findall(text))
             files = sum(_file_tokens(name, event.cwd) for name in list(names)[:_MOST_MENTIONS])
             skill = _skill_tokens(text.split(maxsplit=1)[0], projects) if text[:1] == "/" else 0
-            return InputSize(_measure(text).tokens + files + skill)
+            return InputSize(_text_tokens(text) + files + skill)
         case Spawn(tool=tool):
-            return _measure(tool.argument("prompt"))
+            return InputSize(_text_tokens(tool.argument("prompt")))
         case ToolResults(tools=tools):
-            sizes = [_measure(tool.result) for tool in tools]
-            tokens = sum(min(size.tokens, _MOST_RESULT_TOKENS) for size in sizes)
+            tokens = sum(_result_tokens(tool, event.cwd) for tool in tools)
             tokens += sum(
                 _skill_tokens(t.argument("skill"), projects) for t in tools if t.name == "Skill"
             )
             return InputSize(
                 tokens + _MOST_RESULT_TOKENS * event.oversized,
-                sum(size.images for size in sizes),
                 any(tool.name == "ToolSearch" for tool in tools),
             )
     return InputSize()
 
 
-def _measure(value: object) -> InputSize:
+def _result_tokens(tool: Tool, cwd: str) -> int:
+    text, media = _measure(tool.result)
+    path = tool.argument("file_path")
+    # A PDF that is read whole follows the result, which only names it.
+    if tool.name == "Read" and not media and path.lower().endswith(".pdf"):
+        media = _file_tokens(path, cwd) if "PDF file read" in str(tool.result) else 0
+    return min(text, _MOST_RESULT_TOKENS) + media
+
+
+def _measure(value: object) -> tuple[int, int]:
+    """The tokens of its text, and those of its images and documents."""
     if isinstance(value, str):
-        length = len(value) if value.isascii() else len(value.encode())
-        return InputSize(int(length / BYTES_PER_TOKEN))
+        return _text_tokens(value), 0
     if isinstance(value, dict) and value.get("type") in ("image", "document"):
-        return InputSize(images=1)
+        source = value.get("source")
+        data = source.get("data") if isinstance(source, dict) else None
+        return 0, _media_tokens(data if isinstance(data, str) else "", value["type"] == "image")
     if isinstance(value, dict | list):
         sizes = [_measure(each) for each in (value.values() if isinstance(value, dict) else value)]
-        return InputSize(sum(size.tokens for size in sizes), sum(size.images for size in sizes))
-    return InputSize()
+        return sum(text for text, _ in sizes), sum(media for _, media in sizes)
+    return 0, 0
+
+
+def _text_tokens(text: str) -> int:
+    return text_tokens(text.encode())
+
+
+def _media_tokens(encoded: str, is_image: bool) -> int:
+    try:
+        data = base64.b64decode(encoded[:_IMAGE_HEAD] if is_image else encoded)
+    except ValueError:
+        return MOST_IMAGE_TOKENS if is_image else _text_tokens(encoded)
+    return image_tokens(data) if is_image else pdf_tokens(data)
 
 
 def _skill_tokens(name: str, projects: list[str]) -> int:
@@ -69,8 +94,8 @@ def _skill_tokens(name: str, projects: list[str]) -> int:
     tops = [claude_path(), *(os.path.join(project, ".claude") for project in projects)]
     places = [("skills", name, "SKILL.md"), ("commands", *f"{name}.md".split(":"))]
     files = [os.path.join(top, *place) for top in tops for place in places]
-    sizes = [os.path.getsize(file) for file in files if os.path.isfile(file)]
-    return int(max(sizes) / BYTES_PER_TOKEN) if sizes else _UNFOUND_SKILL_TOKENS
+    sizes = [text_tokens(_head(file, _MOST_PDF_BYTES)) for file in files if os.path.isfile(file)]
+    return max(sizes, default=_UNFOUND_SKILL_TOKENS)
 
 
 def _file_tokens(name: str, cwd: str) -> int:
@@ -78,5 +103,20 @@ def _file_tokens(name: str, cwd: str) -> int:
     if not name.isprintable() or not name[:2].strip("/\\"):
         return 0
     file = os.path.join(cwd, os.path.expanduser(name))
-    size = os.path.getsize(file) if os.path.isfile(file) else 0
-    return min(int(size / BYTES_PER_TOKEN), _MOST_FILE_TOKENS) if size <= _MOST_FILE_BYTES else 0
+    if not os.path.isfile(file):
+        return 0
+    if name.lower().endswith(".pdf"):
+        return pdf_tokens(_head(file, _MOST_PDF_BYTES))
+    if name.lower().endswith(_IMAGE_FILES):
+        return image_tokens(_head(file, _IMAGE_HEAD))
+    if os.path.getsize(file) > _MOST_FILE_BYTES:
+        return 0
+    return min(text_tokens(_head(file, _MOST_FILE_BYTES)), _MOST_FILE_TOKENS)
+
+
+def _head(file: str, size: int) -> bytes:
+    try:
+        with open(file, "rb") as opened:
+            return opened.read(size)
+    except OSError:
+        return b""  # Claude Code cannot read it either.

@@ -1,16 +1,50 @@
-"""The model of an agent that has made no request yet. No hook input names it under `-p`."""
+"""What Claude Code will ask for, where no event says: an agent's model and its output limit."""
 
 import os
+import re
+from collections.abc import Mapping
 
 from brake.base.process_info import arguments_of
 from brake.base.processes import pid_of
 from brake.budget.estimate import DEFAULT_MODEL
+from brake.claude.bypass import is_on
 from brake.claude.files import front_matter, read_markdown
 from brake.claude.folders import claude_path
 from brake.claude.settings import chosen_model
 from brake.events.event import Event, Spawn
 
 _INHERITING = ("general-purpose", "Explore", "Plan")
+OUTPUT_VARIABLE = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
+_MOST_OUTPUT = 128_000
+# By the price table's keys, as Claude Code 2.1.358 sends them. The newer models have the most.
+_THINKS_BY_BUDGET = re.compile(r"claude-((haiku|sonnet|opus)-4-[015])")
+_OUTPUT_LIMITS = (
+    (re.compile(r"claude-(3-.*|sonnet-4-6)"), 32_000),
+    (_THINKS_BY_BUDGET, 32_000),
+    (re.compile(r"claude-(opus-4-[678]|(sonnet|opus)-5|(fable|mythos)-5(-1)?)"), 64_000),
+)
+
+
+def output_limit(model: str, chosen: int = 0) -> int:
+    """The `max_tokens` of a request to a price table's model. `chosen` is `OUTPUT_VARIABLE`."""
+    usual = next((limit for names, limit in _OUTPUT_LIMITS if names.fullmatch(model)), _MOST_OUTPUT)
+    return min(chosen, _MOST_OUTPUT) or usual
+
+
+def chosen_output_limit(env: Mapping[str, str]) -> int:
+    value = env.get(OUTPUT_VARIABLE, "").strip()
+    return int(value) if value.isdecimal() and len(value) < 10 else 0
+
+
+def thinks_by_budget(model: str) -> bool:
+    """Its thinking budget is all but one token of its output limit, so no cap is possible."""
+    return bool(_THINKS_BY_BUDGET.fullmatch(model))
+
+
+def signs_requests(env: Mapping[str, str]) -> bool:
+    """A signed request cannot be changed."""
+    unsigned = env.get("AWS_BEARER_TOKEN_BEDROCK") or is_on(env, "CLAUDE_CODE_SKIP_BEDROCK_AUTH")
+    return is_on(env, "CLAUDE_CODE_USE_BEDROCK") and not unsigned
 
 
 def launch_model(event: Event) -> str:

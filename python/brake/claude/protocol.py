@@ -15,18 +15,23 @@ from brake.events.event import (
     Body,
     Compaction,
     Event,
+    Lost,
     ModStart,
+    Progress,
     Prompt,
     Redraw,
     Request,
     Response,
+    Seen,
     Send,
     SessionEnd,
     SessionStart,
     SideRequest,
     Spawn,
+    Stream,
     Tokens,
     Tool,
+    ToolBounds,
     ToolCall,
     ToolEnd,
     ToolResults,
@@ -55,10 +60,10 @@ GATE_HOOKS = ("PreToolUse", "PostToolBatch", "UserPromptSubmit")
 _SPAWN_TOOLS = ("Agent", "Task")
 _WINDOWS = {"five_hour": "plan_5h", "seven_day": "plan_7d"}
 _PLAIN_MOD_EVENTS = {
-    "ModStart": ModStart,
     "ModRequest": Request,
     "ModSend": Send,
     "ModSideRequest": SideRequest,
+    "ModLost": Lost,
     "ModTurnEnd": TurnEnd,
 }
 # Begins the answer that the mod gives when it cannot reach brake: see `afterError` in brake.ts.
@@ -173,8 +178,6 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
     body = Body(
         fields.count("max_tokens"),
         fields.count("thinking_budget"),
-        fields.count("bytes"),
-        fields.count("images"),
         fast=fields.flag("fast"),
     )
     own: dict[str, Any] = common | {
@@ -184,10 +187,25 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
         "total_usd": fields.raw.get("total_usd"),
         "waiting": fields.text("waiting"),
         "body": body if body.max_tokens else None,
+        "seen": Seen(
+            fields.count("new_tokens"),
+            fields.count("input_tokens"),
+            body.fast if body.max_tokens else body.fast or None,
+            [_server_tool(tool) for tool in fields.parts("server_tools")],
+        ),
+        "stream": _stream(fields.part("stream")),
+        "can_cap": fields.raw.get("can_cap") is not False,
+        "output_limit": fields.count("output_limit"),
+        "cap_was": fields.text("cap_was"),
     }
     match name := common["name"]:
+        case "ModStart":
+            return ModStart(**own, is_first=fields.flag("first"))
         case "ModCompaction":
-            return Compaction(**own, ahead=fields.flag("ahead"))
+            own |= {key: fields.flag(key) for key in ("ahead", "manual", "confirmed")}
+            return Compaction(**own)
+        case "ModProgress":
+            return Progress(**own, ahead=fields.flag("ahead"))
         case "ModResponse":
             return _response(fields, own)
         case "ModChoice":
@@ -249,6 +267,10 @@ def mod_answer(reply: Reply) -> dict[str, Any]:
         )
     orders: dict[str, Any] = {
         "decided_for": reply.decided_for,
+        "new_tokens": reply.new_tokens,
+        "advisor": reply.advisor and {"max_uses": reply.advisor[0], "max_tokens": reply.advisor[1]},
+        "output_limit": reply.output_limit,
+        "confirm": _shown(reply.confirm),
         "ask_again": reply.ask_again,
         "wait": reply.wait,
         "status": reply.status,
@@ -311,6 +333,17 @@ def _prompt(text: str, common: Mapping[str, Any]) -> Prompt:
     )
 
 
+def _server_tool(fields: _Fields) -> ToolBounds:
+    return ToolBounds(fields.text("model"), fields.count("max_uses"), fields.count("max_tokens"))
+
+
+def _stream(fields: _Fields) -> Stream | None:
+    usd = fields.raw.get("counted_usd")
+    ms, thinking_ms, tokens, characters = map(fields.count, Stream._fields[:4])
+    counted = usd if isinstance(usd, int | float) and usd >= 0 else None
+    return Stream(ms, thinking_ms, tokens, characters, counted) if fields.raw else None
+
+
 def _response(fields: _Fields, own: Mapping[str, Any]) -> Response:
     usage, account = fields.part("usage"), fields.raw.get("account_id")
     return Response(
@@ -327,6 +360,7 @@ def _response(fields: _Fields, own: Mapping[str, Any]) -> Response:
         sent_ms=fields.count("sent_ms") or None,
         fast=fields.flag("fast"),
         aside=fields.flag("aside"),
+        unfinished=fields.flag("unfinished"),
         ahead=fields.flag("ahead"),
         windows=_mod_windows(fields),
         model_windows=_model_windows(fields),

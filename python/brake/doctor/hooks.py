@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from brake.base import paths
 from brake.base.errors import BrakeError
+from brake.base.money import dollars
 from brake.base.repository import is_tracked
-from brake.base.text import printable
-from brake.claude.bypass import is_on
+from brake.base.text import plural, printable
 from brake.claude.files import read_claude_state
+from brake.claude.models import signs_requests
 from brake.claude.policy import policies
 from brake.claude.protocol import GATE_HOOKS, HOOK_TIMEOUTS
 from brake.claude.settings import Level, enabled_plugins
@@ -31,11 +32,13 @@ from brake.install.scope import Scope, managed_link
 from brake.install.self_test import Trial, first_fault
 from brake.install.status_line.command import is_our_status_line
 from brake.install.status_line.edits import calls_runtime
-from brake.state.mod import PROTECTIONS, protection
+from brake.state.mod import CAPS, PROTECTIONS, protection
+from brake.state.session import MACHINE, SessionState
+from brake.state.spend import OfSession, spent
 
 _DEFAULT_TIMEOUT_SECONDS = 60
 _WITHOUT_MOD = "Requests can cross a ceiling, and `at_limit` ask and wait act as wrap_up."
-_UNCAPPED = "A long answer can cross a ceiling."
+_UNCAPPED = "Each request reserves its whole output limit, so work stops sooner."
 _GUARD = "cc-plugin-sec-default@builtin"
 _RECENT_SESSIONS = 50
 
@@ -147,12 +150,31 @@ def check_protection(inspection: Inspection) -> Iterator[CheckResult]:
     cause = next(_causes(inspection), None)
     if cause is None or cause.protection != "hooks":
         cause = _seen_lately(inspection, cause.protection if cause else "capped") or cause
+    shown = _what_sessions_have_shown(inspection)
     if cause is None:
-        yield CheckResult(Health.OK, f"{PROTECTIONS['capped'].capitalize()}, by the mod.")
+        yield CheckResult(Health.OK, f"{PROTECTIONS['capped'].capitalize()}, by the mod.{shown}")
         return
     effect = _WITHOUT_MOD if cause.protection == "hooks" else _UNCAPPED
-    message = f"{PROTECTIONS[cause.protection].capitalize()}: {cause.reason}. {effect}"
+    message = f"{PROTECTIONS[cause.protection].capitalize()}: {cause.reason}. {effect}{shown}"
     yield CheckResult(Health.WARN if cause.fix else Health.OK, message, cause.fix)
+
+
+def _what_sessions_have_shown(inspection: Inspection) -> str:
+    """Whether the API takes caps, and whether brake counts what Claude Code does."""
+    ledger, prices = inspection.ledger, load_prices(inspection.config)
+    text = ""
+    if caps := SessionState(ledger, MACHINE).get(CAPS):
+        accepted = plural(caps.get("accepted", 0), "capped request")
+        text += f" The API has accepted {accepted} and rejected {caps.get('rejected', 0)}."
+    sessions = [session for session in ledger.sessions() if session.reported][:_RECENT_SESSIONS]
+    if sessions:
+        ours = sum(spent(ledger, prices, OfSession(session.id)).counted for session in sessions)
+        theirs = sum(session.reported for session in sessions)
+        text += (
+            f" In the last {plural(len(sessions), 'session')}, brake's own count came to "
+            f"{dollars(ours)} and Claude Code's to {dollars(theirs)}."
+        )
+    return text
 
 
 def _causes(inspection: Inspection) -> Iterator[_Cause]:
@@ -168,7 +190,7 @@ def _causes(inspection: Inspection) -> Iterator[_Cause]:
         yield _Cause("hooks", "your organisation allows only the mods in its managed settings")
     if not is_managed and (managed or _is_in_organisation()):
         yield _Cause("gated", "your organisation's guard lets only a managed mod cap a request")
-    if _signs_requests(inspection.env):
+    if signs_requests(inspection.env):
         yield _Cause("gated", "Bedrock requests are signed, so they cannot be changed")
 
 
@@ -206,11 +228,6 @@ def _seen_lately(inspection: Inspection, expected: str) -> _Cause | None:
 def _is_in_organisation() -> bool:
     kind = _at(read_claude_state(), "oauthAccount", "organizationType")
     return kind in ("claude_team", "claude_enterprise")
-
-
-def _signs_requests(env: dict[str, str]) -> bool:
-    unsigned = env.get("AWS_BEARER_TOKEN_BEDROCK") or is_on(env, "CLAUDE_CODE_SKIP_BEDROCK_AUTH")
-    return is_on(env, "CLAUDE_CODE_USE_BEDROCK") and not unsigned
 
 
 def _at(value: object, *keys: str) -> object:

@@ -21,9 +21,39 @@ class Body(NamedTuple):
 
     max_tokens: int
     thinking_budget: int
-    text_bytes: int
-    images: int
     fast: bool = False
+
+
+class ToolBounds(NamedTuple):
+    """Of a tool that the API runs and bills for. A number that the request does not give is 0."""
+
+    advisor: str
+    """An advisor's model. Any other tool searches or fetches."""
+    max_uses: int
+    max_tokens: int
+
+
+class Seen(NamedTuple):
+    """What the mod can tell of a request's price: by its body or, under the guard, its session."""
+
+    new_tokens: int = 0
+    """Since the agent's last answer."""
+    input_tokens: int = 0
+    """All of it, measured only where no earlier response tells its size."""
+    fast: bool | None = None
+    server_tools: Sequence[ToolBounds] = ()
+
+
+class Stream(NamedTuple):
+    """What the mod saw pass of one attempt's answer."""
+
+    ms: int
+    thinking_ms: int
+    tokens: int
+    characters: int
+    """These two measure its visible text."""
+    counted_usd: float | None
+    """What Claude Code's own total gained meanwhile, if that tells how the attempt ended."""
 
 
 class Tokens(NamedTuple):
@@ -156,10 +186,19 @@ class ModEvent(Event):
     waiting: str
     """What the agent was told to wait for, if the mod now asks to hear of a change."""
     body: Body | None
+    seen: Seen
+    stream: Stream | None
+    can_cap: bool
+    output_limit: int
+    """As in `Mod`."""
+    cap_was: str
+    """`accepted` or `rejected` by the API, where a capped request has just had its answer."""
 
 
+@dataclass(frozen=True, kw_only=True)
 class ModStart(ModEvent):
-    pass
+    is_first: bool
+    """Claude Code is starting too. Otherwise the mod has only opened its pipe again."""
 
 
 class Request(ModEvent):
@@ -178,6 +217,21 @@ class SideRequest(ModEvent):
 class Compaction(ModEvent):
     ahead: bool
     """It is made ahead of time, beside the agent's own request."""
+    manual: bool
+    """The user typed `/compact`."""
+    confirmed: bool
+    """The user has been told its price, and wants it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress(ModEvent):
+    """A request is still open."""
+
+    ahead: bool
+
+
+class Lost(ModEvent):
+    """An attempt has streamed and broken off, and Claude Code makes another."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,6 +244,8 @@ class Response(ModEvent):
     fast: bool
     aside: bool
     """It is a compaction's."""
+    unfinished: bool
+    """It was interrupted or has failed, so `tokens` lack its output."""
     ahead: bool
     windows: Windows
     model_windows: Windows | None

@@ -46,6 +46,14 @@ class Reply:
     max_tokens: int | None = None
     decided_for: tuple[int, int] | None = None
     """A body with this `max_tokens` and thinking budget needs no second look."""
+    new_tokens: int = 0
+    """That is so only while its new input is no larger than this."""
+    advisor: tuple[int, int] | None = None
+    """The `max_uses` and `max_tokens` to give the request's advisor."""
+    output_limit: int = 0
+    """To set for the whole process, which is possible only at its start."""
+    confirm: str = ""
+    """A `/compact` goes ahead only if the user agrees to this."""
     ask_again: bool = False
     wait: str = ""
     """Names what the agent waits for, and changes with it."""
@@ -81,4 +89,5 @@ class Reply:
     @property
     def has_verdict(self) -> bool:
         """The request is refused, held up or capped, which nothing later may undo."""
-        return bool(self.refusal or self.wait or self.ask_again or self.max_tokens)
+        is_capped = self.max_tokens or self.advisor
+        return bool(self.refusal or self.wait or self.confirm or self.ask_again or is_capped)

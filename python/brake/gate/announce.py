@@ -9,7 +9,6 @@ from brake.base.clock import local_time, timestamp
 from brake.base.money import to_usd
 from brake.base.text import printable
 from brake.budget import messages
-from brake.budget.estimate import IMAGE_TOKENS
 from brake.budget.facts import Action, Facts
 from brake.budget.gauge import Ceiling, Policy, Tally
 from brake.budget.outcome import Go, Outcome, Refusal
@@ -206,8 +205,7 @@ def _mark_stopped(call: Call, facts: Facts, why: str) -> None:
         call.state.set(CUT_SHORT, why, agent_id)
         call.state.once(UNTOLD, agent_id)
     elif request.thread and (is_notification or isinstance(event, ToolResults | ModEvent)):
-        unsent = request.new_tokens + request.new_images * IMAGE_TOKENS
-        call.state.set(UNSENT, (facts.requests_made, unsent))
+        call.state.set(UNSENT, (facts.requests_made, request.new_tokens))
 
 
 def _warn(call: Call, go: Go) -> None:
@@ -222,6 +220,8 @@ def _warn(call: Call, go: Go) -> None:
     for cause in go.warnings:
         if _is_new_warning(call, cause, is_wrap_up=cause is go.wrap_up):
             text = messages.warning(cause, asked_to_wrap_up=cause is go.wrap_up)
+            if call.mod is None and cause.estimate:
+                text += " Without brake's mod, one long answer can still cross it."
             _tell(call, "warning", text, cause)
     for cause in go.would_stop:
         with call.ledger.transaction():

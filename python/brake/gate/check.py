@@ -15,10 +15,11 @@ from brake.config.load import load_config
 from brake.config.prices import load_prices
 from brake.context import Call
 from brake.events.event import ModEvent, Prompt
+from brake.gate.attempts import close_attempt, open_attempt
 from brake.gate.gather import Gatherer
 from brake.gate.holds import release_interrupted, take_hold
 from brake.state.ledger import open_ledger
-from brake.state.mod import PROTECTION
+from brake.state.mod import UNGATED
 from brake.state.session import (
     BLIND,
     LANDING_BEGAN,
@@ -70,7 +71,7 @@ def pass_gate(
 
 
 def hold_unasked(call: Call) -> None:
-    """For a first request that, without the mod, is sent whatever the gauges say."""
+    """For a request that is sent whatever the gauges say."""
     gatherer = Gatherer(call, Action.REQUEST)
     gatherer.locate()
     _apply(gatherer, facts := gatherer.facts(), decide(facts, ()))
@@ -100,6 +101,11 @@ def waiting_reason(outcome: Wait | Park) -> str:
 
 def _apply(gatherer: Gatherer, facts: Facts, outcome: Outcome) -> None:
     call, event, state = gatherer.call, gatherer.call.event, gatherer.call.state
+    if isinstance(event, ModEvent) and facts.action == Action.REQUEST:
+        if isinstance(outcome, Go):
+            open_attempt(call, gatherer.holder, facts, outcome)
+        else:
+            close_attempt(call, gatherer.holder)
     if isinstance(outcome, Refusal) or facts.action in (Action.TOOL, Action.STOP_LOOP):
         return
     if isinstance(outcome, Go):
@@ -115,14 +121,13 @@ def _apply(gatherer: Gatherer, facts: Facts, outcome: Outcome) -> None:
         call.ledger.release_holds(call.session_id, gatherer.holder)  # Who waits holds nothing.
     if facts.action != Action.REQUEST or isinstance(event, ModEvent):
         return
-    if call.mod is None and state.get(PROTECTION) not in (None, "hooks"):
-        state.set(PROTECTION, "hooks")
+    if call.mod is None and state.get(UNGATED) is None:
+        state.set(UNGATED, (event.agent_id, facts.requests_made))
     request = facts.request
     new: NewInput = {
         "after_requests": facts.requests_made,
         "checkpoint": facts.checkpoint,
         "tokens": request.new_tokens,
-        "images": request.new_images,
         "loaded_tools": request.loaded_tools,
         "opens_turn": request.opens_turn,
     }

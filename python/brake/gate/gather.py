@@ -5,25 +5,27 @@ from collections.abc import Sequence
 from brake._core import Hold, Thread
 from brake.base.processes import is_holding
 from brake.budget.estimate import (
-    BYTES_PER_TOKEN,
     FIRST_CONTEXT,
-    IMAGE_TOKENS,
     NextRequest,
+    ServerTool,
     report_request,
 )
-from brake.budget.facts import SIDE, SPAWNING, Action, Facts, Family
+from brake.budget.facts import AHEAD, SIDE, SPAWNING, Action, Facts, Family
 from brake.budget.gauge import Gauge, Policy
 from brake.claude.input_size import input_size
-from brake.claude.models import launch_model, subagent_models
+from brake.claude.models import chosen_output_limit, launch_model, output_limit, subagent_models
 from brake.context import Call
 from brake.events.event import (
     Compaction,
     ModEvent,
     Prompt,
+    Seen,
     Spawn,
+    ToolBounds,
     ToolCall,
     ToolResults,
 )
+from brake.gate.attempts import settle_orphans
 from brake.limits.gauges import Limits
 from brake.limits.limit import Checkpoint, Subject
 from brake.state.mod import CHOICE, DONT_ASK, OUTPUT
@@ -40,6 +42,10 @@ from brake.state.session import (
 )
 from brake.state.spend import OfSession, live_agents, spent, thread_of
 
+_COMPACTION_PROMPT_TOKENS = 2_500
+# For a server tool that names no `max_uses`.
+_ADVISOR_USES, _SEARCHES = 3, 10
+
 
 class Gatherer:
     """For one event. Each `gather` follows a `prepare`."""
@@ -55,6 +61,8 @@ class Gatherer:
             Action.SPAWN: SPAWNING + self._checkpoint,
             Action.SIDE: SIDE + event.agent_id,
         }.get(action, event.agent_id)
+        if isinstance(event, Compaction) and event.ahead:
+            self.holder = AHEAD + event.agent_id
         self._size = input_size(event, call.config.root)
         self._limits = Limits(Subject(call, {}, event.agent_id, action))
 
@@ -72,6 +80,10 @@ class Gatherer:
         ]
         holders = {hold.pid for hold in self._holds(call.clock.now_ms())} - {event.process}
         self._gone = {holder for holder in holders if not is_holding(holder)}
+        if self.action != Action.TOOL:
+            # What a killed process's request cost counts in place of its hold.
+            with call.guard():
+                settle_orphans(call)
 
     def prepare(self) -> None:
         self.locate()
@@ -110,7 +122,9 @@ class Gatherer:
             is_written = action != Action.TOOL or call.is_counted_by_mod
         wrap_ups = state.all(WRAP_UP) if is_request else {}
         refused_spawns = state.get(REFUSED_SPAWNS, event.agent_id) if action == Action.SPAWN else ()
-        output_limit, thinking_budget = self._output()
+        max_tokens, thinking_budget = self._output(thread, now)
+        mod = event if isinstance(event, ModEvent) else call.mod
+        can_cap = mod is not None and mod.can_cap and not isinstance(event, Compaction)
         new = self._new_input(thread, now)
         facts = Facts(
             action,
@@ -132,7 +146,9 @@ class Gatherer:
             can_wait=can_wait,
             can_wait_for_transcript=can_wait_for_transcript,
             can_tell_agent=not isinstance(event, ModEvent),
-            output_limit=output_limit,
+            output_limit=max_tokens if can_cap else 0,
+            fixed_output=0 if can_cap else max_tokens,
+            has_mod=call.mod is not None,
             thinking_budget=thinking_budget,
             at_limit=at_limit(call),
             choices=state.all(CHOICE) if call.mod else {},
@@ -182,41 +198,59 @@ class Gatherer:
             "after_requests": made,
             "checkpoint": checkpoint,
             "tokens": size.tokens + unsent,
-            "images": size.images,
             "loaded_tools": size.loads_tools,
             "opens_turn": isinstance(event, Prompt),
         }
 
     def _request(self, thread: Thread | None, new: NewInput) -> NextRequest:
         event, models = self.call.event, self._models
-        body = event.body if isinstance(event, ModEvent) else None
-        whole = int(body.text_bytes / BYTES_PER_TOKEN) + body.images * IMAGE_TOKENS if body else 0
+        seen = event.seen if isinstance(event, ModEvent) else Seen()
+        tools = [self._server_tool(bounds) for bounds in seen.server_tools]
         if self.action == Action.SPAWN:
             return NextRequest(models, main=False, new_tokens=new["tokens"])
         if self.action == Action.SIDE:
-            return NextRequest(models, main=False, first_tokens=whole)
+            return NextRequest(
+                models,
+                main=False,
+                first_tokens=seen.input_tokens,
+                fast=seen.fast,
+                server_tools=tools,
+            )
+        added = max(new["tokens"], seen.new_tokens)
+        added += _COMPACTION_PROMPT_TOKENS * isinstance(event, Compaction)
         compacted_after = self.call.state.get(COMPACTED, event.agent_id)
         return NextRequest(
             models,
             thread,
             main=not event.agent_id,
-            new_tokens=new["tokens"],
-            new_images=new["images"],
-            # The body shows what a first request really carries, the new input included.
-            first_tokens=max(FIRST_CONTEXT, whole - new["tokens"] - new["images"] * IMAGE_TOKENS),
+            new_tokens=added,
+            # The mod sees what a first request really carries, the new input included.
+            first_tokens=max(FIRST_CONTEXT, seen.input_tokens - added),
             loaded_tools=new["loaded_tools"],
             compacted=bool(thread and compacted_after == thread.requests),
             opens_turn=new["opens_turn"],
+            fast=seen.fast,
+            server_tools=tools,
         )
 
-    def _output(self) -> Sequence[int]:
+    def _server_tool(self, bounds: ToolBounds) -> ServerTool:
+        if not bounds.advisor:
+            return ServerTool(bounds.max_uses or _SEARCHES)
+        model = self.call.prices.rates(bounds.advisor, self.call.clock.now_ms()).model
+        uses = bounds.max_uses or _ADVISOR_USES
+        return ServerTool(uses, model, output_limit(model, bounds.max_tokens))
+
+    def _output(self, thread: Thread | None, now_ms: int) -> Sequence[int]:
         """The request's `max_tokens` and thinking budget, or those that it is likely to have."""
-        event, state = self.call.event, self.call.state
-        if self.call.mod is None or isinstance(event, Compaction):
-            return 0, 0
+        call, event = self.call, self.call.event
         if isinstance(event, ModEvent) and event.body:
             return event.body.max_tokens, event.body.thinking_budget
-        return state.get(OUTPUT, event.agent_id) or state.get(OUTPUT) or (0, 0)
+        named = self._models or [thread.latest.model if thread else ""]
+        models = [call.prices.rates(model, now_ms).model for model in named]
+        if call.mod and (known := call.state.get(OUTPUT, models[0])):
+            return known
+        chosen = call.mod.output_limit if call.mod else chosen_output_limit(event.env)
+        return max(output_limit(model, chosen) for model in models), 0
 
     def _holds(self, now_ms: int) -> list[Hold]:
         return [] if self.action == Action.TOOL else self.call.ledger.holds(now_ms)

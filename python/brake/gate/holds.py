@@ -14,8 +14,8 @@ from brake.events.event import ModEvent
 
 # Shorter than an agent may wait for its turn, so that a forgotten hold stops nobody.
 _HOLD_MS = 4 * MINUTE
-# The mod says when a request ends, so its hold can outlast the longest.
-_MODS_HOLD_MS = 30 * MINUTE
+MODS_HOLD_MS = 30 * MINUTE
+"""The mod renews a hold while its request is open, so this ends only one that nobody owns."""
 _SIDE_HOLD_MS = 10 * SECOND
 
 
@@ -23,13 +23,13 @@ def take_hold(call: Call, holder: str, facts: Facts, go: Go) -> None:
     """Under the lock that `go` was decided in. It replaces the holder's earlier hold."""
     if go.hold is None:
         return
-    lasts_ms = _MODS_HOLD_MS if isinstance(call.event, ModEvent) else _HOLD_MS
+    lasts_ms = MODS_HOLD_MS if isinstance(call.event, ModEvent) else _HOLD_MS
     call.ledger.take_hold(
         call.session_id,
         holder,
         checkpoint=facts.checkpoint,
         amount=go.hold.amount,
-        share=go.hold.share,
+        share=go.hold.amount,
         until_requests=go.hold.until_requests,
         taken_ms=facts.now_ms,
         expires_ms=facts.now_ms + (_SIDE_HOLD_MS if facts.action == Action.SIDE else lasts_ms),
@@ -37,6 +37,13 @@ def take_hold(call: Call, holder: str, facts: Facts, go: Go) -> None:
     )
     for hold, expires_ms in go.lapsing:
         _retake(call.ledger, hold, hold.agent_id, expires_ms)
+
+
+def renew_hold(call: Call, holder: str) -> None:
+    now_ms = call.clock.now_ms()
+    for hold in call.ledger.holds(now_ms):
+        if (hold.session_id, hold.agent_id) == (call.session_id, holder):
+            _retake(call.ledger, hold, holder, now_ms + MODS_HOLD_MS)
 
 
 def lapse_after_answer(ledger: Ledger, session_id: str, agent_id: str, now_ms: int) -> None:

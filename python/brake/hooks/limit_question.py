@@ -189,7 +189,7 @@ def _compacting(call: Call, causes: Sequence[Projection]) -> Iterator[Option]:
         return
     if live_agents(call.ledger, call.session_id, facts.now_ms):
         return
-    smaller, short = replace(request, compacted=True, new_tokens=0, new_images=0), {}
+    smaller, short = replace(request, compacted=True, new_tokens=0), {}
     for cause in causes:
         gauge = cause.gauge
         if not isinstance(gauge, Ceiling):

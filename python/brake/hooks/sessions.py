@@ -20,6 +20,7 @@ from brake.events.event import (
     ToolCall,
     ToolEnd,
 )
+from brake.gate.attempts import settle_unreported
 from brake.gate.check import hold_unasked
 from brake.gate.holds import hand_over_spawn, lapse_after_answer
 from brake.hooks.questions import begin_turn
@@ -31,7 +32,7 @@ from brake.limits.subagents import check_share
 from brake.receipts.record import write_receipt
 from brake.receipts.subagents import spawned_by, work_so_far
 from brake.state.ledger import take_news
-from brake.state.mod import OUTPUT, PROTECTION
+from brake.state.mod import OUTPUT
 from brake.state.nesting import PROCESS, can_be_parent, set_parent
 from brake.state.reported import CLEARED, record_total
 from brake.state.session import (
@@ -90,15 +91,13 @@ def session_started(call: Call, event: SessionStart) -> None:
                 state.set(COMPACTED, thread.requests, event.agent_id)
             state.set(UNSENT, None)
             return
-        # A new process: whatever ran in the last one is dead, and it may not be able to cap.
+        # A new process: whatever ran in the last one is dead, and its output limit may differ.
         _end_everything(call)
         state.set(MODEL, event.model or None)
         state.set(PROCESS, event.process)
         state.set(NEW_INPUT, None)
-        for agent_id in state.all(OUTPUT):
-            state.set(OUTPUT, None, agent_id)
-        if state.get(PROTECTION) == "capped":
-            state.set(PROTECTION, "gated")
+        for model in state.all(OUTPUT):
+            state.set(OUTPUT, None, model)
     if event.source in ("clear", "fork"):
         state.once(CLEARED if event.source == "clear" else FORK)
         # The status line can be drawn before this hook runs, with a total that is not its own.
@@ -125,6 +124,8 @@ def find_parent(call: Call, event: SessionStart) -> None:
 
 
 def session_ended(call: Call, event: SessionEnd) -> None:
+    if event.reason != "clear":  # Background agents outlast that.
+        settle_unreported(call)
     with call.ledger.transaction():
         _end_everything(call)
     write_receipt(call.ledger, call.prices, call.config, call.session_id)

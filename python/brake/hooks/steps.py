@@ -205,7 +205,9 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
     events.Send: (Step(mod.before_send),),
     events.SideRequest: (_CATCH_UP, Step(mod.before_side_request)),
     events.Compaction: (_CATCH_UP, Step(mod.before_compaction)),
-    events.Response: (Step(_take_response), Step(readings.take_total), _WAKE),
+    events.Response: (Step(_take_response), _WAKE),
+    events.Progress: (Step(mod.while_open),),
+    events.Lost: (Step(mod.after_lost_attempt),),
     events.TurnEnd: (_CATCH_UP, Step(mod.after_turn), Step(readings.take_total), _WAKE),
     events.Answered: (Step(parking.choose), _WAKE),
 }

@@ -21,7 +21,7 @@ class Typed(TypedDict):
 
 
 OUTPUT: Note[list[int]] = Note("output:")
-"""By agent, the `max_tokens` and the thinking budget of the last request that the mod could cap."""
+"""By model, the `max_tokens` and the thinking budget of the last request that the mod saw."""
 CHOICE: Note[str] = Note("choice:")
 """By gauge key, what the user chose at that limit."""
 SHARED_CHOICE: Note[tuple[str, list[str], int]] = Note("shared_choice")
@@ -44,14 +44,22 @@ ANSWERED_EARLY: Note[EarlyAnswer] = Note("answered_early:")
 DONT_ASK: Note[bool] = Note("dont_ask")
 """In that permission mode, which only hooks are told, Claude Code shows no question."""
 PROTECTION: Note[Protection] = Note("protection")
-"""What bound the session's latest request."""
+"""The weakest under which the mod has let out a request of the session."""
+UNGATED: Note[tuple[str, int]] = Note("ungated")
+"""The first request that a hook admitted with no mod there: its agent, and that agent's number of
+requests. A mod that comes back in time for this request deletes the note."""
+CAPS: Note[dict[str, int]] = Note("caps")
+"""For the machine: how many capped requests the API has `accepted` and `rejected`, and how many of
+the rejections came since it last accepted one (`lately`)."""
 
 PROTECTIONS = {
     "capped": "every request capped",
     "gated": "every agent's request gated",
-    "hooks": "hooks only",
+    "hooks": "hooks only, which are no bound",
 }
 
 
 def protection(ledger: Ledger, session_id: str) -> Protection:
-    return SessionState(ledger, session_id).get(PROTECTION) or "hooks"
+    """The weakest that any of the session's requests had."""
+    state = SessionState(ledger, session_id)
+    return "hooks" if state.get(UNGATED) else state.get(PROTECTION) or "hooks"

@@ -57,7 +57,6 @@ class NewInput(TypedDict):
     after_requests: int
     checkpoint: str
     tokens: int
-    images: int
     loaded_tools: bool
     opens_turn: bool
 

@@ -128,11 +128,22 @@ impl Ledger {
     /// Drop the estimates for side requests, now that their true total is known.
     pub(super) fn drop_side_estimates(&self, session: i64, until_ms: i64) -> Result<()> {
         let sql = "SELECT id FROM provisional p CROSS JOIN requests r ON r.id = p.request
-            WHERE p.session = ? AND p.aside AND region = ? AND at_ms <= ?";
+            WHERE p.session = ? AND p.aside AND p.key IS NULL AND region = ? AND at_ms <= ?";
         for id in self.all(sql, params![session, ESTIMATE, until_ms], |row| row.get(0))? {
             self.withdraw(id)?;
         }
         Ok(())
+    }
+
+    /// An estimate that is aside and has a key is for what no transcript will ever show, and
+    /// Claude Code's own total leaves out: the thinking of an attempt that broke off, say.
+    pub(super) fn uncounted_estimates(&self, session: i64, until_ms: i64) -> Result<Vec<Request>> {
+        let sql = format!(
+            "SELECT {REQUEST} FROM provisional p CROSS JOIN requests r ON r.id = p.request
+            JOIN sessions s ON s.id = r.session
+            WHERE p.session = ? AND p.aside AND p.key IS NOT NULL AND region = ? AND at_ms <= ?"
+        );
+        self.all(&sql, params![session, ESTIMATE, until_ms], request_from)
     }
 
     /// Those in an agent's conversation, oldest first.
@@ -202,7 +213,7 @@ impl Ledger {
             let named = key.map(|key| self.request_with(key)).transpose()?.flatten();
             let doubt = match named {
                 Some(named) => (named == recorded).then_some(0),
-                None => self.doubt(provisional, recorded)?,
+                None => self.doubt(provisional, key.is_some(), recorded)?,
             };
             pairs.extend(doubt.map(|doubt| (doubt, provisional, recorded)));
         }
@@ -218,7 +229,7 @@ impl Ledger {
     }
 
     /// None if the two cannot be one request.
-    fn doubt(&self, provisional: i64, recorded: i64) -> Result<Option<u8>> {
+    fn doubt(&self, provisional: i64, has_key: bool, recorded: i64) -> Result<Option<u8>> {
         let (Some(own), Some(theirs)) =
             (self.bare_request(provisional)?, self.bare_request(recorded)?)
         else {
@@ -229,7 +240,7 @@ impl Ledger {
             (a.input, a.cache_read, a.cache_write()) == (b.input, b.cache_read, b.cache_write());
         let same_output = a.output == b.output;
         let alike = match (own.is_estimate(), own.aside) {
-            (true, true) => own.charge.tariff.model == theirs.charge.tariff.model,
+            (true, true) => !has_key && own.charge.tariff.model == theirs.charge.tariff.model,
             (true, false) => true,
             // Compaction is reported without its input.
             (false, true) => same_prompt || same_output,

@@ -149,7 +149,9 @@ impl Ledger {
             "SELECT {REQUEST} FROM requests r JOIN sessions s ON s.id = r.session
             WHERE r.session = ? AND r.at_ms > ? AND r.parent = ''"
         );
-        for request in self.all(&sql, [session, until_ms], request_from)? {
+        let mut left_out = self.all(&sql, [session, until_ms], request_from)?;
+        left_out.extend(self.uncounted_estimates(session, until_ms)?);
+        for request in left_out {
             for (charge, sum) in request.sums() {
                 sums.entry(charge.tariff.clone()).or_default().add(&sum, -1);
             }
