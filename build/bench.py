@@ -4,7 +4,7 @@ import sys
 
 import _python_check  # noqa: F401
 import older
-from toolchain import ROOT, development_tools, run
+from toolchain import ROOT, STAGES, development_tools, place_extension, run
 
 _BESIDE_IT = {"cli", "show", "screen"}
 """The groups of rows that need the last release."""
@@ -16,6 +16,7 @@ def main() -> None:
     if not {"-h", "--help"} & given:
         if "--binary" not in given:
             run(sys.executable, ROOT / "build" / "release.py")
+            place_extension(STAGES / "package")
         if "--last-release" not in given and (_BESIDE_IT & given or "--only" not in given):
             arguments.append(f"--last-release={older.last_release_binary()}")
     python = development_tools() / "python"

@@ -94,7 +94,7 @@ def test_a_session_and_a_day_ceiling_that_refuse_together_hold(rig):
     rig.brake("init", "--user", "--session", 10, "--day", 10)
 
     def large(chat):
-        return replace(runaway(chat), usage=Usage(input=4, output=50_000, cache_read=400_000))
+        return replace(runaway(chat), usage=Usage(input=400_000, output=100))
 
     outcome = rig.run(large)
 

@@ -58,7 +58,7 @@ def test_a_key_that_takes_over_from_the_plan_meets_a_ceiling(rig):
     rig.brake("init", "--user", "--plan-5h", "90", "--plan-7d", "90", "--extra-usage", "0")
 
     def dear(chat):
-        return replace(scenarios.runaway(chat), usage=Usage(input=4, output=60_000))
+        return replace(scenarios.runaway(chat), usage=Usage(input=600_000, output=100))
 
     outcome = rig.run(dear, max_requests=60, response_seconds=0)
 
