@@ -50,7 +50,7 @@ def notify(call: Call, kind: str, message: str, details: Mapping[str, object]) -
             "session_id": call.session_id,
             "agent_id": call.event.agent_id or None,
             "project": config.root,
-            "user": _user(),
+            "user": _user(config.env),
             "host": platform.node(),
         }
         _start(config.notify, orjson.dumps(payload) + b"\n", config.root or None, config.env)
@@ -81,9 +81,9 @@ def desktop_command(
     return None
 
 
-def _user() -> str:
+def _user(env: Mapping[str, str]) -> str:
     try:
-        return getpass.getuser()
+        return env.get("LOGNAME") or env.get("USER") or getpass.getuser()
     except (KeyError, ImportError, OSError):
         return "unknown"  # A container may run as a number that has no name.
 

@@ -84,18 +84,18 @@ def test_a_models_own_window_is_held_and_shown(rig):
 
 def test_two_sessions_at_once_and_use_from_elsewhere_are_told_apart(rig):
     rig.brake("init", "--plan-5h", "99")
-    plan = Plan(5, 3, is_whole=True)
+    plan = Plan(5, 2.5, is_whole=True)
     running = [rig.start("five-commands", plan=plan), rig.start(plan=plan, max_requests=10)]
     outcomes = [each.finish() for each in running]
     plan.use(20)
     outcomes.append(rig.run("five-commands", plan=plan))
 
     found = split(Ledger(str(next(rig.machine.root.rglob("ledger.db")))))
-    truth = [3 * len(outcome.requests) for outcome in outcomes]
-    assert truth == [18, 30, 18]
+    truth = [2.5 * len(outcome.requests) for outcome in outcomes]
+    assert truth == [15, 25, 15]
     points = [found.by_session[outcome.session_id] for outcome in outcomes]
     assert [each.plan_5h for each in points] == pytest.approx(truth, abs=2)
-    assert [each.plan_7d for each in points] == pytest.approx([1.8, 3, 1.8], abs=1)
+    assert [each.plan_7d for each in points] == pytest.approx([1.5, 2.5, 1.5], abs=1)
     assert found.elsewhere.plan_5h == pytest.approx(20, abs=2)
 
 

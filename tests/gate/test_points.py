@@ -39,6 +39,14 @@ def test_a_rise_is_shared_by_cost(account):
     assert elsewhere() == 0
 
 
+def test_rounding_does_not_add_up_between_sessions_that_take_turns(account):
+    first, second = account.session(), account.session()
+    for _ in range(12):
+        first.spend(2.5)
+        second.spend(2.5)
+    assert (points(first), points(second), elsewhere()) == pytest.approx((30, 30, 0), abs=1.5)
+
+
 def test_the_first_request_gets_its_points_once_the_rate_is_known(account):
     session = account.session()
     session.spend(5)

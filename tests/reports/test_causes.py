@@ -111,7 +111,14 @@ def test_all_is_the_whole_machine(machine):
 def test_on_a_plan_the_groups_have_points_that_add_up(kind):
     assert "plan_5h_points" not in as_json("cost", "--by", kind)["groups"][0]
     now = int(time.time() * 1000)
-    rise = {"at_ms": now, "window": "plan_5h", "points": 10, "laid": 7, "is_first": False}
+    rise = {
+        "at_ms": now,
+        "window": "plan_5h",
+        "points": 10,
+        "laid": 7,
+        "rounding": [0, 0],
+        "is_first": False,
+    }
     rise["costs"] = {"7c1e90ab-0000": {"": 3, "a1": 1}, "inner": {"": 2}, "far": {"": 8}}
     open_ledger().set_note("", f"rise:{now}", rise)
 

@@ -30,6 +30,8 @@ class Rise(TypedDict):
     """Of the requests since the rise before."""
     laid: float
     """The part of `points` that those requests took."""
+    rounding: list[float]
+    """What it lent to the rise before and borrowed from the next: at most a point each."""
     after_gap: bool
     is_first: bool
     """There was no reading before it, so the rest of its points may be of any age."""
@@ -104,7 +106,7 @@ class Split:
     @property
     def elsewhere(self) -> Points:
         known = (rise for rise in self.rises if not rise["is_first"])
-        return total_of(Points(**{r["window"]: r["points"] - r["laid"]}) for r in known)
+        return total_of(Points(**{rise["window"]: _unlaid(rise)}) for rise in known)
 
     def between(self, since_ms: int, until_ms: int | None) -> "Split":
         return Split(
@@ -127,6 +129,11 @@ class Split:
             )
             for group, costs in groups.items()
         }
+
+
+def _unlaid(rise: Rise) -> float:
+    lent, borrowed = rise["rounding"]
+    return max(0, round(rise["points"] - lent + borrowed - rise["laid"], 9))
 
 
 def split(ledger: Ledger, since_ms: int = 0, until_ms: int | None = None) -> Split:

@@ -98,6 +98,7 @@ def lay(
                 "points": points,
                 "costs": level["waiting"],
                 "laid": 0,
+                "rounding": [0, 0],
                 "after_gap": after_gap,
                 "is_first": is_first,
             }
@@ -184,7 +185,7 @@ def _join(
     machine = SessionState(ledger, MACHINE)
     for name, rise in _recent(ledger, level).items():
         if report.sent_ms < rise["at_ms"] and report.windows[window][0] <= rise["used"]:
-            _set_laid(ledger, name, rise, 0)
+            _set_laid(ledger, name, rise, 0, rise["rounding"])
             _add(rise["costs"], report.session_id, gained)
             machine.set(RISE, rise, name)
             _lay_recent(ledger, level)
@@ -211,9 +212,17 @@ def _lay_recent(ledger: Ledger, level: _Level) -> None:
         level["rate"] = _median(map(_rate, costed))  # Every request has come after a gap.
     if len(ours) > 1:  # The first may be the last sliver of a point.
         level["dearest"] = 1 / min(map(_rate, ours))
-    for name, rise in recent.items():
-        explained = min(rise["points"], level["rate"] * cost_of(rise["costs"]))
-        _set_laid(ledger, name, rise, rise["points"] if rise in ours else explained)
+    rises = list(recent.values())
+    is_ours = [rise in ours for rise in rises] + [False]
+    lent = rises[0]["rounding"][0] if rises else 0
+    for at, (name, rise) in enumerate(recent.items()):
+        points, explained = rise["points"] - lent, level["rate"] * cost_of(rise["costs"])
+        # Sessions that take turns would otherwise meet the server's rounding on the same side.
+        is_rounded = is_ours[at] and is_ours[at + 1] and rise["used"] == int(rise["used"])
+        borrowed = max(-1, min(explained - points, 1)) if is_rounded else 0
+        laid = points + borrowed if is_ours[at] else min(points, explained)
+        _set_laid(ledger, name, rise, max(0, laid), [lent, borrowed])
+        lent = borrowed
 
 
 def _median(values: Iterable[float]) -> float:
@@ -236,10 +245,10 @@ def _is_jump(rise: Rise, unbroken: Sequence[Rise]) -> bool:
     return rise["points"] > _JUMP * max(by_cost, by_size) + _ROUNDING
 
 
-def _set_laid(ledger: Ledger, name: str, rise: Rise, laid: float) -> None:
-    if not (change := laid - rise["laid"]):
+def _set_laid(ledger: Ledger, name: str, rise: Rise, laid: float, rounding: list[float]) -> None:
+    if not (change := laid - rise["laid"]) and rounding == rise["rounding"]:
         return
-    rise["laid"] = laid
+    rise["laid"], rise["rounding"] = laid, rounding
     SessionState(ledger, MACHINE).set(RISE, rise, name)
     parts = shares(rise, change)
     for session_id, agents in rise["costs"].items():
