@@ -1,7 +1,7 @@
 """Replay recorded sessions past many ceilings: how often is one crossed, and how much is unused?
 
-Each session runs against 81 ceilings, 10% to 90% of its cost. The first refusal or wait ends a
-run, and requests in flight are billed.
+Each session runs against 81 ceilings, 10% to 90% of its cost. A run ends at the first refusal
+or wait, or with an answer that its cap cuts. Requests in flight are billed.
 
 Usage: python tests/bench/traces.py TRACES.json
 """
@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 from brake._core import Prices
 from brake.base.money import DOLLAR
 from brake.budget.decide import decide
-from brake.budget.estimate import BYTES_PER_TOKEN, NextRequest
+from brake.budget.estimate import BYTES_PER_TOKEN, FIRST_CONTEXT, NextRequest, context_of
 from brake.budget.facts import Facts
 from brake.budget.gauge import Ceiling, Policy
 from brake.budget.outcome import Go
@@ -55,22 +55,26 @@ def row(**columns):
 
 
 def checkpoints(rows, lookahead, protection, *, overlapping):
-    """Before each request: the facts that a hook has, which leave out attachments, then what is
+    """Each request, the facts that a hook has, which leave out attachments, what is
     billed, what of that is in the transcripts, and the holds."""
     policy, threads, billed, in_flight = Policy(PRICES, lookahead), {}, 0, []
     for one in rows:
+        # The mod measures a first request. Hooks can only assume its size.
+        first = FIRST_CONTEXT if protection == "hooks" else max(FIRST_CONTEXT, context_of(one))
         request = NextRequest(
             [one.model],
             threads.get(one.agent),
             main=not one.agent,
             new_tokens=int(one.new_bytes / BYTES_PER_TOKEN) + one.new_images * IMAGE_TOKENS,
+            first_tokens=first,
             loaded_tools=bool(one.tools_loaded),
             opens_turn=bool(one.after_prompt),
         )
         at_ms, output = round(one.start_s * 1000), PROTECTIONS[protection](output_limit(one.model))
         facts = Facts("request", request, policy, at_ms, has_worked=billed > 0, **output)
         in_flight = [(r, h) for r, h in in_flight if r.end_s > one.start_s and r.agent != one.agent]
-        yield facts, billed, billed - sum(r.cost for r, _ in in_flight), [h for _, h in in_flight]
+        holds = [hold for _, hold in in_flight]
+        yield one, facts, billed, billed - sum(r.cost for r, _ in in_flight), holds
         billed += one.cost
         threads[one.agent] = thread_after(threads.get(one.agent), one)
         if overlapping:
@@ -85,14 +89,18 @@ def runs(
     ceilings = [total * percent // 100 for percent in range(10, 91)]
     ceilings = [ceiling for ceiling in ceilings if ceiling >= least_usd * DOLLAR]
     points = checkpoints(rows, lookahead, protection, overlapping=overlapping)
-    for facts, billed, spent, holds in points:
+    for one, facts, billed, spent, holds in points:
         # What the lowest ceiling admits, so does every higher one.
         while ceilings:
             gauge = Ceiling("session", facts.policy, ceilings[0], spent, str, title="", holds=holds)
             outcome = decide(facts, [gauge])
-            if isinstance(outcome, Go) and not ends(outcome):
+            if not isinstance(outcome, Go) or ends(outcome):
+                yield ceilings.pop(0), billed, outcome
+            elif (cut := one.output - (outcome.max_tokens or one.output)) > 0:
+                saved = cut * PRICES.rates(one.model, 0).output
+                yield ceilings.pop(0), billed + one.cost - saved, None
+            else:
                 break
-            yield ceilings.pop(0), billed, outcome
     yield from ((ceiling, total, None) for ceiling in ceilings)
 
 
@@ -119,10 +127,16 @@ def landings(sessions, least_usd):
 
 if __name__ == "__main__":
     recorded = load(sys.argv[1])
-    print("| Look-ahead | Ceilings from | Runs | Crossed | Median unused |\n|---|---|---|---|---|")
-    for name in ("safe", "tight", "off"):
+    print("| Look-ahead | Protection | Ceilings from | Runs | Crossed | Median unused |")
+    print("|---|---|---|---|---|---|")
+    for name, how in [
+        *(("safe", how) for how in PROTECTIONS),
+        ("tight", "capped"),
+        ("off", "capped"),
+    ]:
         for least in (1, 5):
-            count, crossed, unused = figures(recorded, name, least)
-            print(f"| `{name}` | ${least} | {count:,} | {crossed / count:.1%} | {unused:.1%} |")
+            count, crossed, unused = figures(recorded, name, least, how)
+            shares = f"{crossed / count:.1%} | {unused:.1%}"
+            print(f"| `{name}` | `{how}` | ${least} | {count:,} | {shares} |")
     asked, unused = landings(recorded, 1)
     print(f"\nFrom $1, {asked:.1%} are asked to wrap up in time, with {unused:.1%} unused.")

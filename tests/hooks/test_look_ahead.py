@@ -327,7 +327,7 @@ def test_an_agent_is_never_asked_to_wrap_up_behind_the_users_back(machine):
 
 
 def test_subagents_at_work_together_are_asked_to_wrap_up_together(machine):
-    machine.configure(fanout=2)
+    machine.configure(fanout=2, lookahead="tight")
     main = machine.transcript()
     large, small, later = (main.subagent(name) for name in ("a1", "a2", "a3"))
     machine.hook("SubagentStart", large)
