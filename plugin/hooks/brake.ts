@@ -74,6 +74,7 @@ type Sent = { messages: number; preamble: number };
 
 const PATIENCE_MS = 20_000;
 const LONGEST_TIMER_MS = "2147483647";
+const OUR_COMMAND = /^(brake:)?(brake|thermostat|thermostat-week)$/;
 const PLAN_HEADER = "anthropic-ratelimit-unified-";
 const MODEL_WINDOW = /^anthropic-ratelimit-unified-7d_(\w+)-utilization$/;
 const PROGRESS_MS = 5_000;
@@ -658,6 +659,14 @@ export const register: Register = (on) => {
     const refusal = await afterError($, `compact ${e.agentId ?? ""}`, next.error.message);
     return refusal && !next.called && e.trigger !== "manual" ? { skip: refusal } : next(e);
   });
+
+  // A settings hook can answer a command only by stopping it, which the terminal calls a failure.
+  on("command.run", async ($, e, next) => {
+    if (idle || !attended || !OUR_COMMAND.test(e.command)) return next(e);
+    const fields = { text: `/${e.command} ${e.args}`, prompt_id: `command ${Date.now()}` };
+    const { refusal } = await ask($, await withSession($, "ModCommand", fields), next.signal);
+    return refusal ? { text: refusal, isTextDisplayOnly: true } : next(e);
+  }).catch((_, e, next) => next(e));
 
   on("turn.complete", async ($, e, next) => {
     if (!idle)

@@ -60,3 +60,14 @@ def test_the_likely_cause(machine, claude, request_, options, cause):
 )
 def test_no_alarm(machine, claude, request_):
     assert alarms(machine, claude, request_) == {}
+
+
+def test_a_miss_is_then_expected_and_no_reserve_is_not_advised(machine, claude):
+    main = machine.transcript()
+    for _ in range(4):
+        main.request(cache_write_1h=150_000)
+    machine.configure(session=2.9, lookahead="tight")
+    reason = claude.hook("PostToolBatch", main)["stopReason"]
+    assert "could cost $0.66 as the cache keeps missing" in reason
+    machine.configure(session=2.9)
+    assert "lookahead" not in claude.hook("PostToolBatch", main)["stopReason"]

@@ -39,6 +39,33 @@ def test_three_subagents_and_their_parent_stop_with_one_message(machine, claude)
     assert "stopped" not in claude.hook("Stop", main, TERMINAL).get("systemMessage", "")
 
 
+def test_a_stop_is_told_again_only_after_the_work_has_gone_on(machine, claude):
+    machine.configure(session=2)
+    main = machine.transcript()
+    main.spend(2)
+
+    def is_told():
+        reply = claude.hook("UserPromptSubmit", main, TERMINAL, prompt=NOTIFICATION)
+        return "To go on" in reply["stopReason"]
+
+    assert stops(claude.hook("PreToolUse", main, TERMINAL))
+    main.spend(0.01)  # The response that made the call is written late.
+    assert not is_told()
+    machine.configure(session=20)
+    assert not stops(claude.hook("UserPromptSubmit", main, TERMINAL))
+    machine.configure(session=2)
+    assert is_told()
+
+
+def test_the_mod_answers_a_command_each_time_it_is_typed(machine, claude):
+    machine.configure(session=2)
+    mod = claude.load_mod(main := machine.transcript())
+    for total in (3, 4):
+        answer = mod.ask("ModCommand", main, text="/brake:brake raise 1", prompt_id=str(total))
+        assert f"to ${total}.00" in answer["refusal"]
+    mod.close()
+
+
 def test_a_subagents_stop_is_told_if_the_main_agent_ends_without_one(machine, claude):
     machine.configure(session=2)
     main = machine.transcript()

@@ -69,6 +69,8 @@ class NextRequest:
     loaded_tools: bool = False
     compacted: bool = False
     opens_turn: bool = False
+    keeps_missing: bool = False
+    """Its last requests have all missed the cache."""
     fast: bool | None = None
     """None for the speed of the thread's latest request."""
     server_tools: Sequence[ServerTool] = ()
@@ -99,6 +101,7 @@ class Estimate:
             thread is None
             or request.compacted
             or request.loaded_tools
+            or request.keeps_missing
             or (rates.model, fast) != (thread.latest.model, was_fast)
             or has_expired(thread.cache_ttl_ms, now_ms - thread.latest.at_ms)
         )

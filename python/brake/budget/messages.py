@@ -95,7 +95,9 @@ def typed(amount: int) -> str:
 
 def _worst_case(cause: Projection) -> str:
     reason = "if the cache misses"
-    if cause.cost.cold:
+    if cause.facts.request.keeps_missing:
+        reason = "as the cache keeps missing"
+    elif cause.cost.cold:
         reason = "now that the cache is cold"
     elif cause.lookahead == "tight":
         reason = "if the answer is long"

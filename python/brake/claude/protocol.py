@@ -13,6 +13,7 @@ from brake.events.event import (
     AgentStart,
     Answered,
     Body,
+    Command,
     Compaction,
     Event,
     Lost,
@@ -206,6 +207,8 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
             return Compaction(**own)
         case "ModProgress":
             return Progress(**own, ahead=fields.flag("ahead"))
+        case "ModCommand":
+            return Command(**own, command=command_words(fields.text("text")))
         case "ModResponse":
             return _response(fields, own)
         case "ModChoice":

@@ -255,6 +255,13 @@ class Response(ModEvent):
     is_past_plan: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Command(ModEvent):
+    """One of brake's slash commands, which the mod can answer without stopping a prompt."""
+
+    command: Sequence[str]
+
+
 class TurnEnd(ModEvent):
     """Also of a turn that the user has interrupted."""
 

@@ -44,8 +44,8 @@ from brake.state.spend import estimated_models, live_agents
 
 _UNSAID_STOP: Note[str] = Note("unsaid_stop")
 """A subagent's stop at a limit that the main agent is about to meet too."""
-_SHOWN_STOP: Note[list[str]] = Note("shown_stop")
-"""The gauge key and the main agent's number of requests at the last stop in the terminal."""
+_SHOWN_STOP: Note[str] = Note("shown_stop")
+"""The gauge key of the stop that the terminal has shown, until the main agent goes on."""
 _PERIOD_WARNED: Note[list[str]] = Note("period_warned:")
 """The machine's, by period and audience: the day and the ceiling of its latest warnings."""
 # Two configs can each set a ceiling on one period, and a raise makes another.
@@ -61,7 +61,10 @@ def announce(call: Call, facts: Facts, outcome: Outcome) -> None:
         _explain_refusal(call, facts, outcome, what)
     elif isinstance(outcome, Go):
         _warn(call, outcome)
-        if facts.action == Action.REQUEST:
+        main_goes_on = facts.action == Action.REQUEST and not call.event.agent_id
+        if main_goes_on and call.state.get(_SHOWN_STOP):
+            call.state.set(_SHOWN_STOP, None)
+        if facts.request.keeps_missing:
             with call.guard(advisory=True):
                 sound_alarm(call, facts)
 
@@ -132,7 +135,7 @@ def _explain_refusal(call: Call, facts: Facts, refusal: Refusal, what: str) -> N
     if not event.interactive:
         call.reply.refusal += f"\nReceipt: {printable(receipt)}"
     if stops and not event.agent_id:
-        _say_only_this(call, facts, causes[0])
+        _say_only_this(call, causes[0])
     elif is_news:
         text = " ".join(filter(None, [f"brake {what}. {why}", *ways]))
         if event.interactive and stops and not causes[0].gauge.subagents_only:
@@ -166,15 +169,14 @@ def tell_of_unsaid_stop(call: Call, event: AgentEnd) -> None:
         call.state.set(HAS_SPOKEN, True)
 
 
-def _say_only_this(call: Call, facts: Facts, cause: Projection) -> None:
+def _say_only_this(call: Call, cause: Projection) -> None:
     """The main agent's stop stands for its subagents' stops, and for warnings not yet shown."""
     event, state = call.event, call.state
     if not event.interactive:
         return
-    this = [cause.gauge.key, str(facts.requests_made)]
     with call.ledger.transaction():
-        is_shown = state.get(_SHOWN_STOP) == this
-        state.set(_SHOWN_STOP, this)
+        is_shown = state.get(_SHOWN_STOP) == cause.gauge.key
+        state.set(_SHOWN_STOP, cause.gauge.key)
         state.set(_UNSAID_STOP, None)
         for name, text in state.all(UNSHOWN).items():
             if text.startswith(messages.NEARING):

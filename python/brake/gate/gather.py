@@ -26,6 +26,7 @@ from brake.events.event import (
     ToolResults,
 )
 from brake.gate.attempts import settle_orphans
+from brake.gate.cache_misses import misses_running
 from brake.limits.gauges import Limits
 from brake.limits.limit import Checkpoint, Subject
 from brake.state.mod import CHOICE, DONT_ASK, OUTPUT
@@ -229,6 +230,7 @@ class Gatherer:
             loaded_tools=new["loaded_tools"],
             compacted=bool(thread and compacted_after == thread.requests),
             opens_turn=new["opens_turn"],
+            keeps_missing=self.action == Action.REQUEST and bool(misses_running(self.call, thread)),
             fast=seen.fast,
             server_tools=tools,
         )

@@ -14,7 +14,7 @@ from brake.budget.projection import Projection
 from brake.claude.session_signs import queued_commands
 from brake.config.kinds import usd
 from brake.context import Call
-from brake.events.event import Event, Prompt
+from brake.events.event import Command, Event, Prompt
 from brake.gate.announce import ways_on
 from brake.gate.check import preview
 from brake.hooks import thermostat
@@ -44,7 +44,7 @@ def is_ours(event: Event) -> bool:
     return isinstance(event, Prompt) and bool(event.command) and event.command[0] in _OURS
 
 
-def answer(call: Call, event: Prompt) -> None:
+def answer(call: Call, event: Prompt | Command) -> None:
     name, *words = event.command or [""]
     try:
         if name in _FREE:

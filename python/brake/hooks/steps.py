@@ -14,7 +14,7 @@ from brake.context import Call, Mod
 from brake.events import event as events
 from brake.events.event import AgentEnd, Event, ModEvent, Prompt, Request, ToolCall, ToolResults
 from brake.events.reply import Reply
-from brake.gate.announce import announce, record_stop
+from brake.gate.announce import announce, record_stop, tell_of_unsaid_stop
 from brake.gate.check import pass_gate
 from brake.hooks import commands, mod, parking, readings, sessions, tamper, thermostat, tidy, unseen
 from brake.limits.run import join, runs_of
@@ -190,6 +190,7 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
         Step(unseen.account_for),
         Step(_gate_stop_loop),
         _TEAM,
+        Step(tell_of_unsaid_stop, advisory=True),
         Step(thermostat.after_turn, advisory=True),
     ),
     events.SessionEnd: (
@@ -200,6 +201,7 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
         _BACKUP,
         Step(thermostat.after_session, advisory=True),
     ),
+    events.Command: (_CATCH_UP, Step(commands.answer)),
     events.ModStart: (Step(mod.started),),
     Request: (_CATCH_UP, Step(readings.take_total), Step(mod.before_request)),
     events.Send: (Step(mod.before_send),),

@@ -12,7 +12,6 @@ from brake.budget.outcome import Go
 from brake.claude.transcripts import compacted_since_last_call, lacks_answer
 from brake.context import Call
 from brake.events.event import AgentEnd, Prompt, SessionEnd
-from brake.gate.announce import tell_of_unsaid_stop
 from brake.gate.check import preview
 from brake.state.controls import ceiling
 from brake.state.session import HAS_SPOKEN
@@ -105,7 +104,6 @@ def _warn(call: Call, settings: ThermostatSettings, thread: Thread) -> None:
 
 def after_turn(call: Call, event: AgentEnd) -> None:
     """Count it, and alert if a setpoint trips or waste shows."""
-    tell_of_unsaid_stop(call, event)
     settings = ThermostatSettings(call.config)
     if settings.disable or event.was_sent_back or not event.is_main_answer:
         return
