@@ -137,8 +137,9 @@ def test_no_screen_records_anything(machine, claude):
 
     def records():
         with closing(sqlite3.connect(ledger_path())) as ledger:
+            # The reader's cache of a folder's listing moves with every read, as its offsets do.
             notes = ledger.execute(
-                "SELECT * FROM notes WHERE session <> '' OR key LIKE 'p%'"
+                "SELECT * FROM notes WHERE (session <> '' OR key LIKE 'p%') AND key <> 'neighbours'"
             ).fetchall()
             return notes, ledger.execute("SELECT * FROM holds").fetchall()
 
