@@ -64,6 +64,8 @@ class Call(Context):
     is_on_copy: bool = False
     """The ledger cannot be written, and `ledger` is a copy in memory."""
     reply: Reply = field(default_factory=Reply)
+    held_for: str | None = None
+    """The holder for whom this event has set money aside."""
     settled: bool = False
     """Set by a step that lets the event through with no later step."""
 

@@ -60,7 +60,8 @@ def announce(call: Call, facts: Facts, outcome: Outcome) -> None:
         (call.reply.stop if outcome.stops else call.reply.deny)(f"brake {what} at a limit.")
         _explain_refusal(call, facts, outcome, what)
     elif isinstance(outcome, Go):
-        _warn(call, outcome)
+        with call.guard(advisory=True):  # The request fits, whatever becomes of a warning.
+            _warn(call, outcome)
         main_goes_on = facts.action == Action.REQUEST and not call.event.agent_id
         if main_goes_on and call.state.get(_SHOWN_STOP):
             call.state.set(_SHOWN_STOP, None)

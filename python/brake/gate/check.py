@@ -77,6 +77,14 @@ def hold_unasked(call: Call) -> None:
     _apply(gatherer, facts := gatherer.facts(), decide(facts, ()))
 
 
+def take_back(call: Call, holder: str) -> None:
+    """What was set aside for a request that a later step or an error has refused after all."""
+    with call.ledger.transaction():
+        call.ledger.release_holds(call.session_id, holder)
+        if isinstance(call.event, ModEvent):
+            close_attempt(call, holder)
+
+
 def preview(call: Call) -> Outcome:
     """What one more request would meet now. Nothing is held."""
     gatherer = Gatherer(call, Action.REQUEST)

@@ -35,6 +35,7 @@ def take_hold(call: Call, holder: str, facts: Facts, go: Go) -> None:
         expires_ms=facts.now_ms + (_SIDE_HOLD_MS if facts.action == Action.SIDE else lasts_ms),
         pid=call.event.process,
     )
+    call.held_for = holder
     for hold, expires_ms in go.lapsing:
         _retake(call.ledger, hold, hold.agent_id, expires_ms)
 

@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 import orjson
 
@@ -27,6 +27,7 @@ from brake.config.prices import load_prices
 from brake.context import Call, Mod
 from brake.events.event import GATES, Event, ModEvent, ModStart, SessionEnd, ToolCall, ToolEnd
 from brake.events.reply import Reply
+from brake.gate.check import take_back
 from brake.hooks import steps, unpriced
 from brake.hooks.ledgers import Ledgers
 from brake.hooks.mod import is_off
@@ -265,6 +266,9 @@ class Host:
             reply = calls[-1].reply if calls else Reply()
             reply.fail(error)
         self._troubles.report(event, reply, mod, strict=strict)
+        if reply.refusal and calls and (holder := calls[-1].held_for) is not None:
+            with suppress(Exception), self._ledgers.borrow() as ledger:  # Else it lapses.
+                take_back(replace(calls[-1], ledger=ledger), holder)
         steps.conclude(event, reply, calls[-1] if calls else None, mod)
         return reply, strict
 

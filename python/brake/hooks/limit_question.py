@@ -206,7 +206,9 @@ def _compacting(call: Call, causes: Sequence[Projection]) -> Iterator[Option]:
     most = max(short.values())
     what = f"Add {dollars(most)}, compact and go on" if most else "Compact and go on"
     label = f"{what} (~{dollars(price)}, saves {dollars(saving)} a request)"
-    yield option(Choice.COMPACT, label, short)
+    cost = causes[0].cost
+    worst = cost.input_under("safe") + (facts.output_limit or facts.fixed_output) * cost.output_rate
+    yield option(Choice.COMPACT, label, short, f"At worst {dollars(worst)}, even past the limit")
 
 
 def _can_wrap_up(cause: Projection) -> bool:

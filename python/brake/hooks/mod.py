@@ -1,6 +1,7 @@
 """The answers to the mod, which asks before each request and reports after it."""
 
 from collections import Counter
+from dataclasses import replace
 
 from brake.base.money import dollars
 from brake.budget.estimate import LONG_OUTPUT, UNSEEN_INPUT
@@ -113,6 +114,9 @@ def before_side_request(call: Call, event: SideRequest) -> None:
 def before_compaction(call: Call, event: Compaction) -> None:
     """It is never capped, as a summary that is cut is useless."""
     _hear(call, event)
+    thread = call.ledger.thread(call.session_id, event.agent_id, call.prices)
+    if thread and not event.model:  # The agent's own, which need not be the session's first.
+        call.event = replace(event, model=thread.latest.model)
     if event.confirmed:
         hold_unasked(call)
         return

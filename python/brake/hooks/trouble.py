@@ -17,6 +17,7 @@ from brake.config.load import load_config
 from brake.context import Mod
 from brake.events.event import (
     GATES,
+    Compaction,
     Event,
     ModEvent,
     Prompt,
@@ -39,6 +40,7 @@ class Troubles:
     def report(self, event: Event, reply: Reply, mod: Mod | None, *, strict: bool) -> None:
         failures = {_describe(failure.cause): failure for failure in reply.failures}
         is_gate = isinstance(event, (*GATES, Request, Send, SideRequest))
+        is_gate |= isinstance(event, Compaction) and not event.manual
         if isinstance(event, Prompt) and event.command[:1] in _ALWAYS_THROUGH:
             is_gate = False
         # An error must not be the thing that lets a waiting request go.
