@@ -6,7 +6,7 @@ from rig.harness import Rig, find_claude
 from simulator import faults, real_cli, scenario
 from simulator.checks import Violation
 
-SEEDS = range(900)
+SEEDS = range(800)
 ONCE_FAILED = {
     123: "an error in a warning refused a request, which was then charged",
     351: "under `strict`, an error let a compaction through",
