@@ -46,7 +46,7 @@ def test_the_manuals_slack_alert_names_the_user_the_host_and_the_scope(machine, 
     machine.env["LOGNAME"] = "ana"
     with CyclesDouble(validate=False) as slack:
         slack.before = lambda request: Canned(200)
-        script = recipe("reference/team-server.md", "sh", "slack")
+        script = recipe("reference/teams.md", "sh", "slack")
         script = script.replace("https://hooks.slack.com", slack.url)
         script = script.replace("brake", shlex.join(map(str, FROM_SOURCE)), 1)
         done = machine.run(command=["sh", "-ec", script])
