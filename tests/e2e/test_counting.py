@@ -17,7 +17,7 @@ def test_a_gateway_that_reports_no_tokens_is_stopped_by_estimates(rig):
     (receipt,) = rig.receipts()
     assert not outcome.hit_cap
     assert outcome.billed <= Decimal("0.6")
-    assert sum("cannot be counted" in text for text in outcome.said("systemMessage")) == 1
+    assert outcome.stdout.count("estimated by their sizes") == 1
     assert receipt["estimated_cost_usd"] == receipt["total_cost_usd"] > 0
     assert "could not be seen" in rig.brake("doctor", check=False).stdout
 

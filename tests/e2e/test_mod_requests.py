@@ -105,17 +105,19 @@ def test_an_error_reaches_claude_code_and_its_retry_is_capped_again(rig):
     assert (outcome.exit_code, "the mock refuses" in outcome.final_text) == (1, True)
 
 
-def test_a_thinking_budget_is_left_alone(rig):
+def test_a_thinking_budget_follows_the_lowered_output_limit(rig):
     rig.brake("init", "--session", 0.25)
     haiku = ["sh", "-c", 'exec "$@" --model claude-haiku-4-5', "sh"]
     [request] = rig.run("answer", wrap=haiku).requests
-    assert request.chat.body["max_tokens"] > request.chat.body["thinking"]["budget_tokens"] > 30_000
+    body = request.chat.body
+    assert (body["max_tokens"], body["thinking"]["budget_tokens"]) == (16_000, 15_999)
     assert rig.receipts()[0]["protection"] == "gated"
 
 
 def test_compaction_is_counted_and_never_capped(rig):
     rig.brake("init", "--session", 0.7)
-    outcome = rig.run("runaway", lifelike=True, env={"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "3"})
+    env = {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "3", "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "20000"}
+    outcome = rig.run("runaway", lifelike=True, env=env)
     limits = {r.chat.body["max_tokens"] for r in outcome.requests if r.agent == "compaction"}
     assert len(limits) == 1
     assert limits.pop() % 1000 == 0

@@ -203,7 +203,14 @@ def test_behind_a_gateway_that_reports_no_tokens_the_sizes_count(machine, mod):
     mod.ask("ModSend", main, **SEND, input_tokens=200_000)
     stream = {"ms": 9000, "thinking_ms": 5000, "tokens": 30_000}
     assert "no tokens" in mod.ask("ModResponse", main, model=MODEL, stream=stream)["say"][0]
-    assert shown(main)["spent_usd"] == pytest.approx(0.8 + 0.31)
+    assert shown(main)["spent_usd"] == pytest.approx(0.804 + 0.31)
+
+
+def test_strict_still_stops_behind_such_a_gateway(machine, claude, mod):
+    machine.configure(session=5, strict=True)
+    mod.ask("ModRequest", main := machine.transcript(), model=MODEL)
+    mod.ask("ModResponse", main, model=MODEL, stream={"ms": 9000, "tokens": 300})
+    assert stops(claude.hook("PostToolBatch", main, tool_calls=[{"tool_use_id": "toolu_1"}]))
 
 
 @pytest.mark.parametrize("attended", [False, True])

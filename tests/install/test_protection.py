@@ -6,6 +6,8 @@ import pytest
 
 from brake.hooks.guard.settings import enforcement_of
 from brake.install.mod.entries import PLUGIN
+from support.claude_code import ClaudeCode
+from support.transcripts import MODEL
 
 
 @pytest.fixture
@@ -25,17 +27,30 @@ def test_doctor_names_what_lowers_the_protection(brake, machine, settings, monke
     monkeypatch.setenv("CLAUDE_CODE_USE_BEDROCK", "1")
     assert found(brake).startswith("ok: Every agent's request gated: Bedrock")
     machine.pretend_claude("2.1.333")
-    assert found(brake).startswith("warn: Hooks only: Claude Code 2.1.333")
+    assert found(brake).startswith("warn: Hooks only, which are no bound: Claude Code 2.1.333")
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"enabledPlugins": {}}))
-    assert found(brake).startswith("warn: Hooks only: no settings file")
+    assert found(brake).startswith("warn: Hooks only, which are no bound: no settings file")
     assert "ask and wait act as wrap_up" in found(brake)
+
+
+def test_doctor_gives_what_sessions_have_shown(brake, machine, settings):
+    claude = ClaudeCode(machine)
+    mod = claude.load_mod(main := machine.transcript())
+    usage = {"output_tokens": 100_000}
+    mod.ask("ModResponse", main, model=MODEL, usage=usage, cap_was="accepted", total_usd=1.25)
+    mod.close()
+    claude.close()
+    assert found(brake).endswith(
+        "accepted 1 capped request and rejected 0. In the last 1 session, "
+        "brake's own count came to $1.00 and Claude Code's to $1.25."
+    )
 
 
 def test_doctor_sees_a_session_in_which_the_mod_did_not_run(brake, machine, settings):
     transcript = machine.transcript()
     transcript.spend(1)
     machine.hook("PreToolUse", transcript)
-    assert found(brake).startswith("warn: Hooks only: the mod did not run")
+    assert found(brake).startswith("warn: Hooks only, which are no bound: the mod did not run")
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from brake.budget.attempts import (
     usual_input,
     worst_input,
 )
-from brake.budget.estimate import Estimate
+from brake.budget.estimate import UNSEEN_INPUT, Estimate
 from brake.budget.facts import Facts
 from brake.budget.outcome import Go
 from brake.context import Call
@@ -38,6 +38,8 @@ _PACE: Note[Pace] = Note("pace:")
 _PROGRESS_MS = 5 * SECOND
 # What Claude Code's total reckons for the text of a broken attempt.
 _CHARACTERS_PER_TOKEN = 3
+# A gateway that drops the counts may drop the thinking too, and no size shows a cache miss.
+_LEAST_UNSEEN_OUTPUT = 2_000
 
 
 def open_attempt(call: Call, holder: str, facts: Facts, go: Go) -> None:
@@ -108,8 +110,10 @@ def charge_broken(call: Call, attempt: Attempt, stream: Stream, *, has_input: bo
 def charge_by_size(call: Call, attempt: Attempt, event: Response, stream: Stream) -> None:
     """For a whole answer from a gateway that reports no tokens."""
     output = stream.tokens + _output_in(call, attempt, stream.thinking_ms)
-    output = min(output, attempt["max_tokens"])
-    _charge(call, call.session_id, attempt, usual_input(attempt), output, sent_ms=event.sent_ms)
+    output = min(max(output, _LEAST_UNSEEN_OUTPUT), attempt["max_tokens"])
+    read, written = usual_input(attempt)
+    sent = Input(read, written + UNSEEN_INPUT)
+    _charge(call, call.session_id, attempt, sent, output, sent_ms=event.sent_ms)
 
 
 def settle_orphans(call: Call) -> None:

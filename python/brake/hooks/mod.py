@@ -192,7 +192,7 @@ def after_request(call: Call, event: Response) -> None:
             attempts.charge_broken(call, attempt, stream, has_input=is_counted)
         elif attempt and stream and not is_counted:
             attempts.charge_by_size(call, attempt, event, stream)
-            is_counted = True
+            is_counted = not call.config.strict  # There the next hook stops for want of a count.
             if call.state.once(BLIND):
                 call.reply.tell_user(
                     "brake: the responses report no tokens, so spend is estimated by their sizes."
