@@ -55,7 +55,8 @@ class Engine {
         set: async (name, value) => Object.assign(this.env, { [name]: value }) && {},
       },
       settings: {
-        read: async () => (this.guard ? {} : this.fire("settings.read", {}, async () => ({}))),
+        read: async ({ source } = {}) =>
+          this.guard || !source ? {} : this.fire(`settings.read ${source}`, {}, async () => ({})),
       },
       ui: {
         log: (text) => this.logged.push(text),
