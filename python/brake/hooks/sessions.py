@@ -23,7 +23,6 @@ from brake.events.event import (
 from brake.gate.attempts import settle_unreported
 from brake.gate.check import hold_unasked
 from brake.gate.holds import hand_over_spawn, lapse_after_answer
-from brake.hooks.questions import begin_turn
 from brake.hooks.readings import count_payments, notice_key
 from brake.limits.gauges import view_gauges
 from brake.limits.rules import launch_of
@@ -182,8 +181,6 @@ def tasks_ended(call: Call, event: Prompt) -> None:
     """A background agent that was killed has no end of its own, only this."""
     for agent_id in event.ended_tasks:
         _end_agent(call, agent_id)
-    if not event.is_notification:
-        begin_turn(call)
 
 
 def tell_of_stopped_subagents(call: Call, event: Event) -> None:

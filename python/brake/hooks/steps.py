@@ -17,8 +17,9 @@ from brake.events.reply import Reply
 from brake.gate.announce import announce, record_stop, tell_of_unsaid_stop
 from brake.gate.check import pass_gate
 from brake.hooks import commands, mod, parking, readings, sessions, tamper, thermostat, tidy, unseen
+from brake.hooks.questions import begin_turn
 from brake.limits.run import join, runs_of
-from brake.state.mod import CHOICE, DONT_ASK
+from brake.state.mod import DONT_ASK
 from brake.state.session import UNSHOWN
 from brake.team import step as team
 
@@ -96,10 +97,7 @@ def _gate(call: Call, action: Action) -> None:
 def _gate_request(call: Call, event: Prompt | ToolResults) -> None:
     state = call.state
     if isinstance(event, Prompt) and not event.is_notification:
-        # To stop or to wrap up was about the work at hand, and a new prompt is asked about anew.
-        for key, choice in state.all(CHOICE).items():
-            if choice != "rest":
-                state.set(CHOICE, None, key)
+        begin_turn(call)
     if not event.agent_id and bool(state.get(DONT_ASK)) != event.hides_questions:
         state.set(DONT_ASK, event.hides_questions or None)
     _gate(call, Action.REQUEST)

@@ -674,7 +674,11 @@ export const register: Register = (on) => {
     const result = await next(e);
     if (resume && !e.agentId) await compactAndResume($, resume);
     return result;
-  }).catch((_, e, next) => next(e));
+  }).catch((_, e, next) => {
+    // Left set, it would compact after some later turn, unasked.
+    if (!e.agentId) resume = undefined;
+    return next(e);
+  });
 
   registerQuestion(on);
 };
