@@ -19,12 +19,15 @@ const SETTLE_MS = 700;
 /** The frame's border and padding, and the empty row above the options. */
 const FRAME = { rows: 3, columns: 4 };
 const GAP = 3;
+const LONGEST_BESIDE_A_NOTE = 26;
 const ROOMY_ROWS = 50;
 
 const parked = new Map<object, Parked>();
 let settledAt = 0;
 let typing: { option: Option; asker: Parked } | undefined;
 
+/** Its note goes below it. */
+const isLong = (option: Option) => option.label.length > LONGEST_BESIDE_A_NOTE;
 const asker = () => [...parked.values()].find((each) => each.question);
 const status = () => [...parked.values()].find((each) => each.status)?.status;
 
@@ -90,7 +93,7 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
       [NAME + title, ...rest].map((line) => Math.ceil(line.length / width));
     const framed = heights(e.props.bodyColumns - FRAME.columns).reduce((a, b) => a + b, FRAME.rows);
     // Only the keys of options that are in view work, so a low terminal gets them side by side.
-    if (framed + options.length > e.props.maxRows) {
+    if (framed + options.length + options.filter(isLong).length > e.props.maxRows) {
       const keys = Box({ flexWrap: "wrap", columnGap: GAP, children: options.map(button) });
       const width = e.props.bodyColumns;
       let left = e.props.maxRows - rowsOf(options, width);
@@ -100,10 +103,18 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
       });
       return Box({ flexDirection: "column", children: [...kept, keys] });
     }
-    const minWidth = Math.max(...options.map((each) => (each.note ? each.label.length + 5 : 0)));
+    const minWidth = Math.max(
+      0,
+      ...options.map((each) => (isLong(each) ? 0 : each.label.length + 5)),
+    );
     const rows = options.map((option) => {
       const note = Text({ dimColor: true, wrap: "truncate", children: option.note });
-      return Box({ children: [Box({ minWidth, flexShrink: 0, children: button(option) }), note] });
+      if (!isLong(option))
+        return Box({
+          children: [Box({ minWidth, flexShrink: 0, children: button(option) }), note],
+        });
+      const below = Box({ paddingLeft: GAP, children: option.note ? note : [] });
+      return Box({ flexDirection: "column", children: [button(option), below] });
     });
     const frame = { borderStyle: "round", borderColor: "warning", paddingX: 1 } as const;
     const list = Box({ flexDirection: "column", marginTop: 1, children: rows });

@@ -16,16 +16,16 @@ pytestmark = pytest.mark.parametrize("guard", [False, True], ids=["plain", "guar
 
 
 class Script:
-    """A request reads 200,000 tokens for $0.04, and a miss would cost $0.80."""
+    """A request reads 400,000 tokens for $0.08, and a miss would cost $1.60."""
 
     def __init__(self):
-        self.outputs, self.context = [], 200_000
+        self.outputs, self.context = [], 400_000
 
     def __call__(self, chat):
         """Each of `outputs` is one response with a tool call. The answer follows."""
         if chat.agent == "compaction":
             self.context = 20_000
-            return scenarios.Reply("<summary>Checks.</summary>", usage=Usage(0, 1000, 200_000))
+            return scenarios.Reply("<summary>Checks.</summary>", usage=Usage(0, 1000, 400_000))
         if chat.agent == "side":
             return scenarios.done(chat)
         reply = scenarios.cooperative(scenarios.runaway if self.outputs else scenarios.done)(chat)
@@ -62,7 +62,8 @@ def test_every_answer_at_a_limit(rig, guard):
     assert rig.json("show")["budgets"]["day"]["raised_usd"] == 0
 
     model.outputs = [100] * 30
-    ask("0.36", "Use the rest.")
+    # Under the guard no output can be capped, so each request reserves all of its own.
+    ask("1.85" if guard else "0.62", "Use the rest.")
     terminal.answer("4", "kept for a last answer")
     terminal.answer("5", "partial results")
     terminal.wait_idle()

@@ -199,7 +199,8 @@ def _compacting(call: Call, causes: Sequence[Projection]) -> Iterator[Option]:
         if cause.cost.safe - after.safe < price - cause.cost.usual or saving < CENT:
             return
         # The first request fills the cache anew, and the second must find room too.
-        missing = cause.spent + price + after.tight + after.safe - gauge.ceiling
+        second = max(after.safe, after.input_under("safe") + cause.output)
+        missing = cause.spent + price + after.tight + second - gauge.ceiling
         short[gauge.key] = max(0, -(-missing // _SHORTFALL_STEP) * _SHORTFALL_STEP)
         if _allowed(call, gauge, short[gauge.key]) < short[gauge.key]:
             return
