@@ -17,7 +17,7 @@ PRICES = Prices()
 def thread(context=100_000, output=0, idle_s=1, ttl_s=3600, has_missed=False):
     latest = SimpleNamespace(model=MODEL, fast=False, region="", at_ms=NOW - idle_s * 1000)
     vars(latest).update(input=0, output=output, cache_read=context)
-    vars(latest).update(cache_write_5m=0, cache_write_1h=0)
+    vars(latest).update(model_id=MODEL, cache_write_5m=0, cache_write_1h=0)
     return SimpleNamespace(
         latest=latest, cache_ttl_ms=ttl_s * 1000, hour_cache=ttl_s == 3600, has_missed=has_missed
     )

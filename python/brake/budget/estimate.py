@@ -88,7 +88,7 @@ class Estimate:
         fast = was_fast if request.fast is None else request.fast
         each = [
             prices.rates(model, now_ms, fast=fast, region=region, prompt=context + added)
-            for model in request.models or [latest.model if latest else DEFAULT_MODEL]
+            for model in request.models or [latest.model_id if latest else DEFAULT_MODEL]
         ]
         rates = max(each, key=lambda rates: rates.output)
         hour_cache = thread.hour_cache if thread else request.main

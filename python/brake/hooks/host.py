@@ -28,7 +28,7 @@ from brake.context import Call, Mod
 from brake.events.event import GATES, Event, ModEvent, ModStart, SessionEnd, ToolCall, ToolEnd
 from brake.events.reply import Reply
 from brake.gate.check import take_back
-from brake.hooks import steps, unpriced
+from brake.hooks import steps
 from brake.hooks.ledgers import Ledgers
 from brake.hooks.mod import is_off
 from brake.hooks.status_line import draw_status_line
@@ -240,8 +240,6 @@ class Host:
             # What is left after a lock that never comes must do for counting without the ledger.
             ledger.give_up_after(max(call.left_ms() - SECOND, 500))
             steps.run(call)
-            with call.guard(advisory=True):
-                unpriced.tell(call, call.event)
             return call
 
         try:

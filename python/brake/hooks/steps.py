@@ -16,7 +16,18 @@ from brake.events.event import AgentEnd, Event, ModEvent, Prompt, Request, ToolC
 from brake.events.reply import Reply
 from brake.gate.announce import announce, record_stop, tell_of_unsaid_stop
 from brake.gate.check import pass_gate
-from brake.hooks import commands, mod, parking, readings, sessions, tamper, thermostat, tidy, unseen
+from brake.hooks import (
+    commands,
+    mod,
+    parking,
+    readings,
+    sessions,
+    tamper,
+    thermostat,
+    tidy,
+    unpriced,
+    unseen,
+)
 from brake.hooks.questions import begin_turn
 from brake.limits.run import join, runs_of
 from brake.state.mod import DONT_ASK
@@ -39,8 +50,9 @@ def run(call: Call) -> None:
         if step.always or not (call.reply.refusal or call.settled):
             with call.guard(advisory=step.advisory):
                 step.run(call, call.event)
-    with call.guard(advisory=True):
-        _relay_messages(call, call.event)
+    for last_step in (unpriced.tell, _relay_messages):
+        with call.guard(advisory=True):
+            last_step(call, call.event)
 
 
 def conclude(event: Event, reply: Reply, call: Call | None, its_mod: Mod | None) -> None:

@@ -34,7 +34,8 @@ def record_total(
         state.once(_MISPRICED)
     with ledger.transaction():
         ledger.report_total(session_id, own, inherited)
-        believed = 0 if state.get(_MISPRICED) else max(own, reported)
+        session = ledger.session(session_id)
+        believed = session.reported if session and not state.get(_MISPRICED) else 0
         at_list = _at_list_prices(ledger, theirs, session_id, believed, model, now_ms)
         ledger.claim_reported(session_id, at_list, now_ms)
 
