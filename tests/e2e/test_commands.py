@@ -67,7 +67,11 @@ def test_after_a_stop_the_user_looks_compacts_raises_and_goes_on(rig):
     assert "$0.01" in terminal.answer_to("/brake")
     assert len(terminal.requests) == 3
 
-    terminal.enter("/compact")
+    terminal.submit("/compact")
+    terminal.wait_for("Compact anyway?")
+    assert len(terminal.requests) == 3
+    terminal.press("2")
+    terminal.wait_until(lambda: len(terminal.requests) == 4, "the compaction")
     terminal.enter("/brake raise 2")
     assert "$2.01" in terminal.answer_to("/brake raise 2")
     assert [request.agent for request in terminal.requests[3:]] == ["compaction"]

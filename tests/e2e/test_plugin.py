@@ -47,7 +47,7 @@ def test_alone_it_stops_a_runaway_and_answers_commands(plugged):
     for line in ("Run the checks.", "/brake raise 0.004", "/brake:brake raise 0.004", "Go on."):
         terminal.enter(line)
     assert len(terminal.finish().requests) == 5
-    assert plugged.receipts()[-1]["protection"] == "capped"
+    assert plugged.receipts()[-1]["protection"] == "gated"  # Without look-ahead nothing is capped.
 
 
 def test_beside_init_nothing_is_counted_said_or_charged_twice(plugged):

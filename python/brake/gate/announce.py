@@ -63,7 +63,7 @@ def announce(call: Call, facts: Facts, outcome: Outcome) -> None:
         with call.guard(advisory=True):  # The request fits, whatever becomes of a warning.
             _warn(call, outcome)
         main_goes_on = facts.action == Action.REQUEST and not call.event.agent_id
-        if main_goes_on and call.state.get(_SHOWN_STOP):
+        if main_goes_on and call.state.get(_SHOWN_STOP) is not None:
             call.state.set(_SHOWN_STOP, None)
         if facts.request.keeps_missing:
             with call.guard(advisory=True):
