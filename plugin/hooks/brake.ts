@@ -629,7 +629,10 @@ export const register: Register = (on) => {
     const manual = e.trigger === "manual" || resume !== undefined;
     const confirmed = resume !== undefined;
     const event = await withSession($, "ModCompaction", { agent_id, ahead, manual, confirmed });
-    const { refusal, confirm } = await decide($, `compact ${agent_id}`, event, next.signal);
+    // The person may have changed the model or the speed since the last request.
+    const model = agent_id ? undefined : await $.session.model();
+    const priced = { ...event, model, fast: (await $.settings.read()).fastMode === true };
+    const { refusal, confirm } = await decide($, `compact ${agent_id}`, priced, next.signal);
     if (refusal && !manual) return { skip: refusal };
     if (confirm) {
       const options = { options: ["Cancel", "Compact"], header: "brake" };

@@ -32,7 +32,7 @@ RATES = {
     OPUS: Rates(4, 20, 0.2, 5, 8),
     FABLE: Rates(8, 40, 0.2, 10, 16),
 }
-OUTPUT_LIMITS = {SONNET: 64_000, OPUS: 128_000, FABLE: 64_000}
+OUTPUT_LIMITS = {SONNET: 64_000, OPUS: 128_000, FABLE: 128_000}
 
 
 @dataclass(frozen=True)

@@ -190,6 +190,9 @@ class Checks:
             return
         if world.team and world.team.has_been_away:
             return  # What is left then depends on how the slices fell.
+        shares = {"fanout", "session"} & self.ceilings.keys() and "per_subagent" in self.ceilings
+        if shares and agent.id and world.scenario.settings.get("lookahead") == "off":
+            return  # Each subagent then needs its whole share to be left, whatever it asks for.
         # One question is for all of a session's agents.
         agents = [each for each in claude.agents if each.is_at_work] if "parked" in words else []
         for each in {agent, *agents}:
@@ -223,7 +226,13 @@ class Checks:
         reports = _SUMMARY_TOKENS * (len(claude.agents) - 1) * (not agent.id)
         usage = replace(usage, written=max(usage.written + reports, _FIRST_TOKENS))
         is_capped = claude.plan.protection == Protection.CAPPED and not agent.compacts
-        output = _CAPPED_OUTPUT if is_capped else claude.max_tokens()
+        output = claude.max_tokens()
+        # While its process is being replaced, brake is hooks alone, which cap nothing.
+        if is_capped and claude.mod.is_connected:
+            # A person is asked before a cap that is too small for the agent's answers.
+            own = [a for a in self._world.bill if (a.session, a.agent) == (claude.id, agent.id)]
+            longest = [a.usage.output for a in own if claude.plan.is_attended and a.id]
+            output = max([_CAPPED_OUTPUT, *longest])
         # Until its next request is seen, brake may go by the model and the speed of the last.
         model, is_fast = agent.cached_for if agent.cached_for[0] else (usage.model, usage.is_fast)
         return max(

@@ -194,6 +194,7 @@ class ClaudeCode:
             self.is_interrupted = False
             text = [{"type": "text", "text": "[Request interrupted by user]"}]
             self.transcript.write(self.main.path, "user", message=_said(text))
+            self.main.context += 20
             if self.mod:
                 self.mod.turn_complete(self.main)
         self.clock.pause(5 * SECOND)

@@ -40,6 +40,10 @@ class Mod:
         self._start(first=True, fast=claude.is_fast)
 
     @property
+    def is_connected(self) -> bool:
+        return self._host is self.claude.host
+
+    @property
     def compacts_as_asked(self) -> bool:
         """A compaction that the person chose, at its price, goes through like their `/compact`."""
         return bool(self._resume) and self.claude.main.compacts
@@ -50,7 +54,7 @@ class Mod:
         return self.claude.fields(name, agent_id=agent.id, **own, **fields)
 
     def ask(self, event: dict) -> dict:
-        if self._host is not self.claude.host:
+        if not self.is_connected:
             self._start()
         return self._exchange(self._answer, event)
 
@@ -100,7 +104,11 @@ class Mod:
     def compact(self, agent, summarize) -> Attempt | None:
         event = self.event("ModCompaction", agent, ahead=False)
         event |= dict.fromkeys(("manual", "confirmed"), bool(self._resume))
-        if self.decide(agent, event).get("refusal") and not self._resume:
+        priced = event | {
+            "model": "" if agent.id else self.claude.model,
+            "fast": self.claude.is_fast,
+        }
+        if self.decide(agent, priced).get("refusal") and not self._resume:
             return None
         request = _Request(self, agent, event, {}, aside=True)
         attempt = self._follow(request, lambda: summarize(request))
