@@ -27,8 +27,9 @@ and a variable (`BRAKE_PER_SUBAGENT`).
 
 ## Limits
 
-None is set by default. [Budgets](budgets.md#limits) says how each one stops an agent, and
-[Layers](configuration.md#layers) what the last column means.
+`brake init` proposes some of these, and none has a default of its own.
+[How brake stops](stopping.md#limits) has their rules, and [Layers](configuration.md#layers)
+explains the last column.
 
 {limits}
 
@@ -38,7 +39,7 @@ None is set by default. [Budgets](budgets.md#limits) says how each one stops an 
 
 ## Thermostat
 
-[Thermostat](thermostat.md#settings) has the variables. A setpoint of 0 is off.
+[Thermostat](thermostat.md#settings) has the variables. A threshold of 0 turns that alert off.
 
 {thermostat}
 
