@@ -180,6 +180,8 @@ class ClaudeCode:
             while self.mod and (prompt := self.mod.resume()):
                 self.turn(prompt)
             self.world.checks.at_rest(self)
+        if not self.mod:  # After Esc, no other event would tell of the last response.
+            self.hook("SessionEnd", self.main, reason="prompt_input_exit")
         self.is_done = True
 
     def turn(self, prompt: str) -> None:

@@ -11,6 +11,7 @@ ONCE_FAILED = {
     123: "an error in a warning refused a request, which was then charged",
     351: "under `strict`, an error let a compaction through",
     804: "a compaction was priced by the model that the session began with",
+    2384: "the model ended a session with no hook after Esc",
 }
 FINDS = {
     "two-limits-undo-a-stop": (0, "undelivered"),
