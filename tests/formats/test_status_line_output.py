@@ -9,4 +9,5 @@ SAMPLE = Path(__file__).with_name("v1") / "status-line-output.json"
 def test_a_kept_output_is_shown_without_a_new_run(machine, monkeypatch):
     kept = shutil.copy(SAMPLE, machine.root)
     monkeypatch.setattr(chain, "_path", lambda *_: kept)
-    assert chain.start(["--with=false"], str(machine.project), b"{}")() == "main | 3 files"
+    shown = chain.start(["--with=false"], str(machine.project), b"{}", machine.env, "")
+    assert shown() == "main | 3 files"
