@@ -62,6 +62,7 @@ brake set session none
 brake resume
 brake trust --yes
 brake suggest --since 7d --apply
+brake suggest --app
 brake team connect https://cycles.example.com
 brake team disconnect
 brake prices update --from cheap.json

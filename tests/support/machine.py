@@ -17,14 +17,13 @@ from support.transcripts import Transcript, folder_name
 
 _KEPT_ON_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
 
-
+# What a process takes from its own environment, as rust/launcher/session.rs lists it.
 _OF_A_PROCESS = (
-    "HOME",
-    "TZ",
-    "CLAUDE_CONFIG_DIR",
-    "BRAKE_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
+    *("HOME", "TZ", "CLAUDE_CONFIG_DIR", "BRAKE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CLAUDE_CODE_CERT_STORE"),
+    *("CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"),
+    *("ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"),
+    *("all_proxy", "https_proxy", "http_proxy", "no_proxy"),
 )
 _TRACEBACK = "Traceback (most recent call last)"
 

@@ -173,7 +173,7 @@ class Config:
     subagents_per_session: int | None = limit(COUNT, "Most subagents in one session.", lower, "cap")
     repeats: int | None = limit(
         COUNT,
-        "Most times running that an agent may repeat a tool call with the same result.",
+        "Most times running that an agent may repeat up to four tool calls with the same results.",
         lower,
         "cap",
     )

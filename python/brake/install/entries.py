@@ -73,8 +73,8 @@ def watchful_line(command: list[str]) -> str:
     """
     state = state_folder_of(command)
     gone = (
-        f"brake's program is gone from {printable(state)}, so no limit can hold. Run `brake init` "
-        "to bring it back. To go on without it, run `brake off` or `brake off --user`."
+        f"brake's program is gone from {printable(state)}, so no limit can hold. Install brake "
+        "again and run `brake init`. To go on without it, run `brake off` or `brake off --user`."
     )
     stop = orjson.dumps({"continue": False, "stopReason": gone}).decode()
     around, program = (

@@ -158,7 +158,7 @@ class ShellCheck:
             raise Tampering(f"run `brake {verb}`")
         elif (phrase := " ".join([verb, *rest[:1]])) in _FOR_PEOPLE:
             raise Tampering(f"run `brake {phrase}`")
-        elif verb == "suggest" and "--apply" in rest:
+        elif verb == "suggest" and any(w[2:] and "--apply".startswith(w) for w in arguments):
             raise Tampering("run `brake suggest --apply`")
         elif verb == "hook" or (verb == "status" and command.fed()):
             raise Tampering(f"give `brake {verb}` input that only Claude Code may give")
