@@ -1,7 +1,7 @@
 """Each way of being stopped, judged by the requests served and the tools run."""
 
-import shutil
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -106,7 +106,7 @@ def test_a_config_broken_midway_keeps_its_ceiling_and_says_so_once(rig):
 )
 def test_a_hook_that_cannot_start(rig, flags, requests, tools):
     rig.brake("init", "--session", "100", *flags)
-    shutil.rmtree(runtimes_folder())
+    Path(runtimes_folder(), "current", "brake").chmod(0o600)
     outcome = rig.run("five-commands")
     assert (len(outcome.requests), outcome.tools_run) == (requests, tools)
 

@@ -18,7 +18,7 @@ from brake.install.status_line.command import StatusCommand, UserLine
 from support.places import needs_shell
 
 pytestmark = needs_shell
-OURS = "$1.00"
+OURS = "session $1.00"
 
 
 def line(command, **keys):
@@ -232,7 +232,7 @@ def test_a_slow_line_shows_later_and_runs_once(brake, redraw, shown, local, user
     users.write(line(f"echo >>{runs}; cat {gate}", refreshInterval=3000, padding=2))
     brake("init")
     assert local.read()["statusLine"]["padding"] == 2
-    assert [redraw(local).stdout[:5] for _ in range(2)] == [OURS, OURS]
+    assert [redraw(local).stdout[: len(OURS)] for _ in range(2)] == [OURS, OURS]
     gate.write_text("MINE")
     assert shown(local) == shown(local) == ["MINE", OURS]
     assert runs.read_text() == "\n"
