@@ -6,7 +6,7 @@ import _python_check  # noqa: F401
 import older
 from toolchain import ROOT, STAGES, development_tools, place_extension, run
 
-_BESIDE_IT = {"cli", "show", "screen"}
+_BESIDE_IT = {"cli", "show", "screen", "suggest"}
 """The groups of rows that need the last release."""
 
 

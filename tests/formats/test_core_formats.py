@@ -6,8 +6,9 @@ from pathlib import Path
 from brake._core import Ledger, Prices
 from brake.base import paths
 from brake.state import controls
+from brake.state.points import split
 
-V1, V2 = Path(__file__).parent / "v1", Path(__file__).parent / "v2"
+V1, V2, V3 = (Path(__file__).parent / version for version in ("v1", "v2", "v3"))
 
 
 def place(fixture, target):
@@ -49,6 +50,17 @@ def test_a_version_2_ledger_opens_whole(machine):
     with closing(Ledger(paths.state("ledger.db"))) as ledger:
         usage = ledger.branch_usage("fix-login", Prices(), ["/home/dev/project"])
     assert sum(row.cost for row in usage) == 2.5 * 10**12
+
+
+def test_a_version_3_ledger_opens_with_its_plan_points(machine):
+    Path(paths.state()).mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(paths.state("ledger.db"))) as database:
+        database.executescript((V3 / "ledger.sql").read_text(encoding="utf-8"))
+
+    assert machine.json("show", "--session-id", "session-three")["spent_usd"] == 6
+    with closing(Ledger(paths.state("ledger.db"))) as ledger:
+        points = split(ledger)
+    assert (round(points.here.plan_5h), round(points.elsewhere.plan_5h)) == (6, 20)
 
 
 def test_version_1_raises_of_a_period_and_a_plan_window_are_read(machine):
