@@ -67,7 +67,7 @@ def test_a_plan_window_gets_points_once_though_two_configs_limit_it(machine):
 
 
 def test_a_limit_that_is_not_set_is_not_raised(machine):
-    with pytest.raises(BrakeError, match="no week limit is set"):
+    with pytest.raises(BrakeError, match="no week ceiling is set"):
         printed("raise", 5, "--week")
 
 

@@ -139,7 +139,7 @@ def test_esc_gets_out_of_a_wait(rig):
     terminal = rig.terminal(worker, lifelike=True)
     terminal.wait_idle()
     terminal.submit("Run the checks.")
-    terminal.wait_for("parked at the day limit until")
+    terminal.wait_for("parked at the day ceiling until")
     terminal.press("\x1b")
     terminal.wait_idle()
     assert rig.json("show")["waiting"] == {}

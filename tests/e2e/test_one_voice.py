@@ -23,5 +23,5 @@ def test_a_loop_is_asked_about_once(rig):
     terminal.submit("Run the checks.")
     terminal.wait_for("seems to be in a loop")
     assert len(terminal.requests) == 3
-    terminal.answer("7", "At the session limit")
+    terminal.answer("7", "At the session ceiling")
     assert len(terminal.requests) > 6

@@ -127,5 +127,6 @@ def test_under_wait_it_says_why_agents_are_parked_and_they_go_on_after_a_raise(r
     rig.brake("set", "day", 1)
     outcome = session.finish()
     assert (outcome.exit_code, outcome.tools_run) == (0, 5)
-    assert re.match(r"brake: Agents are parked at the day limit until \w+ 00:00 or", outcome.stderr)
+    parked = r"brake: Agents are parked at the day ceiling until \w+ 00:00 or"
+    assert re.match(parked, outcome.stderr)
     assert outcome.stderr.count("parked") == 1

@@ -93,7 +93,7 @@ def test_a_hook_leaves_parking_to_the_mod_with_the_input_that_it_saw(machine, cl
     result = [{"tool_use_id": main.tool_use_id, "tool_response": "x" * 100_000}]
     assert claude.hook("PostToolBatch", main, tool_calls=result) == {}
     answer = mod.ask("ModRequest", main, model=MODEL)
-    assert answer["question"]["lines"][0].startswith("At the session limit")
+    assert answer["question"]["lines"][0].startswith("At the session ceiling")
     assert holds() == []
 
 

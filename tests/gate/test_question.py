@@ -41,16 +41,16 @@ def raised(person, name="session"):
     return as_json("show", "--session-id", person.main.session_id)["budgets"][name]["raised_usd"]
 
 
-def fill_plan(person, used):
+def fill_plan(person, used, window="five_hour"):
     resets = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
-    limits = [{"kind": "five_hour", "percentUsed": used, "resetsAt": resets}]
+    limits = [{"kind": window, "percentUsed": used, "resetsAt": resets}]
     person.mod.ask("ModResponse", person.main, model=MODEL, usage=USAGE, rateLimits=limits)
 
 
 def test_it_says_which_limit_why_money_is_left_and_what_waiting_costs(person, clock):
     spend_to(person, 3.3)
     title, why, waiting = person.question()["lines"]
-    assert title == "At the session limit: $3.30 of $4.00 spent."
+    assert title == "At the session ceiling: $3.30 of $4.00 spent."
     assert why == "The rest is held back, as a cache miss could cost $0.84."
     assert waiting.startswith("Waiting is free until ")
     assert waiting.endswith(". After that, going on costs $0.76 more.")
@@ -82,6 +82,27 @@ def test_an_answer_that_does_not_apply_leaves_its_key_unused(machine, person, li
     assert person.offered() == {key: actions[int(key)] for key in keys}
     title, *rest = person.question()["lines"]
     assert max(len(f"brake · {title}"), *map(len, rest)) <= 75
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [
+        *((key, f"{key} ceiling") for key in ("session", "branch", "hour", "day", "week", "month")),
+        *((key, f"{key} limit") for key in ("plan_5h", "plan_7d")),
+    ],
+)
+def test_each_limit_parks_every_agent_under_one_name(machine, person, key, name):
+    (machine.project / ".git" / "HEAD").write_text("ref: refs/heads/work\n")
+    machine.configure(**{"session": 100, key: 90})
+    worker = person.start("a1")
+    assert person.goes_on()
+    person.main.subagent("other").spend(0 if "plan" in key else 90, gitBranch="work")
+    fill_plan(person, 90, "seven_day" if key == "plan_7d" else "five_hour")
+
+    assert person.question()["lines"][0].startswith(f"At the {name}: ")
+    assert "wait" in person.request(worker)
+    machine.configure(**{"session": 100, key: 90, "at_limit": "wait"})
+    assert person.request()["status"].startswith(f"parked at the {name} until ")
 
 
 def test_add_raises_once_however_often_it_is_pressed(person):

@@ -12,6 +12,16 @@ NEARING = "brake: nearing the "
 _STEP = DOLLAR // 2
 
 
+def limit_names(causes: Sequence[Projection]) -> str:
+    """A limit in dollars is called a ceiling wherever a person reads of it."""
+    names = (
+        gauge.name.removeprefix("machine_")
+        + (" ceiling" if isinstance(gauge, Ceiling) else " limit")
+        for gauge in (cause.gauge for cause in causes)
+    )
+    return " and ".join(dict.fromkeys(names))
+
+
 def standing(cause: Projection) -> str:
     """The sentence that says why it refuses."""
     if isinstance(cause.gauge, Tally):

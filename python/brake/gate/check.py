@@ -10,6 +10,7 @@ from collections.abc import Callable
 from brake.base.clock import local_time
 from brake.budget.decide import decide
 from brake.budget.facts import Action, Facts
+from brake.budget.messages import limit_names
 from brake.budget.outcome import Go, Outcome, Park, Refusal, Wait
 from brake.config.load import load_config
 from brake.config.prices import load_prices
@@ -97,14 +98,15 @@ def waiting_reason(outcome: Wait | Park) -> str:
     names = " and ".join(dict.fromkeys(gauge.name.replace("machine_", "") for gauge in gauges))
     if not isinstance(outcome, Park):
         return f"other requests hold what is left of {names}"
+    parked = f"parked at the {limit_names(outcome.causes)}"
     if all(gauge.ask for gauge in gauges):
-        return f"parked at the {names} limit until you answer"
+        return f"{parked} until you answer"
     until = "a raise"
     if all(gauge.resets_ms for gauge in gauges):
         until = f"{local_time(max(gauge.resets_ms for gauge in gauges))} or a raise"
     elif names == "hour":
         until = "a raise, or until the last hour's spend falls"
-    return f"parked at the {names} limit until {until}"
+    return f"{parked} until {until}"
 
 
 def _apply(gatherer: Gatherer, facts: Facts, outcome: Outcome) -> None:

@@ -39,18 +39,18 @@ def limit_question(call: Call, causes: Sequence[Projection]) -> Question:
     adding, remark = _adding(call, causes)
     stop = option(Choice.STOP, "Stop", keys, "The conversation is kept")
     if all(cause.choice == Choice.WAIT for cause in causes):
-        lines = [f"Waiting until {until}, when the {_names(causes)} limit resets.", remark]
+        lines = [f"Waiting until {until}, when the {messages.limit_names(causes)} resets.", remark]
         return Question(list(filter(None, lines)), [*adding, stop])
 
     options = [*adding, *_compacting(call, causes)]
     if all(cause.fits_the_rest for cause in causes):
-        note = "A cache miss could then cross the limit"
+        note = "A cache miss could then cross the ceiling"
         options.append(option(Choice.REST, "Use the rest", keys, note))
     if all(_can_wrap_up(cause) for cause in causes):
         options.append(option(Choice.WRAP_UP, "Wrap up", keys, "Each agent reports what it has"))
     if until:
         options.append(option(Choice.WAIT, f"Wait until {until}", keys, "Work then goes on"))
-    title = _standing(causes) + (f" It resets {_at(until)}." if until else "")
+    title = _standing(causes) + (f" Resets {_at(until)}." if until else "")
     lines = [title, remark or _held_back(causes[0]), _cost_of_waiting(call)]
     return Question(list(filter(None, lines)), [*options, stop])
 
@@ -59,16 +59,12 @@ def _at(moment: str) -> str:
     return f"on {moment}" if moment[0].isupper() else f"at {moment}"
 
 
-def _names(causes: Sequence[Projection]) -> str:
-    return " and ".join(dict.fromkeys(GaugeView(cause.gauge).label for cause in causes))
-
-
 def _standing(causes: Sequence[Projection]) -> str:
     def of(cause: Projection) -> str:
-        view = GaugeView(cause.gauge)
+        view, name = GaugeView(cause.gauge), messages.limit_names([cause])
         if isinstance(cause.gauge, Ceiling):
-            return f"{view.label} limit: {view.standing()} spent."
-        return f"{view.label} limit: {view.used} used, {view.limit} allowed."
+            return f"{name}: {view.standing()} spent."
+        return f"{name}: {view.used} used, {view.limit} allowed."
 
     return " ".join(dict.fromkeys(f"At the {of(cause)}" for cause in causes))
 
@@ -209,7 +205,7 @@ def _compacting(call: Call, causes: Sequence[Projection]) -> Iterator[Option]:
     label = f"{what} (~{dollars(price)}, saves {dollars(saving)} a request)"
     cost = causes[0].cost
     worst = cost.input_under("safe") + (facts.output_limit or facts.fixed_output) * cost.output_rate
-    yield option(Choice.COMPACT, label, short, f"At worst {dollars(worst)}, even past the limit")
+    yield option(Choice.COMPACT, label, short, f"At worst {dollars(worst)}, even past the ceiling")
 
 
 def _can_wrap_up(cause: Projection) -> bool:

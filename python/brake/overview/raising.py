@@ -29,7 +29,8 @@ def named(gauges: Sequence[Gauge], name: str, amount: int) -> list[Gauge]:
     """Of a project's limit and the machine's, each that would keep the raise from being used."""
     found = [gauge for gauge in gauges if gauge.add and GaugeView(gauge).label == name]
     if not found:
-        raise BrakeError(f"Nothing was raised: no {name} limit is set. `brake` lists the limits.")
+        kind = "limit" if name.startswith("plan_") else "ceiling"
+        raise BrakeError(f"Nothing was raised: no {name} {kind} is set. `brake` lists the limits.")
     room = min(g.ceiling - g.spent for g in found) + _in_unit(found[0], amount)
     return [gauge for gauge in found if gauge.ceiling - gauge.spent < max(room, 1)] or found
 
