@@ -13,7 +13,7 @@ from support.manual import BLOCK, DOCS
 from support.places import REPOSITORY
 
 README = REPOSITORY / "README.md"
-PAGES = [README, REPOSITORY / "CONTRIBUTING.md", REPOSITORY / "SECURITY.md"]
+PAGES = [README, *(REPOSITORY / f"{name}.md" for name in ("CONTRIBUTING", "SECURITY", "CHANGELOG"))]
 PAGES += sorted(DOCS.rglob("*.md"))
 # Words of messages, and the mod's flag, which never reaches click.
 NO_COMMANDS = ("stopped", "config invalid", "ledger failed", "hook --mod")

@@ -218,7 +218,7 @@ class Config:
         default=10,
     )
     max_raise: int | None = setting(
-        USD, "Most that raises may add to a ceiling in one session.", lower, "cap"
+        USD, "Most that raises may add to a ceiling in one session or period.", lower, "cap"
     )
     contact: str | None = setting(TEXT, "Whom to ask for more budget.")
     warn_at: float = setting(PERCENT, "Warn at this share of a ceiling.", always, default=80)
