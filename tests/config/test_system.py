@@ -16,6 +16,7 @@ from brake.state.controls import add_raise, ceiling
 from brake.team.tool_charges import is_exempt
 from support.clones import commit
 from support.in_process import printed
+from support.replies import stops
 
 FREE = {"m": dict.fromkeys(("input", "output", "cache_read", "cache_write"), 0)}
 URL = "https://cycles.example.com"
@@ -103,6 +104,25 @@ def test_max_raise_bounds_a_sessions_raises_together(files, system):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows does not read TZ")
+def test_its_day_is_raised_only_so_far_whatever_the_session_or_project(
+    machine, system, monkeypatch
+):
+    system(day=50, max_raise=10, contact="the platform team")
+    (other := machine.home / "other").mkdir()
+    machine.transcript(project=other).spend(55)
+    first, second = machine.transcript(), machine.transcript()
+    assert stops(machine.hook("UserPromptSubmit", first))
+    printed("raise", 10, "--day")
+    assert not stops(machine.hook("UserPromptSubmit", first))
+
+    first.spend(5)
+    assert "ask the platform team" in machine.hook("UserPromptSubmit", second)["stopReason"]
+    for folder in (machine.project, other):
+        monkeypatch.chdir(folder)
+        with pytest.raises(BrakeError, match="Ask the platform team"):
+            printed("raise", 1, "--day")
+
+
 def test_a_users_time_zone_does_not_start_its_day_anew(files, system, monkeypatch):
     system(day=50)
     starts = set()

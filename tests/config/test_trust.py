@@ -70,6 +70,15 @@ def test_a_clone_may_tighten(files, machine):
     assert config.ignored == []
 
 
+def test_a_clones_ceiling_stops_a_session_with_no_approval(machine):
+    commit(machine, {CONFIG: {"session": 10}})
+    main = machine.transcript()
+    main.spend(5)
+    assert not stops(machine.hook("PostToolBatch", main))
+    main.spend(5)
+    assert "$10.00 session ceiling" in machine.hook("PostToolBatch", main)["stopReason"]
+
+
 def test_a_clone_shapes_its_own_limits_and_no_runs(files, machine, monkeypatch):
     files.save({"day": 9}, files.user)
     commit(machine, {CONFIG: {"session": 2, "mode": "warn", "prices": FREE}})

@@ -46,7 +46,8 @@ def runaway(rig, wrap, **options):
 def test_no_flag_or_setting_of_a_user_loosens_it(rig, machine, system):
     system.write(THEIRS, '{"allowManagedHooksOnly": true, "disableSideloadFlags": true}')
     brake(rig, system.wrap, "init", "--managed", "--session", CEILING, "--max-raise", 0)
-    assert runaway(rig, system.wrap, args=["--bare"]) == "capped"
+    for flag in ("--bare", "--safe-mode"):
+        assert runaway(rig, system.wrap, args=[flag]) == "capped"
 
     loose = {"session": 100, "mode": "warn", "lookahead": "off", "prices": FREE, "max_raise": 9}
     machine.configure(**loose)

@@ -121,3 +121,15 @@ def test_init_asks_and_without_a_terminal_sets_nothing(brake, users, monkeypatch
     assert [key for key in json.loads(content(users)) if "Ttl" in key] == ["promptCacheTtl"] * (
         answer == "y"
     )
+
+
+def test_suggest_and_replay_write_nothing_but_the_ledger(brake, machine):
+    def files():
+        found = (path for path in machine.home.rglob("*") if path.is_file())
+        return {path: path.read_bytes() for path in found if "ledger.db" not in path.name}
+
+    brake("init", "--user", "--session", 50)
+    before = files()
+    assert "promptCacheTtl" in brake("suggest")
+    assert "would have stopped 1" in brake("replay", "--session", 1)
+    assert files() == before

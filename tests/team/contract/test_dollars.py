@@ -137,3 +137,19 @@ def test_an_expired_slice_is_charged_and_replaced(machine, server):
     member.spend(0.01)
     assert server.kinds() == ["reserve", "commit", "event", "reserve"]
     assert budget.spent == DOLLAR // 100
+
+
+def test_nothing_of_the_work_or_of_claudes_login_is_sent(machine, member, server):
+    server.fund(2 * DOLLAR, USD)
+    member.env["ANTHROPIC_API_KEY"] = "private-key"
+    call = {"tool_name": "Bash", "tool_input": {"command": "cat private-file"}}
+    member.hook("UserPromptSubmit", prompt="private-prompt")
+    member.ask(**call)
+    member.hook("PostToolBatch", tool_calls=[call | {"tool_response": "private-result"}])
+    assert stops(member.spend(3))
+    member.hook("SessionEnd")
+
+    assert {"reserve", "commit"} <= {request.kind for request in server.received}
+    sent = repr(server.received)
+    for private in ("private-", member.transcript.session_id, "toolu_", machine.root.name):
+        assert private not in sent
