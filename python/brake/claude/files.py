@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from brake.base.files import read_object
@@ -15,9 +14,9 @@ def process_record(config_folder: str, pid: int) -> dict[str, Any]:
     return read_object(os.path.join(config_folder, "sessions", f"{pid}.json"))
 
 
-def read_claude_state(env: Mapping[str, str] = os.environ) -> dict[str, Any]:
+def read_claude_state() -> dict[str, Any]:
     """Its account and MCP servers. The file grows with every project."""
-    folder = env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
     return read_object(os.path.join(folder, ".claude.json"), most=1 << 28)
 
 

@@ -39,18 +39,18 @@ def managed_settings(env: Mapping[str, str] = os.environ) -> list[str]:
     return [remote, *files, os.path.join(managed_folder(), "managed-settings.json")]
 
 
-def claude_folders(env: Mapping[str, str] = os.environ) -> list[str]:
+def claude_folders() -> list[str]:
     """The one in use, then every other that holds transcripts. Claude Desktop's are not here."""
-    home = os.path.expanduser("~")
+    home, named = os.path.expanduser("~"), os.environ.get("CLAUDE_CONFIG_DIR", "")
     candidates = [
         # Claude Code takes one folder there, and ccusage a list with commas.
-        *(os.path.expanduser(name.strip()) for name in env.get("CLAUDE_CONFIG_DIR", "").split(",")),
+        *(os.path.expanduser(name.strip()) for name in named.split(",")),
         *_children(home, ".claude"),
         os.path.join(_config_home(), "claude"),
         os.path.join(home, ".config", "claude"),
         *[folder for memory in memories() for folder in _remembered(memory)],
     ]
-    in_use = claude_path(env=env)
+    in_use = claude_path()
     found: dict[object, str] = {_identity(in_use): in_use}
     for folder in candidates:
         if folder and (identity := _identity(folder)):
@@ -91,9 +91,9 @@ def desktop_folders() -> list[str]:
     return [folder for folder in sessions if _identity(folder)]
 
 
-def transcript_folders(env: Mapping[str, str] = os.environ) -> list[str]:
+def transcript_folders() -> list[str]:
     """The `projects` folder of every config folder, Claude Desktop's included."""
-    return [os.path.join(folder, "projects") for folder in claude_folders(env) + desktop_folders()]
+    return [os.path.join(folder, "projects") for folder in claude_folders() + desktop_folders()]
 
 
 def remember_folder(folder: str, *, for_every_ledger: bool = False) -> None:

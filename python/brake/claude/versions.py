@@ -10,8 +10,6 @@ ROOT_SETTINGS = (2, 1, 211)
 """Reads the root's `settings.local.json` when launched in a subfolder."""
 PLUGIN_DIRS = (2, 1, 280)
 """Loads the plugins in `CLAUDE_CODE_PLUGIN_DIRS`. Before, only those after `--plugin-dir`."""
-MODS = (2, 1, 287)
-"""Loads a plugin's `modules`. Before, it ignores them."""
 ON_FAILURE = (2, 1, 295)
 """Blocks when a hook with `onFailure` cannot start or times out."""
 MOD_PROCESS_OPEN = (2, 1, 340)

@@ -16,7 +16,6 @@ from brake.base.money import CENT, dollars
 from brake.base.text import plural, printable
 from brake.claude.folders import desktop_sessions
 from brake.claude.settings import settings_sources
-from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.config.roots import find_root
 from brake.doctor.claude_code import check_managed, check_settings, check_subfolders
@@ -54,9 +53,7 @@ class Audience(StrEnum):
     TERMINAL = "terminal"
 
 
-def news_for_session(
-    ledger: Ledger, prices: Prices, config: Config, session_id: str, now_ms: int
-) -> str | None:
+def news_for_session(ledger: Ledger, prices: Prices, now_ms: int) -> str | None:
     """At SessionStart, before the ledger notes that a hook saw the session: it may be resumed."""
     note_managed_start()
     news = unbraked_news(ledger, prices, Audience.SESSION, now_ms, _READING_AT_START_MS)

@@ -55,9 +55,7 @@ def look_around(call: Call, event: SessionStart) -> None:
 
 def tell_of_unbraked_spend(call: Call, event: SessionStart) -> None:
     """At the start of a session, before the ledger notes that a hook has seen it."""
-    if news := news_for_session(
-        call.ledger, call.prices, call.config, event.session_id, call.clock.now_ms()
-    ):
+    if news := news_for_session(call.ledger, call.prices, call.clock.now_ms()):
         call.reply.tell_user(news)
 
 

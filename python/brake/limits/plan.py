@@ -108,7 +108,7 @@ class _OnAPlan(Limit):
             if any(plan.is_of(owner, model) for model in models)
         }
 
-    def going_first(self, point: Checkpoint, rule: Rule, *, awaits: bool, small: bool) -> Tally:
+    def going_first(self, rule: Rule, *, awaits: bool, small: bool) -> Tally:
         """For a request that could bring a reading. It refuses nothing."""
         return Tally(
             rule.key,
@@ -154,7 +154,7 @@ class _OnAPlan(Limit):
             missing = bool(thread) or not call.event.interactive
         if missing:
             notices[key] = (
-                f"brake has no fresh reading of the plan's {WINDOWS[window][2]} window, so "
+                f"brake has no fresh reading of the plan's {WINDOWS[window]} window, so "
                 f"{key} may be passed. Readings come from brake's mod or the status line."
             )
         return reading
@@ -213,7 +213,7 @@ class PlanWindows(_OnAPlan):
             if not (reading and gauge.spent >= gauge.ceiling):
                 yield gauge
             elif self.refreshes(point, reading):
-                yield self.going_first(point, rule, awaits=bool(self.in_flight(point)), small=True)
+                yield self.going_first(rule, awaits=bool(self.in_flight(point)), small=True)
             else:
                 gauge.state += self.age(reading, point.now_ms)
                 yield gauge
@@ -395,7 +395,7 @@ class ExtraUsage(_OnAPlan):
                 holds = [hold.amount for hold in self.in_flight(point)]
                 is_near = left <= 0 and any(r["used"] >= _NEAR_FULL for r in windows.values())
                 awaits = bool(holds) and sum(holds) >= left
-                yield self.going_first(point, rule, awaits=awaits, small=is_near)
+                yield self.going_first(rule, awaits=awaits, small=is_near)
 
     def _is_fast(self, point: Checkpoint) -> bool:
         """Of the next request. Only its body tells for certain."""
@@ -477,7 +477,7 @@ def _edge(point: Checkpoint, reading: Reading) -> float:
 def _standing(window: str, used: float) -> str:
     """`window` is a config key, or the model or family that has a weekly window of its own."""
     if window in WINDOWS:
-        return f"{used:g}% of the plan's {WINDOWS[window][2]} window is used."
+        return f"{used:g}% of the plan's {WINDOWS[window]} window is used."
     return f"{used:g}% of the plan's 7-day window for {printable(window)} is used."
 
 

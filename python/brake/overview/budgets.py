@@ -111,7 +111,7 @@ def plan_lines(ledger: Ledger, session_id: str, now_ms: int, billing_day: int) -
     if not plan.last_readings(ledger, account):
         return []
     readings, lines = plan.current_readings(ledger, account, now_ms), []
-    named = {plan.WINDOWS[key][1]: reading for key, reading in readings.items()}
+    named = {key.removeprefix("plan_"): reading for key, reading in readings.items()}
     for model, reading in plan.model_readings(ledger, account, now_ms).items():
         named[f"7d {short_model(model)}"] = reading
     if used := [_used(name, reading, now_ms) for name, reading in named.items()]:

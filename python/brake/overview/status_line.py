@@ -13,7 +13,6 @@ from brake.base.text import printable
 from brake.budget.estimate import ContextCost
 from brake.budget.gauge import Gauge
 from brake.overview.view import GaugeView, nearest
-from brake.state.plan import WINDOWS
 from brake.state.session import COMPACTED, SessionState
 
 _COSTLY = 25 * CENT
@@ -89,7 +88,7 @@ def limit_parts(
     for view in (GaugeView(gauge) for gauge in gauges if gauge.name == "team"):
         parts["team"] = Part(Rank.TEAM, f"team {view.standing(' / ')}")
     for key, used in windows.items():
-        parts[key] = Part(Rank.WINDOW, f"{WINDOWS[key][1]} {used:.0f}%")
+        parts[key] = Part(Rank.WINDOW, f"{key.removeprefix('plan_')} {used:.0f}%")
     if first:
         parts[first.name] = Part(
             Rank.FIRST_LIMIT,

@@ -31,8 +31,8 @@ class Login(TypedDict):
     """Whether its environment had a key. A session can be resumed with or without one."""
 
 
-WINDOWS = {"plan_5h": ("five_hour", "5h", "5-hour"), "plan_7d": ("seven_day", "7d", "7-day")}
-"""By config key: Claude Code's name, a short one, and one for sentences."""
+WINDOWS = {"plan_5h": "5-hour", "plan_7d": "7-day"}
+"""By config key, what a sentence calls each."""
 LENGTH_MS = {"plan_5h": 5 * HOUR, "plan_7d": 7 * DAY}
 FRESH_MS = 10 * MINUTE
 LOGIN: Note[Login] = Note("login")

@@ -18,8 +18,6 @@ from brake.team.notices import apply_caps
 from brake.team.sync import start_session
 from brake.team.tool_charges import is_exempt
 
-_TURN_ENDS = ("Stop", "StopFailure", "SessionEnd")
-
 
 def step(call: Call) -> str:
     """Returns why the team has stopped the agent, if it has."""
