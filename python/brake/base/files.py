@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from brake._core import dump_json, parse_json
@@ -46,10 +47,9 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
 def _keep_owner(path: str, like: str) -> None:
     """Root in a container would otherwise lock the host's user out of a shared checkout."""
     if sys.platform != "win32" and os.geteuid() == 0 and (status := os.stat(like)).st_uid:
-        try:
+        # That file system has no owners, or this container no such user.
+        with suppress(OSError):
             os.lchown(path, status.st_uid, status.st_gid)
-        except OSError:
-            pass  # That file system has no owners, or this container no such user.
 
 
 def _replace(source: str, target: str) -> None:
@@ -111,7 +111,5 @@ def write_json(path: str, value: object, *, durable: bool = True) -> None:
 
 
 def remove(path: str) -> None:
-    try:
+    with suppress(FileNotFoundError):
         os.unlink(path)
-    except FileNotFoundError:
-        pass

@@ -1,7 +1,5 @@
 """Work trees and repositories, from git's own files: running git would be too slow for a hook."""
 
-from __future__ import annotations
-
 import os
 
 from brake.base.files import read_bytes

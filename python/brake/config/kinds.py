@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -134,10 +135,8 @@ def _text(value: object) -> str:
 
 def _prices(value: object) -> dict[str, dict[str, float]]:
     if isinstance(value, str):
-        try:
+        with suppress(ValueError, RecursionError):
             value = json.loads(value)
-        except (ValueError, RecursionError):
-            pass
     if not isinstance(value, dict) or not all(isinstance(v, dict) for v in value.values()):
         example = json.dumps({"MODEL": dict(zip(RATES, (3, 15, 0.3, 3.75), strict=True))})
         raise ValueError(f"{shown(value)} is not a table of models; write it like {example}")

@@ -1,6 +1,7 @@
 """Finding the facts and the gauges: files before the lock, the ledger inside it."""
 
 from collections.abc import Sequence
+from statistics import median_low
 
 from brake._core import Hold, Thread
 from brake.base.processes import is_holding
@@ -165,7 +166,7 @@ class Gatherer:
         mod = self.call.mod
         outputs = mod.outputs.get(self.call.agent, ()) if mod and self.action != Action.SIDE else ()
         # One long answer alone is not usual.
-        return sorted(outputs)[(len(outputs) - 1) // 2] if len(outputs) > 1 else 0
+        return median_low(outputs) if len(outputs) > 1 else 0
 
     def _has_spent(self) -> bool:
         return spent(self.call.ledger, self.call.prices, OfSession(self.call.session_id)).total > 0

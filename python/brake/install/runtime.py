@@ -24,6 +24,7 @@ from brake.install.manifest import find_damage, write_manifest
 from brake.install.mod import folder as mod_folder
 from brake.install.mod.entries import MARKETPLACE, forget_marketplace
 from brake.install.path_command import replace_batch_files
+from brake.install.refresh import repoint_hooks
 
 # `brake mcp` and `brake top` go on loading modules from the runtime that they started in.
 _KEEP_REPLACED_SECONDS = 7 * 24 * 3600
@@ -50,8 +51,6 @@ def install_runtime(check: Callable[[list[str]], None] = lambda command: None) -
 
     If `check` raises for the command, the runtime that was there before stays in use.
     """
-    from brake.install.refresh import repoint_hooks
-
     before = runtime_command()
     command = place_runtime(runtimes_folder(), check, fill_runtime)
     if command != before:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from brake._core import Ledger, Session
 from brake.base.clock import DAY, SECOND
@@ -16,10 +16,7 @@ from brake.overview.view import GaugeView
 from brake.receipts.store import newest_first
 from brake.reports.span import Span
 from brake.state.controls import is_paused
-from brake.state.session import REFUSALS, SessionState
-
-if TYPE_CHECKING:
-    from brake.state.session import Refused
+from brake.state.session import REFUSALS, Refused, SessionState
 
 _LATELY = 7 * DAY
 _MOST = 3
@@ -66,7 +63,7 @@ def recorded_stops(ledger: Ledger, session_ids: Collection[str], span: Span) -> 
     return sorted(latest.values(), key=lambda stop: -stop.at_ms)
 
 
-def standing_stop(ledger: Ledger, session: Session) -> "Refused | None":
+def standing_stop(ledger: Ledger, session: Session) -> Refused | None:
     """The session's latest stop, unless something has outdated it."""
     refusals = SessionState(ledger, session.id).get(REFUSALS)
     if not refusals or _is_over(ledger, session, refusals["latest"]):
@@ -74,11 +71,11 @@ def standing_stop(ledger: Ledger, session: Session) -> "Refused | None":
     return refusals["latest"]
 
 
-def _time_of(refused: "Refused") -> int:
+def _time_of(refused: Refused) -> int:
     return round(datetime.fromisoformat(refused["at"]).timestamp() * SECOND)
 
 
-def _is_over(ledger: Ledger, session: Session, refused: "Refused") -> bool:
+def _is_over(ledger: Ledger, session: Session, refused: Refused) -> bool:
     """The session has gone on since, or its limit has been lifted or has reset."""
     config = load_config(session.root if os.path.isdir(session.root) else os.getcwd(), os.environ)
     prices = load_prices(config)

@@ -17,7 +17,6 @@ from brake.state.session import RECEIPT_BEGUN, SessionState
 def write_receipt(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> str:
     """Returns its path. Raises OSError if neither the project nor the state folder takes it."""
     receipt = build_receipt(ledger, prices, config, session_id)
-    # orjson is slow to import, and a fan-out has dozens of refusals at once.
     text = dump_json(receipt, indent=True) + b"\n"
     ending = f"-{paths.safe_name(session_id)}.json"
     state = SessionState(ledger, session_id)

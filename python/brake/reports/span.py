@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import zoneinfo
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -95,8 +96,6 @@ def _days_back(word: str, today: date) -> int | None:
 
 
 def _parse_zone(name: str) -> tzinfo:
-    import zoneinfo
-
     # zoneinfo turns to the tzdata package on a system with no zone files; frozen, it is zipped.
     if bundle := getattr(sys, "_MEIPASS", None):
         sys.path.append(os.path.join(bundle, "tzdata.zip"))

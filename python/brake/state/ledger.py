@@ -3,8 +3,6 @@
 Claude Code deletes transcripts after a month, so the ledger is the only record of earlier spend.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import time

@@ -4,6 +4,7 @@ Each is the name of an empty file, which a disk too full for the ledger still ha
 """
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from brake._core import digest
@@ -41,17 +42,14 @@ class Misses:
 
     def add(self, miss: Miss) -> None:
         self.by_agent.setdefault(miss.agent_id, []).append(miss)
-        try:
+        # Then the ledger cannot be written either, and the user hears of that.
+        with suppress(OSError):
             os.close(open_private(self._path(miss), os.O_CREAT | os.O_WRONLY))
-        except OSError:
-            pass  # Then the ledger cannot be written either, and the user hears of that.
 
     def forget(self, miss: Miss) -> None:
         self.by_agent[miss.agent_id].remove(miss)
-        try:
+        with suppress(OSError):
             remove(self._path(miss))
-        except OSError:
-            pass
 
     def _take(self, name: str, now_ms: int) -> None:
         try:
@@ -67,10 +65,8 @@ class Misses:
 
     def _try_to_make_folder(self) -> None:
         """Now, while there is room."""
-        try:
+        with suppress(OSError):
             make_private_folder(self._folder)
-        except OSError:
-            pass
 
     def _path(self, miss: Miss) -> str:
         ids = (_in_name(miss.agent_id), _in_name(miss.response_id))

@@ -5,9 +5,10 @@ The latest rises are laid again whenever one is added, since the account's rate 
 All writers hold the lock.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median_low
 from typing import TypedDict
 
 from brake._core import Ledger, Prices
@@ -209,7 +210,7 @@ def _lay_recent(ledger: Ledger, level: _Level) -> None:
         cost = sum(cost_of(rise["costs"]) for rise in samples)
         level["rate"] = sum(rise["points"] for rise in samples) / cost
     elif len(costed) >= _FEWEST_SAMPLES and not level["rate"]:
-        level["rate"] = _median(map(_rate, costed))  # Every request has come after a gap.
+        level["rate"] = median_low(map(_rate, costed))  # Every request has come after a gap.
     if len(ours) > 1:  # The first may be the last sliver of a point.
         level["dearest"] = 1 / min(map(_rate, ours))
     rises = list(recent.values())
@@ -225,12 +226,6 @@ def _lay_recent(ledger: Ledger, level: _Level) -> None:
         lent = borrowed
 
 
-def _median(values: Iterable[float]) -> float:
-    """The lower one. Importing `statistics` would slow each session's start."""
-    ordered = sorted(values)
-    return ordered[(len(ordered) - 1) // 2]
-
-
 def _is_least(rise: Rise) -> bool:
     return rise["points"] <= 1 and rise["used"] == int(rise["used"])
 
@@ -240,8 +235,8 @@ def _rate(rise: Rise) -> float:
 
 
 def _is_jump(rise: Rise, unbroken: Sequence[Rise]) -> bool:
-    by_cost = _median(map(_rate, unbroken)) * cost_of(rise["costs"])
-    by_size = _median(each["points"] for each in unbroken)
+    by_cost = median_low(map(_rate, unbroken)) * cost_of(rise["costs"])
+    by_size = median_low(each["points"] for each in unbroken)
     return rise["points"] > _JUMP * max(by_cost, by_size) + _ROUNDING
 
 

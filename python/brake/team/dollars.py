@@ -3,8 +3,6 @@
 Inside a slice a gate reads one small file and asks nobody.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +11,7 @@ from brake.base.clock import DAY, HOUR, Clock
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
 from brake.context import Call
-from brake.events.event import (
-    SessionEnd,
-    SideRequest,
-    ToolCall,
-)
+from brake.events.event import SessionEnd, SideRequest, ToolCall
 from brake.state.session import Note
 from brake.state.spend import live_agents
 from brake.team import offline

@@ -7,12 +7,7 @@ from typing import Any
 from brake.base.errors import BrakeError
 from brake.base.text import printable
 from brake.context import Call
-from brake.events.event import (
-    SessionEnd,
-    Tool,
-    ToolEnd,
-    ToolResults,
-)
+from brake.events.event import SessionEnd, Tool, ToolEnd, ToolResults
 from brake.team.client import MALFORMED, CyclesError, cap_advice
 from brake.team.connection import TeamConnection, explain_refusal
 from brake.team.notices import apply_caps, deny, warn_if_low, warn_of_outage

@@ -1,15 +1,11 @@
 """What the team budget says to the agent and the user, and remembers having said."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from brake.base.money import dollars
 from brake.context import Call
-from brake.events.event import (
-    Tool,
-)
+from brake.events.event import Tool
 from brake.notify import notify
 from brake.state.session import WARNED, Note
 from brake.team.balances import Balance, scope_of

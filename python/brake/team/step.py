@@ -4,14 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from brake.context import Call
-from brake.events.event import (
-    GATES,
-    AgentEnd,
-    Prompt,
-    SessionEnd,
-    SessionStart,
-    ToolCall,
-)
+from brake.events.event import GATES, AgentEnd, Prompt, SessionEnd, SessionStart, ToolCall
 from brake.team.dollars import end_turn, slice_caps
 from brake.team.flat import follow_up, reserve
 from brake.team.notices import apply_caps

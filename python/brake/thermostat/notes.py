@@ -1,7 +1,5 @@
 """What the thermostat remembers of a session."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from brake._core import Ledger

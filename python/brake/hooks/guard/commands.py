@@ -1,7 +1,5 @@
 """Whether a shell command would run a person's brake command or change brake's files."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import re

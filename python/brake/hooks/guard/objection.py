@@ -1,7 +1,5 @@
 """Why a tool call is denied, if it is."""
 
-from __future__ import annotations
-
 from brake.events.event import ToolCall
 from brake.hooks.guard.commands import ShellCheck, check_prompt
 from brake.hooks.guard.protected import Protected, Tampering

@@ -1,7 +1,5 @@
 """The files that hold brake's budgets, its ledger and its hooks."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

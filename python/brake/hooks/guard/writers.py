@@ -1,7 +1,5 @@
 """Which files a program, or a script in another language, would write or remove."""
 
-from __future__ import annotations
-
 import os
 import re
 from itertools import pairwise
