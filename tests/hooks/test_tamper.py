@@ -13,7 +13,7 @@ from brake.base import paths
 from brake.config.load import load_config
 from brake.hooks import tamper
 from brake.hooks.guard import protected
-from brake.hooks.guard.objection import objection
+from brake.hooks.tamper import objection
 from brake.install.current import stable_link
 from brake.install.entries import hook_settings
 from support.claude_code import call_for

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from brake._core import dump_json, parse_json
+from brake.base.clock import SECOND
 
 MOST_BYTES = 8 << 20
 _REPLACE_WAITS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.5)
@@ -113,3 +114,10 @@ def write_json(path: str, value: object, *, durable: bool = True) -> None:
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
+
+
+def remove_older(folder: str, before_ms: int) -> None:
+    """The files that were last written before then. Raises OSError."""
+    for entry in list(os.scandir(folder)) if os.path.isdir(folder) else ():
+        if entry.stat().st_mtime * SECOND < before_ms:
+            remove(entry.path)

@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any
 
+from brake.base.money import DOLLAR
 from brake.config.kinds import LEVEL, PATTERN, SWITCH, URL, USD, choice, whole
 from brake.config.model import Config, Key, Thermostat, higher, lower
 
@@ -21,7 +22,7 @@ def _declared(settings: type, prefix: str) -> dict[str, Key]:
 
 KEYS = _declared(Config, "BRAKE_")
 LIMITS = tuple(name for name, key in KEYS.items() if key.is_limit)
-DEFAULT_CEILINGS = ("session", "day", "month")
+DEFAULT_CEILINGS = {"session": 25 * DOLLAR, "day": 50 * DOLLAR, "month": 500 * DOLLAR}
 """Where only plan limits are set, these bind money paid by the token unless they are `none`."""
 
 THERMOSTAT_PREFIX = "CLAUDE_THERMOSTAT_"

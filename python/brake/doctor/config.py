@@ -8,7 +8,7 @@ from brake.config.kinds import shown
 from brake.config.model import Config
 from brake.doctor.inspection import CheckResult, Health, Inspection
 from brake.install.advice import limits_in_force
-from brake.limits.paid import default_ceilings
+from brake.limits.rules import default_ceilings
 from brake.state.controls import is_paused
 
 

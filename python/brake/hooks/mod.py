@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from brake.base.money import dollars
-from brake.budget.estimate import LONG_OUTPUT, UNSEEN_INPUT
+from brake.budget.estimate import LONG_OUTPUT, RECENT_ANSWERS, UNSEEN_INPUT
 from brake.budget.facts import AHEAD, SIDE, Action, Facts
 from brake.budget.gauge import Ceiling
 from brake.budget.messages import standing, standings
@@ -29,7 +29,6 @@ from brake.gate.announce import announce
 from brake.gate.check import hold_unasked, pass_gate
 from brake.gate.gather import at_limit
 from brake.gate.holds import renew_hold
-from brake.hooks.capping import note_answer, note_cap
 from brake.hooks.cheaper import switch_model
 from brake.hooks.commands import answer_queued
 from brake.hooks.parking import end_turn_to_compact, park, parked_for
@@ -76,7 +75,7 @@ def before_request(call: Call, event: Request) -> None:
     announce(call, facts, outcome)
     if isinstance(outcome, Park):
         park(call, outcome)
-    note_cap(call)
+    _note_cap(call)
     switch_model(call, event)
     end_turn_to_compact(call, event)
 
@@ -91,7 +90,7 @@ def before_send(call: Call, event: Send) -> None:
     facts, outcome = pass_gate(call, Action.REQUEST, lambda _: False)
     if isinstance(outcome, Go):
         _let_out(call, facts, outcome)
-        note_cap(call)
+        _note_cap(call)
     else:
         # Waiting here would time out, and a refusal would read as an error of the API.
         call.reply.ask_again = True
@@ -165,7 +164,7 @@ def after_request(call: Call, event: Response) -> None:
     """Under one lock, so that no other agent sees the hold gone and the cost not yet there."""
     ledger, tokens, stream = call.ledger, event.tokens, event.stream
     holder = AHEAD * event.ahead + event.agent_id
-    note_answer(call, event)
+    _note_answer(call, event)
     # A Bedrock profile names no model, and a compaction's result none either.
     model = ("" if event.model.startswith("arn:") else event.model) or event.answered_by
     with ledger.transaction():
@@ -247,6 +246,21 @@ def _let_out(call: Call, facts: Facts, go: Go) -> None:
     _note_protection(call, is_capped=can_cap and (would_cap or bool(go.max_tokens)))
     if ungated and tuple(ungated) == (call.event.agent_id, facts.requests_made):
         call.state.set(UNGATED, None)
+
+
+def _note_cap(call: Call) -> None:
+    if call.mod:
+        call.mod.caps[call.agent] = call.reply.max_tokens
+
+
+def _note_answer(call: Call, event: Response) -> None:
+    mod, output = call.mod, event.tokens.output
+    if not mod or event.aside or not output:
+        return
+    mod.outputs[call.agent] = [*mod.outputs.get(call.agent, ()), output][-RECENT_ANSWERS:]
+    if (cap := mod.caps.pop(call.agent, None)) and output >= cap:
+        whose = "a subagent's" if event.agent_id else "this"
+        call.reply.tell_user(f"brake cut {whose} answer short at {cap:,} tokens, near a limit.")
 
 
 def _note_protection(call: Call, *, is_capped: bool) -> None:

@@ -19,6 +19,7 @@ from brake.events.event import (
     SessionStart,
     ToolCall,
     ToolEnd,
+    ToolResults,
 )
 from brake.gate.attempts import settle_unreported
 from brake.gate.check import hold_unasked
@@ -189,6 +190,19 @@ def tell_of_stopped_subagents(call: Call, event: Event) -> None:
         with call.ledger.transaction():
             for agent_id in (untold := call.state.all(UNTOLD)):
                 _tell_parent(call, agent_id, _MOST_TOLD // len(untold))
+
+
+def tell_of_unpriced_models(call: Call, event: Event) -> None:
+    """Once for each, and again at the end of a session that showed nobody its messages."""
+    is_last_word = isinstance(event, SessionEnd) and not event.interactive
+    if not (is_last_word or isinstance(event, ToolResults | AgentEnd)):
+        return
+    for model in estimated_models(call.ledger, call.prices, call.session_id):
+        call.warn_once(
+            f"unpriced:{model}:{is_last_word and call.event.process}",
+            f"brake: no price is known for {printable(model)[:200]}, so limits go by a guess. "
+            "Run `brake prices update`, or set `prices` in the config.",
+        )
 
 
 def _tell_parent(call: Call, agent_id: str, most: int = _MOST_TOLD) -> None:

@@ -25,7 +25,6 @@ from brake.hooks import (
     tamper,
     thermostat,
     tidy,
-    unpriced,
     unseen,
 )
 from brake.hooks.questions import begin_turn
@@ -50,7 +49,7 @@ def run(call: Call) -> None:
         if step.always or not (call.reply.refusal or call.settled):
             with call.guard(advisory=step.advisory):
                 step.run(call, call.event)
-    for last_step in (unpriced.tell, _relay_messages):
+    for last_step in (sessions.tell_of_unpriced_models, _relay_messages):
         with call.guard(advisory=True):
             last_step(call, call.event)
 

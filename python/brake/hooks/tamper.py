@@ -6,7 +6,9 @@ from brake.base import paths
 from brake.base.text import printable
 from brake.context import Call
 from brake.events.event import ToolCall
-from brake.hooks.guard.objection import objection
+from brake.hooks.guard.commands import ShellCheck, check_prompt
+from brake.hooks.guard.protected import Protected, Tampering
+from brake.hooks.guard.shell import TooIntricate
 from brake.install.presence import has_hooks
 from brake.install.scope import Scope
 
@@ -49,6 +51,29 @@ def step(call: Call, event: ToolCall) -> None:
             call.warn_once(f"tamper:{reason}", f"brake would have denied a tool call. {reason}")
         else:
             call.reply.deny(reason)
+
+
+def objection(event: ToolCall, field: str, root: str) -> str | None:
+    arguments = event.tool.input
+    text, cwd = arguments[field], event.cwd or root
+    protected = Protected(root, event.launch_dir)
+    try:
+        if field == "command":
+            ShellCheck(protected, text, cwd, event.env).script(
+                text, event.tool.name == "PowerShell"
+            )
+        elif field == "prompt":
+            check_prompt(text)
+        else:
+            protected.check_edit(protected.locate(text, cwd), arguments)
+    except TooIntricate:
+        return "This command is too long or too nested for brake to check. Split it up."
+    except Tampering as found:
+        return (
+            f"Only a person changes brake's budgets and hooks, and this call would {found}. "
+            "Do not work around this: if the budget is in the way, tell the user."
+        )
+    return None
 
 
 def _report_lost_hooks(call: Call) -> None:

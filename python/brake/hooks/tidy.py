@@ -6,10 +6,9 @@ from contextlib import suppress
 from brake._core import LedgerDamaged, LedgerError
 from brake.base import paths
 from brake.base.clock import DAY, HOUR
-from brake.base.files import read_json, write_atomic
+from brake.base.files import read_json, remove_older, write_atomic
 from brake.base.git import worktrees
 from brake.base.processes import pid_of
-from brake.base.pruning import remove_older
 from brake.claude.folders import remember_folder
 from brake.claude.protocol import HOOK_TIMEOUTS
 from brake.context import Call

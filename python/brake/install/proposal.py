@@ -9,12 +9,11 @@ from brake._core import Ledger
 from brake.base import paths
 from brake.base.clock import DAY, now_ms
 from brake.base.money import to_usd
-from brake.budget.defaults import DEFAULT_CEILINGS
 from brake.claude.files import read_claude_state
 from brake.claude.folders import transcript_folders
 from brake.claude.settings import hook_environment, settings_sources
 from brake.config.editing import current_document
-from brake.config.keys import LIMITS
+from brake.config.keys import DEFAULT_CEILINGS, LIMITS
 from brake.config.layers import user_layer
 from brake.config.load import checked_config
 from brake.config.prices import load_prices

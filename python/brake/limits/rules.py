@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from brake._core import Prices
 from brake.budget.gauge import Policy
-from brake.config.keys import KEYS, LIMITS
+from brake.config.keys import DEFAULT_CEILINGS, KEYS, LIMITS
 from brake.config.load import load_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
 from brake.context import Context
-from brake.limits.paid import default_ceilings
 from brake.state.controls import CEILINGS
 from brake.state.periods import PERIODS
 from brake.state.session import LAUNCH, Launch
 
+_PLAN_LIMITS = ("plan_5h", "plan_7d", "plan_pace", "plan_per_session", "extra_usage")
 _JUDGING = ("mode", "lookahead", "prices", "max_raise", "warn_at", "strict", "billing_day")
 _RECORDED = ("BRAKE_RUN", *(KEYS[key].variable for key in (*LIMITS, *_JUDGING)))
 
@@ -72,6 +72,19 @@ def under_its_own_rules(context: Context) -> Context:
     neutral = {n: v for n, v in given.items() if n not in _RECORDED and n != "CLAUDE_PID"}
     config = load_config(launch["directory"], neutral | launch["variables"])
     return replace(context, config=config, prices=load_prices(config))
+
+
+def default_ceilings(config: Config) -> dict[str, int]:
+    """By key, those on money paid by the token, where the user has set only plan limits.
+
+    A repository's unapproved ceiling replaces none of them.
+    """
+    own, machine = config.trusted, config.machine
+    if all(getattr(config, key) is None for key in _PLAN_LIMITS) or any(
+        getattr(each, key) is not None for each in (own, machine) for key in ("session", *PERIODS)
+    ):
+        return {}
+    return {key: amount for key, amount in DEFAULT_CEILINGS.items() if key not in config.opted_out}
 
 
 def _each_rule(config: Config, prices: Prices) -> Iterator[Rule]:

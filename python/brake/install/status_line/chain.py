@@ -18,11 +18,10 @@ from brake._core import digest, dump_json, parse_json
 from brake.base import paths
 from brake.base.clock import DAY, now_ms
 from brake.base.diagnostics import to_stderr
-from brake.base.files import read_object, write_json
+from brake.base.files import read_object, remove_older, write_json
 from brake.base.locks import try_lock
 from brake.base.process_info import arguments_of
 from brake.base.processes import child_environment, holder_id, own_command, pid_of, start_detached
-from brake.base.pruning import remove_older
 from brake.base.text import printable
 from brake.claude.settings import Level, SettingsSource, settings_sources
 from brake.install.entries import our_hooks
