@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import orjson
 
 from brake.base.diagnostics import to_stderr
-from brake.base.processes import start_detached
+from brake.base.processes import powershell, start_detached
 from brake.base.text import printable
 from brake.context import Call
 
@@ -69,11 +69,8 @@ def desktop_command(
         script = [word for line in _APPLESCRIPT for word in ("-e", line)]
         return ["/usr/bin/osascript", *script, "--", title, message], b""
     if platform == "win32":
-        # By its full path, since Windows looks in the current folder first.
-        system = env.get("SYSTEMROOT", "C:\\Windows")
-        program = os.path.join(system, "System32", "WindowsPowerShell", "v1.0", "powershell.exe")
-        command = [program, "-NoProfile", "-NonInteractive", "-Command", "; ".join(_POWERSHELL)]
-        return command, f"{title}\n{message}\n".encode()
+        options = ["-NoProfile", "-NonInteractive", "-Command", "; ".join(_POWERSHELL)]
+        return [powershell(env), *options], f"{title}\n{message}\n".encode()
     if sender := shutil.which("notify-send", path=env.get("PATH")):
         # notify-send reads backslash escapes in the body, and the desktop reads markup.
         body = html.escape(message, quote=False).replace("\\", "\\\\")

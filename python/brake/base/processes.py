@@ -24,6 +24,12 @@ def own_command() -> list[str]:
     return [os.path.join(folder, LAUNCHER) if name.startswith(PROGRAM) else sys.executable]
 
 
+def powershell(env: Mapping[str, str]) -> str:
+    """By its full path, since Windows looks for a bare name in the current folder first."""
+    windows = env.get("SYSTEMROOT", r"C:\Windows")
+    return os.path.join(windows, "System32", "WindowsPowerShell", "v1.0", "powershell.exe")
+
+
 def keep_libraries_from_children() -> None:
     """On Windows PyInstaller names its DLL folder in a way that every child would inherit."""
     if sys.platform == "win32" and (bundle := getattr(sys, "_MEIPASS", None)):

@@ -16,7 +16,7 @@ from brake.cli.options import AMOUNT
 from brake.cli.output import json_option, print_json, warn
 from brake.config import team as section
 from brake.config.editing import current_document
-from brake.config.keys import LEVELS, MODES, TEAM_VARIABLES, UNITS
+from brake.config.keys import DOLLAR_UNIT, LEVELS, MODES, TEAM_VARIABLES, UNITS
 from brake.config.kinds import server_url
 from brake.config.load import checked_config
 from brake.config.model import Config
@@ -96,7 +96,7 @@ def connect(url: str, project: bool, **flags: Any) -> None:
     }
     if given.keys() & {"unit", "cost"}:
         given.setdefault("mode", "flat")
-    if given.get("mode") == "dollars" and flags["unit"] not in (None, "USD_MICROCENTS"):
+    if given.get("mode") == "dollars" and flags["unit"] not in (None, DOLLAR_UNIT):
         raise click.UsageError("--mode dollars charges in USD_MICROCENTS. Leave out --unit.")
     config_file, _ = _config_files(project)
     team = joining.join(config_file, url, _read_key(url), given)

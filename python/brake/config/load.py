@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from brake.base import paths
 from brake.base.errors import BrakeError
 from brake.claude.folders import claude_path
+from brake.claude.settings import SHARED_NAME
 from brake.config import layers, team, thermostat
 from brake.config.layers import stamp
 from brake.config.merge import merge
@@ -126,7 +127,7 @@ def _read(launch_dir: str, env: Mapping[str, str]) -> _Loaded:
     root, absent = search_root(launch_dir)
     configs = [paths.user_config(), paths.project_config(root)]
     files = [layers.system_config(), *configs, team.keys_file(), team.units_file()]
-    files += [claude_path("settings.json", env=env), *settings_files(root, launch_dir, env)]
+    files += [claude_path(SHARED_NAME, env=env), *settings_files(root, launch_dir, env)]
     files += [approvals_path(root), *map(layers.last_good_path, configs)]
     # Stamped before they are read, so that an edit in between shows at the next call.
     stamps = dict.fromkeys(absent, "") | {path: stamp(path) for path in files}

@@ -12,7 +12,7 @@ from brake.base.errors import BrakeError
 from brake.base.files import read_json, read_object, write_json
 from brake.base.money import from_usd, to_usd
 from brake.claude.folders import claude_path
-from brake.claude.settings import settings_sources
+from brake.claude.settings import SHARED_NAME, settings_sources
 from brake.config.keys import DOLLAR_UNIT, LEVELS, TEAM_DEFAULTS, TEAM_KEYS, UNITS
 from brake.config.kinds import LOGIN, is_loopback
 from brake.config.layers import Entry, section_entries, variable_entries
@@ -246,7 +246,7 @@ def _project_settings_naming(url: str, key: str, root: str, env: Mapping[str, st
     # A file that holds the key as well has nothing to gain.
     if not naming or any(found.get("CYCLES_API_KEY") == key for found in naming.values()):
         return None
-    return None if _env_naming(url, claude_path("settings.json", env=env)) else min(naming)
+    return None if _env_naming(url, claude_path(SHARED_NAME, env=env)) else min(naming)
 
 
 def _env_naming(url: str, settings: str) -> dict[str, object]:

@@ -8,7 +8,7 @@ from typing import Any
 from brake.base.files import read_text
 from brake.base.money import from_usd
 from brake.base.text import printable
-from brake.claude.folders import claude_path
+from brake.claude.folders import claude_path, usual_folder
 from brake.config.keys import ALERT, THERMOSTAT_KEYS, THERMOSTAT_PREFIX
 from brake.config.kinds import LARGE_COUNT, MOST_USD, USD, Kind, did_you_mean, number, shown
 from brake.config.layers import MOST_BYTES, Entry, section_entries, variable_entries
@@ -33,7 +33,7 @@ def watched(env: Mapping[str, str]) -> list[str]:
     """Where config.env may be; the first that exists is read."""
     if named := env.get(_FILE_VARIABLE):
         return [] if named == "/dev/null" else [os.path.expanduser(named)]
-    usual = os.path.join(os.path.expanduser("~"), ".claude", "thermostat", "config.env")
+    usual = os.path.join(usual_folder(), "thermostat", "config.env")
     return list(dict.fromkeys((claude_path("thermostat", "config.env", env=env), usual)))
 
 

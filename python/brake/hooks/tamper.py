@@ -4,6 +4,7 @@ import os
 
 from brake.base import paths
 from brake.base.text import printable
+from brake.claude.bypass import BYPASS_MODES
 from brake.context import Call
 from brake.events.event import ToolCall
 from brake.hooks.guard.commands import ShellCheck, check_prompt
@@ -32,10 +33,8 @@ _HINTS = (
     "settings.json",
     "settings.local",
     "allhooks",
-    "--bare",
-    "--safe-mode",
     "--setting-sources",
-    "--no-session-persistence",
+    *(mode.flag for mode in BYPASS_MODES),
 )
 
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from brake.base import paths
 from brake.base.files import remove, write_json
 from brake.base.records import has_shape, usable_record
+from brake.claude.bypass import is_on
 from brake.claude.settings import Level, hook_environment, settings_sources
 from brake.install.editor import SettingsEditor
 from brake.install.edits import has_entries
@@ -60,7 +61,7 @@ def is_overruled(setting: str, launch_dir: str) -> bool:
     managed = (s for s in settings_sources(launch_dir) if s.level is Level.MANAGED)
     return (
         env.get(_VARIABLES[setting]) in OTHER
-        or env.get("FORCE_PROMPT_CACHING_5M", "").lower() in ("1", "true", "yes", "on")
+        or is_on(env, "FORCE_PROMPT_CACHING_5M")
         or any(setting in source.read() for source in managed)
     )
 

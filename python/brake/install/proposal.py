@@ -24,7 +24,7 @@ from brake.reports.history import History, read_history
 from brake.reports.span import Span
 from brake.reports.suggest import FEW_SESSIONS, RECOMMENDED, Past
 from brake.state.ledger import ledger_path
-from brake.state.plan import KEY_VARIABLES
+from brake.state.plan import has_key
 
 RECENT_DAYS = 60
 DEFAULT_DOLLARS = {name: round(to_usd(amount)) for name, amount in DEFAULT_CEILINGS.items()}
@@ -51,7 +51,7 @@ def likely_billing(launch_dir: str) -> Billing:
     if not (account or env.get("CLAUDE_CODE_OAUTH_TOKEN")):
         return Billing.API
     signs = [
-        *(env.get(name, "").lower() not in ("", "0", "false") for name in KEY_VARIABLES),
+        has_key(env),
         *(source.read().get("apiKeyHelper") for source in settings_sources(launch_dir)),
         state.get("primaryApiKey"),
         isinstance(answers, dict) and answers.get("approved"),  # A key from another shell.

@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 
-from brake.base.processes import own_command
+from brake.base.processes import LAUNCHER, own_command
 from brake.install.current import runtime_command
 
 if sys.platform == "win32":
@@ -18,9 +18,8 @@ _PLAIN = re.compile(r"(?!~)[\w/.+:@%=,~-]+")
 
 def brake_command(env: Mapping[str, str] = os.environ) -> str:
     """`brake` if that is on PATH, else the installed runtime, which outlives the download."""
-    name = "brake.exe" if sys.platform == "win32" else "brake"
     for folder in env.get("PATH", "").split(os.pathsep):
-        path = os.path.join(folder, name)
+        path = os.path.join(folder, LAUNCHER)
         if os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return "brake"
     return shell_line(runtime_command() or own_command())

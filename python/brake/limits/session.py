@@ -1,7 +1,8 @@
 """`session`, `fanout` and `per_subagent`, and the `session` of those that started this one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from brake._core import Hold
 from brake.base.money import dollars
@@ -112,7 +113,7 @@ class ParentCeilings(Limit):
                 rule.policy,
                 rule.amount,
                 used,
-                _lift_in(parent, raised),
+                partial(by_raising, parent, "session", raised=raised),
                 title=f"ceiling of the parent session {name}{BY_TOKEN * rule.by_token}",
                 holds=holds,
                 period=parent.session_id,
@@ -141,10 +142,3 @@ def _family_standing(head: Context, rule: Rule, point: Checkpoint) -> tuple[int,
         paid = [hold for hold in holds if is_billed(ledger, hold.session_id)]
         return by_token_in_family(ledger, head.session_id), paid
     return spent(ledger, rule.policy.prices, OfFamily(head.session_id)).total, holds
-
-
-def _lift_in(parent: Context, raised: int) -> Callable[[int], str]:
-    def lift(amount: int) -> str:
-        return by_raising(parent, "session", amount, raised)
-
-    return lift

@@ -7,6 +7,7 @@ from brake.budget.estimate import LONG_OUTPUT
 from brake.budget.facts import Action, Facts
 from brake.budget.gauge import Ceiling, Gauge, Policy, Tally
 from brake.budget.projection import Outlook, Projection
+from brake.config.keys import DOLLAR_UNIT
 from brake.context import Call
 from brake.limits.limit import Checkpoint, Limit, Subject
 from brake.limits.rules import policy_of
@@ -107,7 +108,7 @@ class TeamBalance(Limit):
             return
         policy, whole = Policy(self.context.prices), balance.allocated
         used = whole - balance.remaining
-        if balance.unit == "USD_MICROCENTS":
+        if balance.unit == DOLLAR_UNIT:
             amounts = whole * MICROCENT, used * MICROCENT
             yield Ceiling("team", policy, *amounts, _ask_the_owner, title="team budget")
         else:

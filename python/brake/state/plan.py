@@ -51,7 +51,7 @@ _MOST_PERCENT = 110
 _DISORDER_POINTS = 5
 _MOST_STEPS = 20
 _FAMILIES = ("opus", "sonnet", "haiku")
-KEY_VARIABLES = (
+_KEY_VARIABLES = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_USE_BEDROCK",
@@ -208,4 +208,4 @@ def _name_of(folder: str) -> str:
 
 
 def has_key(env: Mapping[str, str]) -> bool:
-    return any(env.get(name, "").lower() not in ("", "0", "false") for name in KEY_VARIABLES)
+    return any(env.get(name, "").lower() not in ("", "0", "false") for name in _KEY_VARIABLES)

@@ -12,7 +12,7 @@ from brake.base.files import write_json
 from brake.base.money import MICROCENT, dollars
 from brake.base.records import usable_record
 from brake.base.text import printable
-from brake.config.keys import TEAM_VARIABLES
+from brake.config.keys import DOLLAR_UNIT, TEAM_VARIABLES
 from brake.config.model import Config
 from brake.team.client import DEADLINE_MS, MALFORMED, Client, CyclesError
 from brake.team.records import team_path
@@ -191,6 +191,6 @@ def save_tightest(team: Mapping[str, Any], balances: Sequence[Balance], now_ms: 
 
 
 def amount_text(amount: int, unit: str) -> str:
-    if unit != "USD_MICROCENTS":
+    if unit != DOLLAR_UNIT:
         return f"{amount:,} {unit}"
     return f"{'-' if amount < 0 else ''}{dollars(abs(amount) * MICROCENT)}"

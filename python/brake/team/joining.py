@@ -7,7 +7,7 @@ from typing import Any
 from brake.base.errors import BrakeError
 from brake.config import team as section
 from brake.config.editing import current_document, update_config
-from brake.config.keys import LEVELS, TEAM_DEFAULTS, TEAM_VARIABLES, UNITS
+from brake.config.keys import DOLLAR_UNIT, LEVELS, TEAM_DEFAULTS, TEAM_VARIABLES, UNITS
 from brake.config.kinds import is_loopback
 from brake.config.team import save_key
 from brake.team.balances import fetch_balances, refusal_now, require_budget
@@ -86,10 +86,10 @@ def _fitting(values: Mapping[str, Any], units: list[str]) -> dict[str, str]:
     """The mode and unit that suit the budgets found, where the user chose neither."""
     if "unit" in values or values.get("mode") == "dollars" or not units:
         return {}
-    if "USD_MICROCENTS" in units and not values.keys() & {"mode", "cost"}:
+    if DOLLAR_UNIT in units and not values.keys() & {"mode", "cost"}:
         return {"mode": "dollars"}
     # One microcent a call is never meant, so a flat dollar charge has to be asked for.
-    usable = [unit for unit in UNITS if unit in units and unit != "USD_MICROCENTS"]
+    usable = [unit for unit in UNITS if unit in units and unit != DOLLAR_UNIT]
     return {"mode": "flat", "unit": usable[0]} if usable else {}
 
 

@@ -1,15 +1,15 @@
 """Settings, budgets and what the server lacks: `brake team status`, as JSON and for people."""
 
 import os
-import time
 from collections.abc import Mapping
 from typing import Any
 
 from brake._core import Ledger, LedgerError
-from brake.base.clock import MINUTE, Clock, now_ms
+from brake.base.clock import MINUTE, Clock, local_time, now_ms
 from brake.base.errors import BrakeError
 from brake.base.money import MICROCENT, to_usd
 from brake.base.text import plural
+from brake.config.keys import DOLLAR_UNIT
 from brake.config.model import Config
 from brake.config.team import api_key
 from brake.state.ledger import open_ledger
@@ -149,7 +149,7 @@ def balance_row(balance: Balance) -> dict[str, Any]:
 
 
 def _usd(amount: int, unit: str) -> float | None:
-    return to_usd(amount * MICROCENT) if unit == "USD_MICROCENTS" else None
+    return to_usd(amount * MICROCENT) if unit == DOLLAR_UNIT else None
 
 
 def _pending(team: Mapping[str, Any], books: Books) -> dict[str, Any]:
@@ -200,7 +200,7 @@ def pending_text(pending: Mapping[str, Any], unit: str) -> str:
 
 
 def shortfall_text(shortfall: Mapping[str, Any], unit: str) -> str:
-    day = time.strftime("%Y-%m-%d", time.localtime(shortfall["last_ms"] / 1000))
+    day = local_time(shortfall["last_ms"], "%Y-%m-%d")
     amount = amount_text(shortfall["amount"], unit)
     return f"{amount} was spent here that the budget was too empty to pay, last on {day}"
 

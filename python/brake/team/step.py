@@ -57,6 +57,5 @@ def _gate_tool(call: Call, event: ToolCall, team: Mapping[str, Any]) -> None:
         call.reply.deny("The team budget refused a call that names no session or no tool.")
     elif team["mode"] == "flat":
         reserve(call, event.tool, team)
-    else:
-        if caps := slice_caps(team, event.session_id):
-            apply_caps(call, event.tool, caps)
+    elif caps := slice_caps(team, event.session_id):
+        apply_caps(call, event.tool, caps)

@@ -9,9 +9,10 @@ from typing import Any
 from brake.base import paths
 from brake.base.text import printable
 from brake.claude.folders import claude_path, managed_settings
+from brake.claude.settings import LOCAL_NAME, SHARED_NAME
 from brake.hooks.guard.settings import SWITCHES, edited, enforcement_of, settings_text
 
-_SETTINGS = ("settings.json", "settings.local.json")
+_SETTINGS = (SHARED_NAME, LOCAL_NAME)
 _MOST_PATH = 4096
 # As Git Bash, Cygwin and WSL write `C:\`.
 _SHELL_DRIVE = re.compile(r"^/(?:cygdrive/|mnt/)?([a-zA-Z])(?:/|$)")

@@ -21,8 +21,16 @@ from brake.base.diagnostics import to_stderr
 from brake.base.files import read_object, remove_older, write_json
 from brake.base.locks import try_lock
 from brake.base.process_info import arguments_of
-from brake.base.processes import child_environment, holder_id, own_command, pid_of, start_detached
+from brake.base.processes import (
+    child_environment,
+    holder_id,
+    own_command,
+    pid_of,
+    powershell,
+    start_detached,
+)
 from brake.base.text import printable
+from brake.claude.models import option_value
 from brake.claude.settings import Level, SettingsSource, settings_sources
 from brake.install.entries import our_hooks
 from brake.install.record import CARRIED, EARLIER, KEPT, InstallRecord, recorded_line
@@ -201,12 +209,8 @@ def _was_installed_here(source: SettingsSource) -> bool:
 
 
 def _levels_chosen(arguments: list[str]) -> set[str]:
-    chosen = "user,project,local"
-    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        flag, equals, value = word.partition("=")
-        if flag == "--setting-sources":
-            chosen = value if equals else following
-    levels = {name.strip() for name in chosen.split(",")}
+    chosen = option_value(arguments, "--setting-sources")
+    levels = set(map(str.strip, ("user,project,local" if chosen is None else chosen).split(",")))
     return set() if "--restricted" in arguments else levels
 
 
@@ -282,7 +286,4 @@ def _shell() -> list[str]:
     bash = os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or beside_git
     if os.path.isabs(bash) and os.path.isfile(bash):
         return [bash, "-c"]
-    # Windows looks for a bare name in the current folder first.
-    windows = os.environ.get("SYSTEMROOT", r"C:\Windows")
-    program = os.path.join(windows, "System32", "WindowsPowerShell", "v1.0", "powershell.exe")
-    return [program, "-NoProfile", "-Command"]
+    return [powershell(os.environ), "-NoProfile", "-Command"]
