@@ -26,7 +26,7 @@ from brake.budget.facts import Facts
 from brake.budget.outcome import Go
 from brake.context import Call
 from brake.events.event import Response, Stream
-from brake.gate.holds import MODS_HOLD_MS
+from brake.state.mod import MODS_HOLD_MS
 from brake.state.session import BLIND, MACHINE, Note, SessionState
 
 _OPEN: Note[Attempt] = Note("attempt:")

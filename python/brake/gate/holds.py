@@ -11,11 +11,10 @@ from brake.budget.projection import Projection
 from brake.claude.session_signs import was_interrupted
 from brake.context import Call
 from brake.events.event import ModEvent
+from brake.state.mod import MODS_HOLD_MS
 
 # Shorter than an agent may wait for its turn, so that a forgotten hold stops nobody.
 _HOLD_MS = 4 * MINUTE
-MODS_HOLD_MS = 30 * MINUTE
-"""The mod renews a hold while its request is open, so this ends only one that nobody owns."""
 _SIDE_HOLD_MS = 10 * SECOND
 
 

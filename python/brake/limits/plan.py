@@ -8,7 +8,7 @@ from brake.base.clock import HOUR, MINUTE, local_time
 from brake.base.money import DOLLAR, dollars
 from brake.base.text import printable
 from brake.budget.estimate import LEAST_OUTPUT
-from brake.budget.facts import SIDE, Action, Facts
+from brake.budget.facts import Action, Facts
 from brake.budget.gauge import Ceiling, Gauge, Tally
 from brake.claude.settings import settings_sources
 from brake.context import Call
@@ -18,6 +18,7 @@ from brake.limits.rules import Rule
 from brake.limits.run import runs_of
 from brake.limits.session import default_ceilings_notice
 from brake.state import controls, plan
+from brake.state.mod import is_open_request
 from brake.state.nesting import ancestors
 from brake.state.paid import (
     FAST_MODE,
@@ -48,8 +49,6 @@ _PACE_LANDING = 50
 # The server's percentages are whole numbers, and a response old.
 _LEAST_MARGIN = 2
 _NEAR_FULL = 90
-# A hook's hold may be for a request that is never sent. Only the mod's lasts longer than this.
-_HOOKS_HOLD_MS = 5 * MINUTE
 
 
 class _OnAPlan(Limit):
@@ -131,8 +130,7 @@ class _OnAPlan(Limit):
         return [
             hold
             for hold in point.holds
-            if hold.expires_ms - hold.taken_ms > _HOOKS_HOLD_MS
-            and not hold.agent_id.startswith(SIDE)
+            if is_open_request(hold)
             and plan.account_of(call.ledger, hold.session_id) == self.account
         ]
 

@@ -2,7 +2,8 @@
 
 from typing import Literal, TypedDict
 
-from brake._core import Ledger
+from brake._core import Hold, Ledger
+from brake.base.clock import MINUTE
 from brake.state.session import Note, SessionState
 
 Protection = Literal["capped", "gated", "hooks"]
@@ -57,6 +58,13 @@ PROTECTIONS = {
     "gated": "every agent's request gated",
     "hooks": "hooks only, which are no bound",
 }
+MODS_HOLD_MS = 30 * MINUTE
+"""The mod renews a hold while its request is open, so this ends only one that nobody owns."""
+
+
+def is_open_request(hold: Hold) -> bool:
+    """Whether the mod has let its request out. Every other hold is given far less time."""
+    return hold.expires_ms - hold.taken_ms >= MODS_HOLD_MS
 
 
 def protection(ledger: Ledger, session_id: str) -> Protection:
