@@ -48,7 +48,7 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
 def _keep_owner(path: str, like: str) -> None:
     """Root in a container would otherwise lock the host's user out of a shared checkout."""
     if sys.platform != "win32" and os.geteuid() == 0 and (status := os.stat(like)).st_uid:
-        # That file system has no owners, or this container no such user.
+        # That file system may have no owners, or this container no such user.
         with suppress(OSError):
             os.lchown(path, status.st_uid, status.st_gid)
 

@@ -10,6 +10,7 @@ from brake.base.text import printable_lines
 from brake.events.event import (
     GATES,
     AgentEnd,
+    AgentRequest,
     AgentStart,
     Answered,
     Body,
@@ -21,7 +22,6 @@ from brake.events.event import (
     Progress,
     Prompt,
     Redraw,
-    Request,
     Response,
     Seen,
     Send,
@@ -61,7 +61,7 @@ GATE_HOOKS = ("PreToolUse", "PostToolBatch", "UserPromptSubmit")
 _SPAWN_TOOLS = ("Agent", "Task")
 _WINDOWS = {"five_hour": "plan_5h", "seven_day": "plan_7d"}
 _PLAIN_MOD_EVENTS = {
-    "ModRequest": Request,
+    "ModRequest": AgentRequest,
     "ModSend": Send,
     "ModSideRequest": SideRequest,
     "ModLost": Lost,

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from brake.base.text import printable
-from brake.cli.output import Progress, json_option, print_json, print_lines, warn
+from brake.cli.output import ProgressLine, json_option, print_json, print_lines, warn
 from brake.cli.report_options import date_options, span_of
 from brake.config.load import checked_config
 from brake.reports.cost import Grouping, cost_table, total_cost
@@ -43,7 +43,7 @@ def command(
       brake cost ~/.claude/projects
     """
     config = checked_config()
-    with Progress() as progress:
+    with ProgressLine() as progress:
         cost = total_cost(
             config,
             places,

@@ -3,7 +3,7 @@
 import os
 
 from brake.base.clock import now_ms
-from brake.cli.output import Progress, print_lines
+from brake.cli.output import ProgressLine, print_lines
 from brake.config.load import load_for_process
 from brake.config.prices import load_prices
 from brake.doctor.glance import hooks_state, hooks_trouble
@@ -16,7 +16,7 @@ from brake.state.ledger import ledger_for_report
 def show_home() -> None:
     ledger, config = ledger_for_report(), load_for_process(os.getcwd())
     trouble = hooks_trouble(hooks_state(os.getcwd()), config.root)
-    with Progress() as progress:
+    with ProgressLine() as progress:
         lines = home_lines(ledger, config, trouble, progress.reading)
     if news := unbraked_news(ledger, load_prices(config), Audience.TERMINAL, now_ms()):
         lines += paragraphs([news])

@@ -17,7 +17,7 @@ from brake.cli.findings import warn_of
 from brake.cli.init_wizard import run_wizard
 from brake.cli.managed import init_managed
 from brake.cli.options import setting_options
-from brake.cli.output import Progress, print_lines, warn
+from brake.cli.output import ProgressLine, print_lines, warn
 from brake.cli.savings import offer_savings
 from brake.config.editing import current_document
 from brake.config.load import checked_config, read_config
@@ -170,7 +170,7 @@ def _first_values(
         if values:
             said.append(f"Adopted the budgets in {source}.")
     if needs_limits(scope, given):
-        with Progress() as progress:
+        with ProgressLine() as progress:
             past = Past(recent_history(launch_dir, progress.reading))
         values |= proposed_limits(likely_billing(launch_dir), past)
         said.append("No limit was given, so brake chose these. `brake set` changes them.")

@@ -6,7 +6,7 @@ import click
 
 from brake.base.money import dollars, from_usd
 from brake.base.text import plural
-from brake.cli.output import Progress, print_lines
+from brake.cli.output import ProgressLine, print_lines
 from brake.config.keys import KEYS
 from brake.config.kinds import PERCENT, USD
 from brake.install.other_tools import adopted_values
@@ -39,7 +39,7 @@ _OTHER_WORDS = dict.fromkeys(("pro", "max", "team"), "subscription") | {"cloud":
 
 def run_wizard(scope: Scope, launch_dir: str, *, ask_scope: bool) -> tuple[Scope, dict[str, Any]]:
     """Where to install, and the changes to that config. Nothing but the ledger is written."""
-    with Progress() as progress:
+    with ProgressLine() as progress:
         history = recent_history(launch_dir, progress.reading)
     past = Past(history)
     when = f"In the last {RECENT_DAYS} days" if history.span.since_ms else "So far"
@@ -112,7 +112,7 @@ def _effect(past: Past, limits: dict[str, Any]) -> list[str]:
 def _replayed(past: Past, ceilings: dict[str, int]) -> str:
     if not past.sessions:
         return "These are a start. Once there is history, `brake suggest` fits them to it."
-    with Progress() as progress:
+    with ProgressLine() as progress:
         choice = past.replayed("proposed", ceilings, progress.replaying)
     sessions = plural(len(past.sessions), "session")
     if not choice.stopped:

@@ -40,12 +40,12 @@ def print_lines(lines: Iterable[str]) -> None:
     click.echo("\n".join(lines).encode(encoding, "replace").decode(encoding))
 
 
-class Progress:
+class ProgressLine:
     def __init__(self) -> None:
         self._due = time.monotonic() + _QUIET_SECONDS
         self._width = 0
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> "ProgressLine":
         return self
 
     def __exit__(self, *_: object) -> None:

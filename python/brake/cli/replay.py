@@ -12,7 +12,7 @@ from brake.base.text import plural, printable
 from brake.budget.gauge import Policy
 from brake.claude.folders import transcript_folders
 from brake.cli.options import AMOUNT
-from brake.cli.output import Progress, json_option, print_json, print_lines, warn
+from brake.cli.output import ProgressLine, json_option, print_json, print_lines, warn
 from brake.config.load import checked_config
 from brake.config.model import Config
 from brake.config.prices import load_prices
@@ -63,7 +63,7 @@ def command(
     ledger, prices, rule = Ledger(None), load_prices(config), lookahead or config.lookahead
     places = paths or (transcript_folders() if user else project_transcripts(config.root))
     source = "on this machine" if user else f"in {', '.join(paths) or config.root}"
-    with Progress() as progress:
+    with ProgressLine() as progress:
         for problem in ledger.read_paths(places, progress=progress.reading).unreadable:
             warn(problem)
         ids = [known.id for known in reversed(ledger.sessions())]

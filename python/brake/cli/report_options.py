@@ -7,7 +7,7 @@ import click
 
 from brake.base.errors import BrakeError
 from brake.base.text import printable
-from brake.cli.output import Progress, print_json, print_lines, until_pipe_closes, warn
+from brake.cli.output import ProgressLine, print_json, print_lines, until_pipe_closes, warn
 from brake.config.load import checked_config
 from brake.reports.history import History, read_history
 from brake.reports.model import Report
@@ -64,7 +64,7 @@ def history_of(options: dict[str, Any], span: Span | None = None) -> History:
     if options.get("as_json") and options.get("as_csv"):
         raise click.UsageError("Give --json or --csv, not both.")
     span = span or span_of(options)
-    with Progress() as progress:
+    with ProgressLine() as progress:
         history = read_history(checked_config(), span, options["project"], progress.reading)
     for message in history.unreadable:
         warn(f"Left out: {printable(message)}")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from brake.base.clock import now_ms
-from brake.cli.output import Progress, json_option, print_json, print_lines
+from brake.cli.output import ProgressLine, json_option, print_json, print_lines
 from brake.cli.report_options import history_of, no_spend, scope_options
 from brake.cli.savings import apply_saving
 from brake.install.proposal import Billing, likely_billing
@@ -48,7 +48,7 @@ def command(apply: bool, **options: Any) -> None:
     if pays_flat_rate or has_plan_readings(history.ledger, now_ms()):
         suggestion = SuggestedPlanLimits(history)
     else:
-        with Progress() as progress:
+        with ProgressLine() as progress:
             suggestion = suggest(history, progress.replaying)
     found = findings(history, suggestion.sessions)
     advice = ranked_advice(savings, found, suggestion.names, apply_command(history))

@@ -201,7 +201,7 @@ class ModStart(ModEvent):
     """Claude Code is starting too. Otherwise the mod has only opened its pipe again."""
 
 
-class Request(ModEvent):
+class AgentRequest(ModEvent):
     """An agent is about to make a request."""
 
 

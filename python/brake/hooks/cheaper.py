@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from brake.context import Call
-from brake.events.event import Request
+from brake.events.event import AgentRequest
 from brake.state.mod import CHEAPER, SWITCHED
 
 
-def switch_model(call: Call, event: Request) -> None:
+def switch_model(call: Call, event: AgentRequest) -> None:
     """Before the gate, which prices the request, and after it, as the answer can come meanwhile."""
     if not event.agent_id or call.reply.model:
         return
@@ -18,7 +18,7 @@ def switch_model(call: Call, event: Request) -> None:
         call.event, call.reply.model = replace(event, model=model), model
 
 
-def _gains(call: Call, event: Request, model: str) -> bool:
+def _gains(call: Call, event: AgentRequest, model: str) -> bool:
     """An agent that has begun would lose its cache, and a fork its parent's."""
     ledger, prices, now_ms = call.ledger, call.prices, call.clock.now_ms()
     agent = ledger.agent(call.session_id, event.agent_id)

@@ -33,7 +33,7 @@ _CARRIED = (
 )
 
 
-Attempt = Callable[[Ledger, bool], Call]
+Handler = Callable[[Ledger, bool], Call]
 """Handles an event with a ledger, and is told whether that is a copy."""
 
 
@@ -59,7 +59,7 @@ class Ledgers:
         if len(self._idle) < _MOST_IDLE:
             self._idle.append(ledger)
 
-    def run(self, attempt: Attempt) -> None:
+    def run(self, attempt: Handler) -> None:
         """Handle an event, even if the ledger is damaged, locked, read-only or out of room."""
         try:
             try:
@@ -91,7 +91,7 @@ class Ledgers:
             return ledger
         return None
 
-    def _run_on_a_copy(self, attempt: Attempt, error: Exception) -> None:
+    def _run_on_a_copy(self, attempt: Handler, error: Exception) -> None:
         copy = ledger_in_memory()
         # In a copy, nobody would ever release them.
         for hold in copy.holds(self._clock.now_ms()):

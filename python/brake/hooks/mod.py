@@ -13,12 +13,12 @@ from brake.budget.projection import MOST_OUTPUT_PART, Outlook
 from brake.claude.models import output_limit, signs_requests, thinks_by_budget
 from brake.context import Call
 from brake.events.event import (
+    AgentRequest,
     Compaction,
     Lost,
     ModEvent,
     ModStart,
     Progress,
-    Request,
     Response,
     Send,
     SideRequest,
@@ -54,7 +54,7 @@ def started(call: Call, event: ModStart) -> None:
         _lower_output_limit(call, event)
 
 
-def before_request(call: Call, event: Request) -> None:
+def before_request(call: Call, event: AgentRequest) -> None:
     reply = call.reply
     _hear(call, event)
     switch_model(call, event)

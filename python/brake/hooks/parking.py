@@ -9,7 +9,7 @@ from brake.budget import messages
 from brake.budget.gauge import Choice, Gauge
 from brake.budget.outcome import Park
 from brake.context import Call
-from brake.events.event import Answered, Request
+from brake.events.event import AgentRequest, Answered
 from brake.events.reply import Question
 from brake.gate.announce import figures
 from brake.gate.check import waiting_reason
@@ -96,7 +96,7 @@ def choose(call: Call, event: Answered) -> None:
             state.set(CHOICE, choice, key)
 
 
-def end_turn_to_compact(call: Call, event: Request) -> None:
+def end_turn_to_compact(call: Call, event: AgentRequest) -> None:
     """Claude Code compacts only between turns. It does so even if the request fits by now."""
     reply = call.reply
     if not event.agent_id and call.state.get(COMPACT_NEXT):

@@ -128,7 +128,9 @@ def record_plan(
     count_by_token(ledger, prices, session_id, now, paying=is_probably_paid)
 
     is_covered = not (is_paid or is_fast or is_probably_paid)
-    report = rises.Report(session_id, windows, min(sent_ms or heard_ms, heard_ms), is_covered)
+    report = rises.SessionReading(
+        session_id, windows, min(sent_ms or heard_ms, heard_ms), is_covered
+    )
     machine = SessionState(ledger, MACHINE)
     if rises.lay(ledger, prices, account, after, report, now):
         machine.set(UNCOVERED_MODEL, None, account)

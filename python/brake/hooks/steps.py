@@ -12,7 +12,15 @@ from brake.budget.outcome import Park, Wait
 from brake.claude.protocol import can_stop
 from brake.context import Call, Mod
 from brake.events import event as events
-from brake.events.event import AgentEnd, Event, ModEvent, Prompt, Request, ToolCall, ToolResults
+from brake.events.event import (
+    AgentEnd,
+    AgentRequest,
+    Event,
+    ModEvent,
+    Prompt,
+    ToolCall,
+    ToolResults,
+)
 from brake.events.reply import Reply
 from brake.gate.announce import announce, record_stop, tell_of_unsaid_stop
 from brake.gate.check import pass_gate
@@ -56,10 +64,10 @@ def run(call: Call) -> None:
 
 def conclude(event: Event, reply: Reply, call: Call | None, its_mod: Mod | None) -> None:
     """Once the reply is final, whether a step or an error made it."""
-    if its_mod and isinstance(event, Request | Prompt):
+    if its_mod and isinstance(event, AgentRequest | Prompt):
         agent = event.session_id, event.agent_id
         its_mod.refusals.pop(agent, None)
-        if isinstance(event, Request) and not reply.wait:
+        if isinstance(event, AgentRequest) and not reply.wait:
             its_mod.held_up.discard(agent)
             if reply.refusal:
                 its_mod.refusals[agent] = reply.refusal
@@ -85,7 +93,7 @@ def _relay_messages(call: Call, event: Event) -> None:
 def _tell_runs(call: Call, event: Event) -> None:
     """Claude Code exits 0 after a stop, so `brake run` must hear of it from here."""
     is_typed = isinstance(event, Prompt) and not event.is_notification
-    if commands.is_ours(event) or not (can_stop(event) or isinstance(event, Request)):
+    if commands.is_ours(event) or not (can_stop(event) or isinstance(event, AgentRequest)):
         return
     stop = {
         "at_ms": call.clock.now_ms(),
@@ -212,7 +220,7 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
     ),
     events.Command: (_CATCH_UP, Step(commands.answer)),
     events.ModStart: (Step(mod.started),),
-    Request: (_CATCH_UP, Step(readings.take_total), Step(mod.before_request)),
+    AgentRequest: (_CATCH_UP, Step(readings.take_total), Step(mod.before_request)),
     events.Send: (Step(mod.before_send),),
     events.SideRequest: (_CATCH_UP, Step(mod.before_side_request)),
     events.Compaction: (_CATCH_UP, Step(mod.before_compaction)),

@@ -107,7 +107,7 @@ def after_turn(call: Call, event: AgentEnd) -> None:
     settings = ThermostatSettings(call.config)
     if settings.disable or event.was_sent_back or not event.is_main_answer:
         return
-    turn = _Turn(call, event, settings)
+    turn = _EndedTurn(call, event, settings)
     if turn.is_counted():
         return
     turn.read()
@@ -116,7 +116,7 @@ def after_turn(call: Call, event: AgentEnd) -> None:
     turn.finish()
 
 
-class _Turn:
+class _EndedTurn:
     def __init__(self, call: Call, event: AgentEnd, settings: ThermostatSettings) -> None:
         self.call, self.event, self.settings = call, event, settings
         self.is_plugins = "CLAUDE_PLUGIN_ROOT" in event.env

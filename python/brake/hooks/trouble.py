@@ -17,11 +17,11 @@ from brake.config.load import load_config
 from brake.context import Mod
 from brake.events.event import (
     GATES,
+    AgentRequest,
     Compaction,
     Event,
     ModEvent,
     Prompt,
-    Request,
     Send,
     SessionEnd,
     SideRequest,
@@ -39,7 +39,7 @@ class Troubles:
 
     def report(self, event: Event, reply: Reply, mod: Mod | None, *, strict: bool) -> None:
         failures = {_describe(failure.cause): failure for failure in reply.failures}
-        is_gate = isinstance(event, (*GATES, Request, Send, SideRequest))
+        is_gate = isinstance(event, (*GATES, AgentRequest, Send, SideRequest))
         is_gate |= isinstance(event, Compaction) and not event.manual
         if isinstance(event, Prompt) and event.command[:1] in _ALWAYS_THROUGH:
             is_gate = False

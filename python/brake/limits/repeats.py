@@ -8,7 +8,7 @@ from brake.budget.facts import Facts
 from brake.budget.gauge import Ask, Choice, Tally
 from brake.claude.tool_results import gist_of_calls, gist_of_notification, is_polling, summary
 from brake.context import Call
-from brake.events.event import Prompt, Request, Send, ToolCall, ToolResults
+from brake.events.event import AgentRequest, Prompt, Send, ToolCall, ToolResults
 from brake.limits.limit import Checkpoint, Limit, by_setting
 from brake.limits.loops import Loop, Trail
 from brake.limits.rules import Rule
@@ -28,7 +28,7 @@ class Repeats(Limit):
 
     def observe(self, call: Call, look: Callable[[], Facts]) -> None:
         event, state, agent_id = call.event, call.state, call.event.agent_id
-        self._is_judged, self._can_park = False, isinstance(event, Request | Send)
+        self._is_judged, self._can_park = False, isinstance(event, AgentRequest | Send)
         if isinstance(event, ToolCall):
             if state.get(_CALLS_BEGAN, agent_id) is None:
                 state.set(_CALLS_BEGAN, call.clock.now_ms(), agent_id)

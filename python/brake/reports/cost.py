@@ -90,7 +90,7 @@ class Among(NamedTuple):
         return row.project in self.projects or row.session_id in self.sessions
 
 
-class Part(NamedTuple):
+class CostPart(NamedTuple):
     name: str
     own: list[Usage]
     """For a tool, what its results cost in the request that first sent them."""
@@ -119,7 +119,7 @@ class Part(NamedTuple):
         return fields
 
 
-def ledger_parts(ledger: Ledger, rows: Sequence[Usage], kind: Grouping) -> list[Part]:
+def ledger_parts(ledger: Ledger, rows: Sequence[Usage], kind: Grouping) -> list[CostPart]:
     """The dearest first. `rows` are by session, and by branch too."""
     rows = list(filter(has_usage, rows))
     if kind == Grouping.SESSION:
@@ -128,14 +128,14 @@ def ledger_parts(ledger: Ledger, rows: Sequence[Usage], kind: Grouping) -> list[
         roots = repositories(ledger, {row.project for row in rows})
         labels = short_names(set(roots.values()))
         projects = dearest_first(rows, lambda row: roots[row.project])
-        return [Part(root, own, label=labels[root]) for root, own in projects.items()]
+        return [CostPart(root, own, label=labels[root]) for root, own in projects.items()]
     if kind == Grouping.BRANCH:
         name = _branch_names(ledger, rows)
     elif kind == Grouping.AGENT:
         name = _agent_kinds(ledger, rows)
     else:
         name = attrgetter("model")
-    return [Part(group, own) for group, own in dearest_first(rows, name).items()]
+    return [CostPart(group, own) for group, own in dearest_first(rows, name).items()]
 
 
 def cause_parts(
@@ -145,19 +145,19 @@ def cause_parts(
     session_id: str | None = None,
     among: Among | None = None,
     apart: Iterable[str] = (),
-) -> list[Part]:
+) -> list[CostPart]:
     """All six, the dearest first. Only the sessions that are `apart` have rows of their own."""
     causes = ledger.usage_by_cause(
         prices, span.since_ms, span.until_ms, session_id=session_id, among=among, apart=set(apart)
     )
-    parts = [Part(_CAUSES[cause], rows) for cause, rows in causes]
+    parts = [CostPart(_CAUSES[cause], rows) for cause, rows in causes]
     return sorted(parts, key=lambda part: -cost_of(part.rows))
 
 
-def _session_parts(ledger: Ledger, rows: Sequence[Usage]) -> list[Part]:
+def _session_parts(ledger: Ledger, rows: Sequence[Usage]) -> list[CostPart]:
     names, projects = SessionNames(ledger), short_names({row.project for row in rows})
     return [
-        Part(
+        CostPart(
             session_id,
             own,
             label=names.label(names.sessions[session_id], projects[project_of(own)]),
@@ -169,10 +169,10 @@ def _session_parts(ledger: Ledger, rows: Sequence[Usage]) -> list[Part]:
 
 def transcript_parts(
     places: Sequence[str], prices: Prices, kind: Grouping, span: Span, session_id: str | None = None
-) -> list[Part]:
+) -> list[CostPart]:
     """By tool or skill, the dearest first."""
     groups, _ = _core.breakdown(places, prices, kind, session_id, span.since_ms, span.until_ms)
-    parts = [Part(name or REST[kind], own, carried, n) for name, own, carried, n in groups]
+    parts = [CostPart(name or REST[kind], own, carried, n) for name, own, carried, n in groups]
     return sorted(parts, key=lambda part: (-cost_of(part.rows), part.name))
 
 
@@ -215,7 +215,7 @@ class Cost:
     span: Span
     unreadable: Sequence[str]
     by: Grouping | None = None
-    parts: Sequence[Part] = ()
+    parts: Sequence[CostPart] = ()
     points: Points | None = None
     """What it used of a plan; None without readings."""
     elsewhere: Points | None = None
@@ -445,7 +445,7 @@ def cost_table(cost: Cost) -> list[str]:
 def _parts_table(cost: Cost, kind: Grouping, notes: list[str]) -> list[str]:
     total = cost_of(cost.rows) or 1
 
-    def row(part: Part) -> list[str]:
+    def row(part: CostPart) -> list[str]:
         counts = [f"{sum(row.requests for row in part.own):,}"]
         if kind == Grouping.CAUSE:
             tokens = counts_of(part.own)
@@ -458,7 +458,7 @@ def _parts_table(cost: Cost, kind: Grouping, notes: list[str]) -> list[str]:
         amounts = [marked_dollars(spent, part.rows), f"{spent / total:.0%}"]
         return [part.label or part.name, *_points(part.points), *counts, *amounts]
 
-    whole = Part("Total", cost.rows, points=cost.points)
+    whole = CostPart("Total", cost.rows, points=cost.points)
     counts: tuple[str, ...] = ("Tokens",) if kind == Grouping.CAUSE else ("Requests",)
     if kind == Grouping.TOOL:
         counts = ("Results", "To write", "To carry")

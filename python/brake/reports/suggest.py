@@ -39,7 +39,7 @@ _HEADINGS = {"fanout": "Fan-out", "per_subagent": "Subagent"}
 _MOST_LISTED = 5
 
 
-class Choice(NamedTuple):
+class CeilingChoice(NamedTuple):
     name: str
     ceilings: dict[str, int]
     """Without `fanout` and `per_subagent` if no subagent has run."""
@@ -60,7 +60,7 @@ class SuggestedCeilings(NamedTuple):
     sessions: dict[str, list[Usage]]
     rows: list[Usage]
     session_costs: list[int]
-    choices: list[Choice]
+    choices: list[CeilingChoice]
     """Empty with no history."""
     project: str | None
     names: SessionNames
@@ -112,12 +112,12 @@ class Past:
 
     def replayed(
         self, name: str, ceilings: dict[str, int], progress: Callable[[str, int, int], None]
-    ) -> Choice:
+    ) -> CeilingChoice:
         found = self._requests.under(ceilings, partial(progress, name))
         stopped = sorted((s for s in found if s.is_cut_short), key=lambda s: -s.cut)
         agents = sum(len(session.subagents_cut_short) for session in found)
         cut = sum(session.cut for session in found)
-        return Choice(name, ceilings, stopped, agents, cut, self._history.project is None)
+        return CeilingChoice(name, ceilings, stopped, agents, cut, self._history.project is None)
 
     @cached_property
     def names(self) -> SessionNames:
@@ -167,7 +167,7 @@ def _months(days: dict[int, int]) -> list[int]:
     return [total * _MONTH // covered for total in totals]
 
 
-def _choice_json(choice: Choice) -> dict[str, Any]:
+def _choice_json(choice: CeilingChoice) -> dict[str, Any]:
     ceilings = {key: choice.ceilings.get(key) for key in _LEAST_ROOM}
     return {
         "name": choice.name,
@@ -224,7 +224,7 @@ def suggestion_lines(suggestion: SuggestedCeilings, advice: Sequence[str]) -> li
     ]
 
 
-def _commands(choice: Choice) -> list[str]:
+def _commands(choice: CeilingChoice) -> list[str]:
     """Two where one would not fit, as `init` keeps the ceilings that it is not given."""
     parts = [choice]
     if len(choice.command) + 2 > screen_width():
@@ -234,12 +234,12 @@ def _commands(choice: Choice) -> list[str]:
     return [f"  {part.command}" for part in parts]
 
 
-def _would_stop(choice: Choice) -> str:
+def _would_stop(choice: CeilingChoice) -> str:
     agents = f", {plural(choice.stopped_subagents, 'subagent')}" if choice.stopped_subagents else ""
     return plural(len(choice.stopped), "session") + agents
 
 
-def _stopped(choice: Choice, suggestion: SuggestedCeilings) -> list[str]:
+def _stopped(choice: CeilingChoice, suggestion: SuggestedCeilings) -> list[str]:
     if not choice.stopped:
         return []
     columns = [

@@ -52,7 +52,7 @@ _DEAREST = {"plan_5h": 3 * DOLLAR, "plan_7d": 30 * DOLLAR}
 
 
 @dataclass(frozen=True)
-class Report:
+class SessionReading:
     """What one session says at a reading."""
 
     session_id: str
@@ -69,7 +69,7 @@ def lay(
     prices: Prices,
     account: str,
     readings: Mapping[str, Reading],
-    report: Report,
+    report: SessionReading,
     now_ms: int,
 ) -> bool:
     """`readings` are the account's, with the report taken in. Returns whether a window moved."""
@@ -178,7 +178,7 @@ def _add(costs: Costs, session_id: str, gained: Mapping[str, int]) -> None:
 
 
 def _join(
-    ledger: Ledger, level: _Level, window: str, report: Report, gained: Mapping[str, int]
+    ledger: Ledger, level: _Level, window: str, report: SessionReading, gained: Mapping[str, int]
 ) -> bool:
     """A request that was under way at a rise, and shows no higher figure, is a part of it."""
     if not gained or report.sent_ms >= level["rose_ms"]:

@@ -10,7 +10,7 @@ from brake.base import paths
 from brake.claude.bypass import BYPASS_MODES
 from brake.config.keys import KEYS
 from brake.hooks.guard.protected import Protected, Tampering
-from brake.hooks.guard.shell import Allowance, Command, split_commands
+from brake.hooks.guard.shell import Allowance, SimpleCommand, split_commands
 from brake.hooks.guard.writers import changed_by, changed_by_script, found_by
 
 _FOR_PEOPLE = (
@@ -83,7 +83,7 @@ class ShellCheck:
             self._change([self._expand(word) for word in command.outputs], [])
             self._run([self._expand(word) for word in command.words], command, depth)
 
-    def _run(self, words: list[str], command: Command, depth: int) -> None:
+    def _run(self, words: list[str], command: SimpleCommand, depth: int) -> None:
         self.allowance.spend(depth, 1 + len(words) // 8)
         words = self._after_assignments(words)
         if not words:
@@ -110,7 +110,9 @@ class ShellCheck:
         else:
             self._other(program, arguments, command, depth)
 
-    def _other(self, program: str, arguments: list[str], command: Command, depth: int) -> None:
+    def _other(
+        self, program: str, arguments: list[str], command: SimpleCommand, depth: int
+    ) -> None:
         fed = command.fed()
         if program in ("env", "unset"):
             self._after_assignments([f"{word}=" for word in arguments if word.isidentifier()])
@@ -135,7 +137,7 @@ class ShellCheck:
         for word in arguments:
             self.protected.check_shell(self._locate(word), False, None)
 
-    def _wrapped(self, arguments: list[str], command: Command, depth: int) -> None:
+    def _wrapped(self, arguments: list[str], command: SimpleCommand, depth: int) -> None:
         """A word after an option may be the option's value or the program, so both are tried."""
         after_option = False
         for index, word in enumerate(arguments):
@@ -146,7 +148,7 @@ class ShellCheck:
                     return
             after_option = word.startswith("-") and word != "--"
 
-    def _brake(self, arguments: list[str], command: Command, depth: int) -> None:
+    def _brake(self, arguments: list[str], command: SimpleCommand, depth: int) -> None:
         verb, *rest = [word.lower() for word in arguments if not word.startswith("-")] or [""]
         if verb == "run":
             self._wrapped(arguments, command, depth)
@@ -161,7 +163,7 @@ class ShellCheck:
         elif verb == "hook" or (verb == "status" and command.fed()):
             raise Tampering(f"give `brake {verb}` input that only Claude Code may give")
 
-    def _is_another_brake(self, word: str, command: Command) -> bool:
+    def _is_another_brake(self, word: str, command: SimpleCommand) -> bool:
         if "npx" in command.words:
             return True
         # These fetch a package, whatever is on PATH.
@@ -171,7 +173,7 @@ class ShellCheck:
         cwd, search_path = self.variables["PWD"], self.variables.get("PATH", "")
         return _is_another_program(word, cwd, search_path, as_module="-m" in command.words)
 
-    def _claude(self, arguments: list[str], command: Command) -> None:
+    def _claude(self, arguments: list[str], command: SimpleCommand) -> None:
         for text in arguments + command.fed():
             check_prompt(text)
         line = " ".join(arguments)
@@ -228,7 +230,7 @@ def _program(word: str) -> str:
     return path.rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
 
 
-def _scripts(program: str, arguments: list[str], command: Command) -> list[str]:
+def _scripts(program: str, arguments: list[str], command: SimpleCommand) -> list[str]:
     """The text that a shell would run."""
     if program in _EVALUATES:
         return [" ".join(arguments).lstrip("-n0123456789. "), *command.fed()]
@@ -238,7 +240,7 @@ def _scripts(program: str, arguments: list[str], command: Command) -> list[str]:
     return command.fed()
 
 
-def _listed(command: Command) -> list[str]:
+def _listed(command: SimpleCommand) -> list[str]:
     """The words that xargs would read. What a search such as grep prints is not known."""
     program, *arguments = command.piped_from.words or [""] if command.piped_from else [""]
     if program == "find":

@@ -27,8 +27,8 @@ class TooIntricate(Exception):
     """The text is past MOST_TOKENS or MOST_DEPTH."""
 
 
-class Command:
-    def __init__(self, piped_from: Command | None = None) -> None:
+class SimpleCommand:
+    def __init__(self, piped_from: SimpleCommand | None = None) -> None:
         self.words: list[str] = []
         self.outputs: list[str] = []
         """The files that its redirections write."""
@@ -54,7 +54,7 @@ class Allowance:
             raise TooIntricate
 
 
-def split_commands(text: str, allowance: Allowance) -> list[Command]:
+def split_commands(text: str, allowance: Allowance) -> list[SimpleCommand]:
     """In the order that they would run, those in substitutions included."""
     reader = _Reader(text, allowance, [])
     reader.commands_until("", 0)
@@ -62,15 +62,15 @@ def split_commands(text: str, allowance: Allowance) -> list[Command]:
 
 
 class _Reader:
-    def __init__(self, text: str, allowance: Allowance, commands: list[Command]) -> None:
+    def __init__(self, text: str, allowance: Allowance, commands: list[SimpleCommand]) -> None:
         self.text = text
         self.at = 0
         self.allowance = allowance
         self.commands = commands
-        self.heredocs: list[tuple[Command, str, bool]] = []
+        self.heredocs: list[tuple[SimpleCommand, str, bool]] = []
 
     def commands_until(self, closer: str, depth: int) -> None:
-        command, redirect, open_groups = Command(), "", 0
+        command, redirect, open_groups = SimpleCommand(), "", 0
         while token := _TOKEN.match(self.text, self.at):
             self.allowance.spend(depth)
             kind, text = token.lastgroup, token[0]
@@ -92,10 +92,10 @@ class _Reader:
                         self._read_heredocs(depth)
                     if command.words or command.outputs:
                         self.commands.append(command)
-                        command = Command(command if text in ("|", "|&") else None)
+                        command = SimpleCommand(command if text in ("|", "|&") else None)
         self.commands.append(command)
 
-    def _place_word(self, command: Command, redirect: str, closer: str, depth: int) -> None:
+    def _place_word(self, command: SimpleCommand, redirect: str, closer: str, depth: int) -> None:
         start = self.at
         word = self._word(closer, depth)
         if redirect in ("<<", "<<-"):

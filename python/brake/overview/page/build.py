@@ -22,8 +22,8 @@ from brake.overview.view import GaugeView
 from brake.reports.cost import (
     REST,
     Among,
+    CostPart,
     Grouping,
-    Part,
     cause_parts,
     ledger_parts,
     transcript_parts,
@@ -170,7 +170,7 @@ def _plan_use(history: History, use: Split, points: dict[str, Points]) -> dict[s
     return found
 
 
-def _by_name(parts: Sequence[Part]) -> dict[str, list[Usage]]:
+def _by_name(parts: Sequence[CostPart]) -> dict[str, list[Usage]]:
     return {part.name: part.rows for part in parts if part.rows}
 
 
