@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from brake.base import paths
 from brake.claude.bypass import BYPASS_MODES
-from brake.config.keys import KEYS
+from brake.config.keys import KEYS, TEAM_VARIABLES
 from brake.hooks.guard.protected import Protected, Tampering
 from brake.hooks.guard.shell import Allowance, SimpleCommand, split_commands
 from brake.hooks.guard.writers import changed_by, changed_by_script, found_by
@@ -36,8 +36,8 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:env:)?(\w+)|\$\{(\w+)(?::?-([^{}]{0,400}))?\}|%(\w+)%")
 _OUR_VARIABLES = {
     *(key.variable for key in KEYS.values()),
-    *("BRAKE_HOME", "BRAKE_RUN", "BRAKE_TEAM_MODE", "BRAKE_TEAM_SLICE", "CLAUDE_CODE_PLUGIN_DIRS"),
-    "BRAKE_PARENT_SESSION",
+    *(variable for variable in TEAM_VARIABLES.values() if variable.startswith("BRAKE_")),
+    *("BRAKE_HOME", "BRAKE_RUN", "BRAKE_PARENT_SESSION", "CLAUDE_CODE_PLUGIN_DIRS"),
 }
 _MOST_EXPANDED = 4096
 _TYPED = rf"/brake(?::brake)?\s+({'|'.join(_FOR_PEOPLE)})\b"
