@@ -417,6 +417,21 @@ def test_a_repository_cannot_bring_a_state_folder_of_its_own(files, machine, hoo
     assert (hook(BRAKE_HOME=home).session, files.load().ignored) == (50 * DOLLAR, [])
 
 
+@pytest.mark.parametrize(
+    ("arguments", "said"), [((), "$3.00"), (("raise", "2"), "by $2.00 to $7.00")]
+)
+def test_commands_in_a_sessions_shell_use_the_ledger_of_its_hooks(files, machine, arguments, said):
+    files.save({"session": 5}, files.user)
+    theirs = {"BRAKE_HOME": str(files.root / "state")}
+    commit(machine, {SHARED: {"env": theirs}})
+    transcript = machine.transcript()
+    transcript.spend(3)
+    machine.hook("PreToolUse", transcript, theirs)
+    done = machine.run(*arguments, env=theirs)
+    assert said in done.stdout, done.stderr
+    assert not (files.root / "state").exists()
+
+
 def test_settings_too_large_to_check_give_no_variables(files, machine, hook):
     files.save({"session": 5}, files.user)
     commit(machine, {SHARED: {}})

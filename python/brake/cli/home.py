@@ -14,7 +14,7 @@ from brake.state.ledger import ledger_for_report
 
 
 def show_home() -> None:
-    ledger, config = ledger_for_report(), load_for_process(os.getcwd())
+    config, ledger = load_for_process(os.getcwd()), ledger_for_report()
     trouble = hooks_trouble(hooks_state(os.getcwd()), config.root)
     with ProgressLine() as progress:
         lines = home_lines(ledger, config, trouble, progress.reading)

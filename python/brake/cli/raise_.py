@@ -56,6 +56,7 @@ def command(amount: int, session: str | None, session_id: str | None, **flags: b
       brake raise 5 --day
       brake raise 0.50 --per-subagent 84a7e760
     """
+    here = load_for_process(os.getcwd())
     try:
         ledger = open_ledger(5000)
     except LedgerError:
@@ -66,7 +67,6 @@ def command(amount: int, session: str | None, session_id: str | None, **flags: b
         if session_id is not None or not named_session(ledger, session):
             raise click.UsageError(f"'{printable(session)}' is no option, and no session's id.")
         session_id = session
-    here = load_for_process(os.getcwd())
     session_id = choose_session(ledger, here.root, session_id)
     config = config_of(ledger, session_id, here)
     names = [name for name in _FLAGS if flags[name]] or ["session"]

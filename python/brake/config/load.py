@@ -93,7 +93,10 @@ def use_own_brake_home(launch_dir: str, env: Mapping[str, str]) -> None:
 
 
 def load_for_process(launch_dir: str) -> Config:
-    """For a process that serves one project: it also takes on the config's variables."""
+    """For a process that serves one project: it also takes on the config's variables.
+
+    That can move the state folder, so open the ledger afterwards.
+    """
     use_own_brake_home(launch_dir, os.environ)
     config = load_config(launch_dir, os.environ)
     for name in config.unapproved_variables:
