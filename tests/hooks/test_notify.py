@@ -2,7 +2,6 @@ import json
 import os
 import platform
 import sys
-import time
 
 import pytest
 
@@ -10,6 +9,7 @@ from brake.config.model import Config
 from brake.install.self_test import SampleSession
 from brake.notify import desktop_command, notify
 from support.claude_code import call_for
+from support.installed import wait_for
 
 HOSTILE = '-x "$(touch pwned)" `id` <b>&\x1b[2J'
 posix = pytest.mark.skipif(os.name == "nt", reason="uses sh")
@@ -22,10 +22,7 @@ def send(machine, **config):
 
 
 def written(path):
-    deadline = time.monotonic() + 60
-    while not path.exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return path.read_text()
+    return wait_for(path).read_text()
 
 
 @posix

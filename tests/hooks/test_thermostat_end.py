@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import time
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from brake.base import paths
 from brake.hooks import thermostat as steps
 from brake.thermostat.archive import markdown_path
+from support.installed import wait_for
 from support.sessions import Talk, read
 
 
@@ -38,9 +38,7 @@ def test_a_large_session_is_reported_by_a_process_that_outlives_the_hook(machine
         "brake cooldown"
         not in machine.run("hook", stdin=json.dumps(talk.transcript.event("SessionEnd"))).stderr
     )
-    patience = time.monotonic() + 60
-    while not index().exists() and time.monotonic() < patience:
-        time.sleep(0.05)
+    wait_for(index())
     assert "/p/notes.md" in Path(markdown_path(talk.id)).read_text("utf-8")
 
 

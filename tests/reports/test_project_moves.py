@@ -1,18 +1,13 @@
 import shutil
-import subprocess
 
 import pytest
 
 from brake.state.ledger import open_ledger
+from support.clones import git
 from support.in_process import as_json
 from support.replies import stops
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-
-
-def git(machine, *arguments):
-    who = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
-    subprocess.run(["git", *who, *map(str, arguments)], cwd=machine.project, check=True)
 
 
 def projects():

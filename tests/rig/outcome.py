@@ -57,10 +57,9 @@ class Outcome:
     def final_text(self) -> str:
         return self.result.get("result") or ""
 
-    def hook_replies(self, event: str | None = None) -> list[dict[str, Any]]:
+    def hook_replies(self) -> list[dict[str, Any]]:
         """What hooks printed under `-p`, in order, silence left out."""
-        responses = (e for e in self.events if e.get("subtype") == "hook_response")
-        outputs = (e["stdout"] for e in responses if event in (None, e["hook_event"]))
+        outputs = (e["stdout"] for e in self.events if e.get("subtype") == "hook_response")
         return [reply for output in outputs for reply in parse_events(output)]
 
     def said(self, key: str) -> list[str]:

@@ -7,13 +7,13 @@ import subprocess
 import pytest
 
 
-def git(machine, *arguments, cwd=None):
+def git(machine, *arguments):
     if not shutil.which("git"):
         pytest.skip("needs git, which Wine does not have")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     return subprocess.run(
         ["git", *identity, *map(str, arguments)],
-        cwd=cwd or machine.project,
+        cwd=machine.project,
         env=machine.env,
         check=True,
         capture_output=True,

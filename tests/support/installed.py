@@ -1,8 +1,9 @@
 """Run the hook as an install's settings name it."""
 
 import json
-import time
 from pathlib import Path
+
+from support.processes import eventually
 
 
 def settings(machine, file: Path | None = None) -> dict:
@@ -19,10 +20,7 @@ def runtime_command(machine, file: Path | None = None) -> list[str]:
 
 def wait_for(path: Path) -> Path:
     """A file that a detached child makes."""
-    deadline = time.monotonic() + 60
-    while not path.exists():
-        assert time.monotonic() < deadline, f"{path} never appeared"
-        time.sleep(0.05)
+    eventually(path.exists, str(path))
     return path
 
 

@@ -22,10 +22,6 @@ def context(reply) -> str:
     return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
-def stops(reply) -> bool:
-    return reply.get("continue") is False
-
-
 def state_files(machine, pattern="*") -> list[Path]:
     """All but the last known balance and unit."""
     found = machine.home.rglob(f"team/**/{pattern}")

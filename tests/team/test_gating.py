@@ -12,7 +12,8 @@ from brake.config.model import Config
 from brake.team.balances import last_balance
 from support.cycles_double import CyclesDouble
 from support.places import FROM_SOURCE, REPOSITORY
-from support.team import DOLLAR, DOLLARS_MODE, USD, Member, denial, state_files, stops
+from support.replies import stops
+from support.team import DOLLAR, DOLLARS_MODE, USD, Member, denial, state_files
 
 
 @pytest.mark.parametrize(

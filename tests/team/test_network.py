@@ -14,7 +14,8 @@ import pytest
 
 from brake import _core
 from support.cycles_double import CyclesDouble
-from support.team import Member, denial, stops
+from support.replies import stops
+from support.team import Member, denial
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("openssl"),

@@ -5,7 +5,8 @@ import time
 import pytest
 
 from support.cycles_double import HANG_UP, Canned, CyclesDouble
-from support.team import DOLLAR, DOLLARS_MODE, USD, Member, context, denial, state_files, stops
+from support.replies import stops
+from support.team import DOLLAR, DOLLARS_MODE, USD, Member, context, denial, state_files
 
 
 def error(status, code, message="", **headers):

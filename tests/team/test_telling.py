@@ -5,7 +5,6 @@ import os
 import platform
 import shlex
 import shutil
-import time
 
 import pytest
 
@@ -14,13 +13,8 @@ from brake.team.balances import last_balance
 from support.cycles_double import Canned, CyclesDouble
 from support.manual import recipe
 from support.places import FROM_SOURCE, needs_shell
+from support.processes import eventually
 from support.team import DOLLAR, DOLLARS_MODE, USD, Member
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
 
 
 @needs_shell
@@ -34,7 +28,7 @@ def test_a_low_balance_and_an_outage_each_notify_once(machine, double):
     double.down()
     member.spend(2)
     member.spend(2)
-    wait_until(lambda: log.exists() and log.read_text().count("\n") >= 2)
+    eventually(lambda: log.exists() and log.read_text().count("\n") >= 2)
     told = [json.loads(line) for line in log.read_text().splitlines()]
     assert sorted((n["event"], n["user"], n["host"], n["scope"]) for n in told) == [
         (event, "ana", platform.node(), "tenant:acme") for event in ("low_balance", "outage")
@@ -53,7 +47,7 @@ def test_the_manuals_slack_alert_names_the_user_the_host_and_the_scope(machine, 
         assert done.returncode == 0, done.stderr
         double.down()
         Member(machine, double).ask()
-        wait_until(lambda: slack.received)
+        eventually(lambda: slack.received)
     assert (
         slack.received[0]
         .body["text"]

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.team import DOLLAR, DOLLARS_MODE, USD, Member, denial, stops
+from support.replies import stops
+from support.team import DOLLAR, DOLLARS_MODE, USD, Member, denial
 
 BOUND = {"BRAKE_TEAM_OFFLINE_USD": "1"}
 

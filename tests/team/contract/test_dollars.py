@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.claude_code import ClaudeCode
-from support.team import DOLLAR, DOLLARS_MODE, USD, Member, context, denial, stops
+from support.replies import stops
+from support.team import DOLLAR, DOLLARS_MODE, USD, Member, context, denial
 from support.transcripts import MODEL
 
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support.team import DOLLAR, DOLLARS_MODE, USD, Member, state_files, stops
+from support.replies import stops
+from support.team import DOLLAR, DOLLARS_MODE, USD, Member, state_files
 
 
 @pytest.fixture

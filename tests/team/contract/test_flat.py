@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.team import USD, Member, context, denial, state_files, stops
+from support.replies import stops
+from support.team import USD, Member, context, denial, state_files
 
 
 def test_a_call_is_reserved_then_charged(machine, server):

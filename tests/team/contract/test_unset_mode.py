@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.team import DOLLAR, USD, Member, denial, stops
+from support.replies import stops
+from support.team import DOLLAR, USD, Member, denial
 
 
 @pytest.mark.parametrize(
