@@ -168,7 +168,6 @@ def status_event(value: object, env: Mapping[str, str], cwd: str) -> Redraw:
             for window in [limits.part(name).raw]
         },
         fast_mode=fields.flag("fast_mode") if "fast_mode" in fields.raw else None,
-        version=fields.text("version"),
     )
 
 
@@ -184,7 +183,6 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
     own: dict[str, Any] = common | {
         "mod_root": fields.text("root"),
         "attended": fields.flag("attended"),
-        "version": fields.text("version"),
         "total_usd": fields.raw.get("total_usd"),
         "waiting": fields.text("waiting"),
         "body": body if body.max_tokens else None,

@@ -173,7 +173,6 @@ class Redraw(Event):
     """Claude Code's own total, unchecked."""
     windows: Windows
     fast_mode: bool | None
-    version: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,7 +180,6 @@ class ModEvent(Event):
     mod_root: str
     """Tells one copy of the mod from another."""
     attended: bool
-    version: str
     total_usd: object
     waiting: str
     """What the agent was told to wait for, if the mod now asks to hear of a change."""
