@@ -4,16 +4,20 @@ import os
 import signal
 import sys
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
-from brake.install.current import stable_link
 from rig import scenarios
 from support.places import RELEASES, needs_release
-from support.processes import all_processes, eventually, mod_launchers, session_processes
+from support.processes import (
+    all_processes,
+    damage_runtime,
+    eventually,
+    mod_launchers,
+    session_processes,
+)
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and Linux's signals")
 CEILING = Decimal("0.6")
 TURNS = 8
 
@@ -48,12 +52,6 @@ def parked(rig):
     session = rig.start(worker, lifelike=True)
     session.wait_until(lambda: "parked" in str(rig.json("show")["waiting"]), "the agent to park")
     return session
-
-
-def damage_runtime():
-    """The next `init` then installs another, as an upgrade does."""
-    with Path(stable_link(), "mod", ".claude-plugin", "plugin.json").open("a") as file:
-        file.write("\n")
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])

@@ -1,12 +1,15 @@
-"""The processes that brake starts for a Claude Code, as Linux shows them."""
+"""The processes that brake starts for a Claude Code."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
+
+from brake.install.current import stable_link
 
 
 @contextmanager
@@ -32,6 +35,12 @@ def all_processes(claude: int) -> list[int]:
     return list(_of(claude))
 
 
+def damage_runtime() -> None:
+    """The next `init` then installs another, as an upgrade does."""
+    with Path(stable_link(), "mod", ".claude-plugin", "plugin.json").open("a") as file:
+        file.write("\n")
+
+
 def eventually(condition: Callable[[], object], what: str = "the condition"):
     """Only a hang takes this long, however busy the machine."""
     deadline = time.monotonic() + 120
@@ -44,10 +53,8 @@ def eventually(condition: Callable[[], object], what: str = "the condition"):
 def _of(claude: int) -> dict[int, list[str]]:
     """The arguments of every living process that was started for it."""
     found = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            if f"CLAUDE_PID={claude}".encode() in (folder / "environ").read_bytes().split(b"\0"):
-                found[int(folder.name)] = os.fsdecode((folder / "cmdline").read_bytes()).split("\0")
-        except OSError:
-            continue
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).environ().get("CLAUDE_PID") == str(claude):
+                found[pid] = process.cmdline()
     return found
