@@ -22,6 +22,7 @@ from brake.team.tool_charges import is_exempt
 from support.clones import commit, git
 from support.in_process import as_json, printed
 from support.places import REPOSITORY
+from support.processes import living_claude
 from support.replies import stops
 
 CONFIG = ".brake/config.json"
@@ -429,6 +430,19 @@ def test_commands_in_a_sessions_shell_use_the_ledger_of_its_hooks(files, machine
     machine.hook("PreToolUse", transcript, theirs)
     done = machine.run(*arguments, env=theirs)
     assert said in done.stdout, done.stderr
+    assert not (files.root / "state").exists()
+
+
+def test_pause_in_a_sessions_shell_reaches_its_hooks(files, machine):
+    files.save({"session": 5}, files.user)
+    theirs = {"BRAKE_HOME": str(files.root / "state")}
+    commit(machine, {SHARED: {"env": theirs}})
+    transcript = machine.transcript()
+    transcript.spend(1)
+    assert "stopReason" not in machine.hook("PreToolUse", transcript, theirs)
+    with living_claude() as claude:
+        assert machine.run("pause", env=theirs | claude).returncode == 0
+    assert "is paused" in machine.hook("PreToolUse", transcript, theirs)["stopReason"]
     assert not (files.root / "state").exists()
 
 

@@ -3,6 +3,7 @@
 import errno
 import gc
 import importlib
+import os
 import sys
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ import click
 from brake import _core
 from brake.base.errors import BrakeError
 from brake.base.text import printable_lines
+from brake.config.load import use_own_brake_home
 from brake.state.ledger import rebuild_ledger
 
 # Command name: "module" or "module:attribute" under brake.cli. The attribute defaults to `command`.
@@ -97,6 +99,8 @@ def brake(context: click.Context) -> None:
       brake
       brake raise 5 --day
     """
+    if "CLAUDE_PID" in os.environ:  # A session's shell also has the repository's variables.
+        use_own_brake_home(os.curdir, os.environ)
     if not context.invoked_subcommand:
         from brake.cli.home import show_home
 
