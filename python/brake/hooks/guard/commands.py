@@ -36,7 +36,7 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:env:)?(\w+)|\$\{(\w+)(?::?-([^{}]{0,400}))?\}|%(\w+)%")
 _OUR_VARIABLES = {
     *(key.variable for key in KEYS.values()),
-    *(variable for variable in TEAM_VARIABLES.values() if variable.startswith("BRAKE_")),
+    *TEAM_VARIABLES.values(),
     *("BRAKE_HOME", "BRAKE_RUN", "BRAKE_PARENT_SESSION", "CLAUDE_CODE_PLUGIN_DIRS"),
 }
 _MOST_EXPANDED = 4096
