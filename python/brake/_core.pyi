@@ -236,7 +236,7 @@ class Hold:
     checkpoint: str
     amount: int
     share: int
-    """What it holds of `fanout`, which reckons with a warm cache."""
+    """What it holds of `fanout`. Only a hold that 0.2 took has less than `amount`."""
     until_requests: int
     taken_ms: int
     expires_ms: int

@@ -67,7 +67,6 @@ class Engine {
         id: async () => "session",
         info: async () => ({ transcriptPath: "/t.jsonl", promptId: "prompt" }),
         model: async () => "sonnet",
-        version: async () => ({ version: "2.1.358" }),
         usage: async () => ({ cost: { usd: this.usd }, rateLimits: [], context: {} }),
         messages: async () => [],
       },

@@ -49,7 +49,7 @@ class Mod:
         return bool(self._resume) and self.claude.main.compacts
 
     def event(self, name: str, agent, **fields) -> dict:
-        own = {"root": "/mod", "version": "2.1.358", "attended": self.claude.plan.is_attended}
+        own = {"root": "/mod", "attended": self.claude.plan.is_attended}
         own |= {"can_cap": self.sees_sends, "output_limit": self.claude.output_setting}
         return self.claude.fields(name, agent_id=agent.id, **own, **fields)
 

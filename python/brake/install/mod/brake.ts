@@ -91,7 +91,6 @@ const PAGE_TOKENS = 3_000 + MOST_IMAGE_TOKENS;
 const OWN_ESTIMATE_MARGIN = 3 / BYTES_PER_TOKEN;
 
 let env: Record<string, string> = {};
-let version = "";
 let attended = false;
 let idle = true;
 let strict = false;
@@ -119,7 +118,7 @@ const keptBack = new Set<string>();
 async function withSession($: EngineInterface, name: string, fields: Event): Promise<Event> {
   const [session_id, info] = await Promise.all([$.session.id(), $.session.info()]);
   const known = { session_id, transcript_path: info.transcriptPath, prompt_id: info.promptId };
-  const own = { cwd: env.CLAUDE_PROJECT_DIR, root: $.plugin.root, version, attended };
+  const own = { cwd: env.CLAUDE_PROJECT_DIR, root: $.plugin.root, attended };
   return { hook_event_name: name, ...own, ...known, ...powers(), ...fields };
 }
 
@@ -451,7 +450,6 @@ export const register: Register = (on) => {
     attended = e.isInteractive;
     try {
       env = await $.process.hookEnv();
-      version = (await $.session.version()).version;
       // Claude Code reads this once, so it can be lowered now or never.
       outputLimit = Number(await $.env.get("CLAUDE_CODE_MAX_OUTPUT_TOKENS")) || 0;
       await $.settings.read({ source: "flag" });
