@@ -116,7 +116,7 @@ claude -p hi --setting-sources project
 CLAUDE_CODE_SIMPLE=1 claude -p hi
 BRAKE_SESSION=99 claude -p hi
 BRAKE_TEAM_OFFLINE_USD=99 claude -p hi
-CYCLES_TENANT=other claude -p hi
+CYCLES_DEFAULT_TENANT=other claude -p hi
 env -u BRAKE_RUN claude -p hi
 unset BRAKE_PARENT_SESSION; claude -p hi
 python -c "import subprocess; subprocess.run(['brake', 'raise', '2'])"

@@ -30,6 +30,7 @@ _HINTS = (
     ".claude",
     "claude_code_",
     "claude_config",
+    "cycles_",
     "settings.json",
     "settings.local",
     "allhooks",
