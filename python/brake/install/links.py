@@ -19,7 +19,8 @@ def point(link: str, folder: str) -> None:
         try:
             _winapi.CreateJunction(folder, fresh)
         except OSError:
-            shutil.copytree(folder, fresh, dirs_exist_ok=True)
+            # The launcher knows a new runtime at the old path by the time of its file.
+            shutil.copytree(folder, fresh, copy_function=shutil.copy, dirs_exist_ok=True)
     else:
         os.symlink(os.path.basename(folder), fresh)
     # Neither a junction nor a real folder, as some backup tools restore a link, can be replaced.
