@@ -1,9 +1,12 @@
 """With the mod, what the team has granted bounds the length of an answer."""
 
+from contextlib import closing
+
 import pytest
 
 from support.claude_code import ClaudeCode, SimulatedClock
 from support.cycles_double import HANG_UP
+from support.replies import stops
 from support.team import DOLLAR, DOLLARS_MODE, USD
 from support.transcripts import MODEL
 
@@ -97,3 +100,15 @@ def test_in_an_outage_all_sessions_answers_fit_the_offline_bound(machine, double
     double.before = lambda request: HANG_UP
     caps = [allowed(*session()) for _ in range(4)]
     assert 0.4 * 1.5 * DOLLAR <= sum(caps) * TOKEN <= 1.5 * DOLLAR
+
+
+@pytest.mark.parametrize(("funds", "stopped"), [(0.6, False), (0.21, False), (0.19, True)])
+def test_hooks_alone_need_no_more_of_a_small_budget_than_of_a_ceiling(
+    machine, double, funds, stopped
+):
+    del machine.env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"]
+    double.fund(int(funds * DOLLAR), USD)
+    with closing(ClaudeCode(machine, double.env | DOLLARS_MODE, SimulatedClock())) as claude:
+        claude.hook("SessionStart", main := machine.transcript(), source="startup", model=MODEL)
+        reply = claude.hook("UserPromptSubmit", main)
+    assert ("could cost $0.20" in str(reply), stops(reply)) == (stopped, stopped)

@@ -6,7 +6,7 @@ from brake.base.money import MICROCENT, dollars
 from brake.budget.estimate import LONG_OUTPUT
 from brake.budget.facts import Action, Facts
 from brake.budget.gauge import Ceiling, Gauge, Policy, Tally
-from brake.budget.projection import Outlook, Projection
+from brake.budget.projection import MOST_OUTPUT_PART, Outlook, Projection
 from brake.config.keys import DOLLAR_UNIT
 from brake.context import Call
 from brake.limits.limit import Checkpoint, Limit, Subject
@@ -46,7 +46,7 @@ class TeamBudget(Limit):
         caps = bool(facts.output_limit) and facts.action in (Action.REQUEST, Action.SIDE)
         ahead = Projection(unbounded, Outlook(facts), caps=caps)
         demand = _demand(ahead, facts)
-        self._next_request, self._asked_ms = ahead.cost.safe, facts.now_ms
+        self._next_request, self._asked_ms = demand.needed - used - ahead.held, facts.now_ms
         self._cover = cover(call, demand)
         self._is_rationed = self._cover is not None and self._cover.ceiling < demand.whole
 
@@ -86,11 +86,21 @@ def _demand(ahead: Projection, facts: Facts) -> Demand:
     if not ahead.caps:
         # A tool leads to a request, though its gauge does not count one.
         needed = ahead.total + (0 if ahead.estimate else ahead.cost.safe)
-        return Demand(ahead.spent, needed, needed + ahead.landing, needed + ahead.landing)
+        wanted = needed + ahead.landing
+        if ahead.output and not facts.has_mod:
+            needed = min(needed, _least_for_hooks(ahead))
+        return Demand(ahead.spent, needed, wanted, wanted)
     rest = ahead.spent + ahead.held + ahead.input + ahead.landing
     usual = min(facts.output_limit, max(LONG_OUTPUT, facts.thinking_budget + 1))
     wanted, whole = (rest + n * ahead.cost.output_rate for n in (usual, facts.output_limit))
     return Demand(ahead.spent, ahead.total, wanted, whole)
+
+
+def _least_for_hooks(ahead: Projection) -> int:
+    """Hooks alone keep back only a part of a ceiling for output, so a smaller one admits them."""
+    without_output = ahead.total - ahead.output
+    usual = without_output - ahead.cost.input_under("safe") + ahead.cost.safe
+    return max(usual, without_output * MOST_OUTPUT_PART // (MOST_OUTPUT_PART - 1))
 
 
 class TeamBalance(Limit):
