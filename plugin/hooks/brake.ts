@@ -111,6 +111,8 @@ let resume: string | undefined;
 const steps = new Map<string, Step>();
 /** By session and agent, the last request that was answered. */
 const answered = new Map<string, Sent | undefined>();
+/** The reports on requests that Esc has ended, until they are sent. */
+const interrupted: [Event, Event][] = [];
 const compacting = new Set<string>();
 /** The requests that have been, or may have been, found not to fit. No error lets one out. */
 const keptBack = new Set<string>();
@@ -418,10 +420,20 @@ function whileOpen($: EngineInterface, event: Event, stream: () => Event | undef
 
 /** For a request that ended with no final count: by Esc, or by an error. */
 async function reportUnfinished($: EngineInterface, step: Step, signal: AbortSignal) {
-  const usd = signal.aborted ? undefined : (await $.session.usage()).cost?.usd;
-  const stream = told(step.stream, signal.aborted ? Date.now() : step.stream.last, usd);
-  const ended = { hook_event_name: "ModResponse", unfinished: true };
-  await report($, step.event, { ...ended, ...step.facts, stream });
+  const ended = { hook_event_name: "ModResponse", unfinished: true, ...step.facts };
+  if (signal.aborted) return keepForLater(step.event, ended, step.stream);
+  const stream = told(step.stream, step.stream.last, (await $.session.usage()).cost?.usd);
+  await report($, step.event, { ...ended, stream });
+}
+
+/** A handler that was interrupted can reach nothing any more, so a later one reports for it. */
+function keepForLater(event: Event, ended: Event, stream: Stream): void {
+  interrupted.push([event, { ...ended, stream: told(stream, Date.now()) }]);
+}
+
+async function reportInterrupted($: EngineInterface): Promise<void> {
+  for (const [event, fields] of interrupted.splice(0))
+    await report($, event, fields).catch(() => {});
 }
 
 /** Whose plan a request was on, and whether the server says that it is past that plan. */
@@ -468,6 +480,7 @@ export const register: Register = (on) => {
     const request = `step ${agent_id}`;
     // A hook that found it not to fit has left it to be parked here.
     if (parks && child) keptBack.add(request);
+    await reportInterrupted($);
     let event = await withSession($, "ModRequest", { agent_id, model: e.model });
     const thread = `${event.session_id} ${agent_id}`;
     if (!seesBodies) Object.assign(event, await withoutBody($, e.agentId, !answered.has(thread)));
@@ -629,6 +642,7 @@ export const register: Register = (on) => {
     const event = await withSession($, "ModCompaction", { agent_id, ahead, manual, confirmed });
     // The person may have changed the model or the speed since the last request.
     const model = agent_id ? undefined : await $.session.model();
+    await reportInterrupted($);
     const priced = { ...event, model, fast: (await $.settings.read()).fastMode === true };
     const { refusal, confirm } = await decide($, `compact ${agent_id}`, priced, next.signal);
     if (refusal && !manual) return { skip: refusal };
@@ -644,9 +658,12 @@ export const register: Register = (on) => {
     const ended = { hook_event_name: "ModResponse", sent_ms: stream.began, aside: true };
     try {
       const result = await next(e).catch(async (error) => {
-        const usd = next.signal.aborted ? undefined : (await $.session.usage()).cost?.usd;
-        const broken = { unfinished: true, stream: told(stream, Date.now(), usd) };
-        await report($, event, { ...ended, ...broken }).catch(() => {});
+        const broken = { ...ended, unfinished: true };
+        if (next.signal.aborted) keepForLater(event, broken, stream);
+        else {
+          const until = told(stream, Date.now(), (await $.session.usage()).cost?.usd);
+          await report($, event, { ...broken, stream: until }).catch(() => {});
+        }
         throw error;
       });
       if (!ahead && result.skip === undefined) answered.delete(`${event.session_id} ${agent_id}`);
@@ -670,6 +687,7 @@ export const register: Register = (on) => {
   }).catch((_, e, next) => next(e));
 
   on("turn.complete", async ($, e, next) => {
+    await reportInterrupted($);
     if (!idle)
       await report($, await withSession($, "ModTurnEnd", {}), { agent_id: e.agentId ?? "" });
     const result = await next(e);

@@ -82,3 +82,19 @@ def test_an_attempt_that_the_server_ends_with_an_error_is_free(rig):
     rig.brake("init", "--session", 5)
     outcome = rig.run(lambda chat: errors.pop() if errors else scenarios.done(chat))
     assert counted(rig, outcome) == outcome.billed > 0
+
+
+def test_esc_costs_what_was_billed_and_no_cache_miss(rig):
+    replies = [
+        Reply("Done.", usage=Usage(output=100, cache_write_1h=200_000)),
+        Reply("", usage=Usage(output=40_000, cache_read=200_000), long="text"),
+    ]
+    rig.brake("init", "--session", 20)
+    terminal = rig.terminal(lambda chat: replies[chat.turn], tokens_per_second=2000)
+    terminal.enter("Read it all.")
+    terminal.submit("Write it all.")
+    terminal.wait_for("a word.")
+    terminal.press("\x1b")
+    outcome = terminal.finish()
+    assert outcome.aborted_requests == 1
+    assert abs(counted(rig, outcome) - outcome.billed) < Decimal("0.2")  # A miss is $0.80.

@@ -129,3 +129,22 @@ test("no credential and no word of a prompt is passed on", async () => {
   assert.ok(mod.names.includes("ModSend"));
   assert.doesNotMatch(JSON.stringify(mod.events), /secret/);
 });
+
+for (const then of ["turn.complete", "turn.step"]) {
+  test(`a request that Esc has ended is reported at the next ${then}`, async () => {
+    const mod = await loadMod(on({ ModRequest: () => DECIDED }));
+    const { usage } = mod.$.session;
+    await mod.step(BODY, function* (result) {
+      yield { kind: "text", index: 0, text: "Half" };
+      mod.interruption.abort();
+      mod.$.session.usage = die;
+      Object.assign(result, { stopReason: null, usage: { input_tokens: 7 } });
+    });
+    [mod.$.session.usage, mod.interruption] = [usage, new AbortController()];
+    await (then === "turn.step" ? mod.step() : mod.fire(then, {}, async () => ({})));
+    const { hook_event_name, unfinished, usage: tokens, stream } = mod.events[2];
+    assert.deepEqual([hook_event_name, unfinished], ["ModResponse", true]);
+    assert.deepEqual([tokens, stream.characters > 0], [{ input_tokens: 7 }, true]);
+    assert.equal(mod.events.filter((event) => event.unfinished).length, 1);
+  });
+}
