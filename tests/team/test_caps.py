@@ -112,3 +112,15 @@ def test_hooks_alone_need_no_more_of_a_small_budget_than_of_a_ceiling(
         claude.hook("SessionStart", main := machine.transcript(), source="startup", model=MODEL)
         reply = claude.hook("UserPromptSubmit", main)
     assert ("could cost $0.20" in str(reply), stops(reply)) == (stopped, stopped)
+
+
+@pytest.mark.parametrize("mode", [{}, DOLLARS_MODE])
+def test_a_machines_first_session_lowers_an_output_limit_that_it_cannot_cap(machine, double, mode):
+    del machine.env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"]
+    double.fund(DOLLAR, USD)
+    with (
+        closing(ClaudeCode(machine, double.env | mode, SimulatedClock())) as claude,
+        closing(claude.load_mod(main := machine.transcript(), attended=False)) as mod,
+    ):
+        answer = mod.ask("ModStart", main, model=MODEL, first=True, can_cap=False)
+    assert answer["output_limit"] == 25_000

@@ -37,6 +37,7 @@ from brake.install.presence import is_switched_off
 from brake.limits.gauges import view_gauges
 from brake.state.mod import CAPS, DONT_ASK, OUTPUT, PROTECTION, UNGATED
 from brake.state.session import BLIND, MACHINE, MODEL, NEW_INPUT, SessionState
+from brake.team.sync import learn_balance
 
 
 def is_off(event: ModEvent) -> bool:
@@ -276,6 +277,7 @@ def _lower_output_limit(call: Call, event: ModStart) -> None:
     is_fixed = signs_requests(event.env) or thinks_by_budget(rates.model) or caps.get("lately")
     if not rates.output or (event.can_cap and not is_fixed):
         return
+    learn_balance(call)
     ceilings = [
         gauge
         for gauge in view_gauges(call)[0]

@@ -9,8 +9,10 @@ from brake.base.errors import BrakeError
 from brake.base.files import remove
 from brake.base.processes import is_running
 from brake.config.keys import DOLLAR_UNIT
+from brake.config.load import load_config
 from brake.config.team import in_unit
 from brake.context import Call
+from brake.team.balances import last_balance
 from brake.team.books import Books, open_meter
 from brake.team.connection import TeamConnection
 from brake.team.meter import LOCK, SessionMeter, locked_meter
@@ -47,6 +49,20 @@ def start_session(call: Call, team: Mapping[str, Any]) -> None:
         sync(server, books, Backlog(), session_id)
     except (BrakeError, OSError) as error:
         report(f"the team server will be told of earlier spend later: {error}")
+
+
+def learn_balance(call: Call) -> None:
+    """On a machine that has never heard the team's budget, as in CI. It may settle the mode."""
+    if not call.config.team or call.config.team["problem"] or last_balance(call.config):
+        return
+    try:
+        server = TeamConnection.of(call)
+        server.learn_unit()
+        if server.team["mode"] == "dollars":
+            server.look_up_balances()
+    except (BrakeError, OSError) as error:
+        report(f"the team's budget is not known yet: {error}")
+    call.config = load_config(call.event.launch_dir, call.event.env)
 
 
 def sync(server: TeamConnection, books: Books, backlog: Backlog, starting: str = "") -> None:
