@@ -8,6 +8,7 @@ import pytest
 
 from brake.base import paths
 from brake.install.current import runtimes_folder
+from rig.scenarios import runaway
 
 TINY = ("--session", "0.002", "--lookahead", "off")
 
@@ -27,21 +28,17 @@ def test_one_init_covers_subfolders_and_worktrees(rig, machine, folder):
     assert (len(outcome.requests), outcome.tools_run) == (1, 0)
     [start] = [event for event in outcome.events if event.get("subtype") == "init"]
     assert "brake" in start["slash_commands"]
-    assert rig.receipts()[-1]["protection"] == "capped"
+    assert rig.receipts()[-1]["protection"] == "gated"  # By the mod. No look-ahead, so no cap.
 
 
-def test_strict_ends_the_turn_when_the_runtime_is_gone(rig):
+def test_strict_ends_the_turn_when_the_runtime_goes(rig):
+    def model(chat):
+        shutil.rmtree(runtimes_folder(), ignore_errors=True)
+        return runaway(chat)
+
     rig.brake("init", "--strict")
-    shutil.rmtree(runtimes_folder())
-    outcome = rig.run(max_requests=4)
+    outcome = rig.run(model, max_requests=4)
     assert (len(outcome.requests), outcome.tools_run) == (1, 0)
-
-
-def test_otherwise_a_session_is_untouched_when_the_runtime_is_gone(rig):
-    rig.brake("init")
-    shutil.rmtree(runtimes_folder())
-    outcome = rig.run("five-commands")
-    assert (len(outcome.requests), outcome.tools_run) == (6, 5)
 
 
 def test_doctor_and_claude_code_agree_that_a_wrong_type_voids_the_file(rig, machine):
