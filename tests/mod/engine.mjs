@@ -28,6 +28,7 @@ class Engine {
   openPipes = 0;
   env = {};
   timers = new Set();
+  alarms = new Set();
   /** Claude Code's own total. */
   usd = 0;
   /** The API's status for a body. */
@@ -47,7 +48,7 @@ class Engine {
     this.$ = {
       plugin: { root: "/mod", name: "brake-mod" },
       clock: {
-        after: () => ({ cancel() {} }),
+        after: (_, ring) => this.alarms.add(ring) && { cancel: () => this.alarms.delete(ring) },
         every: (_, tick) => this.timers.add(tick) && { cancel: () => this.timers.delete(tick) },
       },
       env: {

@@ -29,8 +29,10 @@ async function parked(t, act) {
   const fire = (name, e = {}) => mod.fire(name, e, async () => "passed on");
   const draw = async (maxRows = 20) =>
     leaves(await fire("ui.render AbovePrompt", { props: { maxRows, bodyColumns: 75 } }));
-  const press = async (key) => {
+  const press = async (key, meanwhile) => {
     (await draw()).find((each) => each.hotkey === key).onPress();
+    await meanwhile?.();
+    for (const ring of [...mod.alarms]) ring();
     await new Promise(setImmediate);
     return mod.events.flatMap((event) => event.choice?.action ?? []);
   };
@@ -58,6 +60,21 @@ test("a digit that erasing has left answers nothing", (t) =>
     t.mock.timers.tick(1000);
     assert.equal(await fire("ui.key Prompt backspace"), "passed on");
     assert.deepEqual(await press("1"), []);
+  }));
+
+test("a digit that more typing follows answers nothing, and returns to the prompt", (t) =>
+  parked(t, async ({ mod, press }) => {
+    const type = (inputText) => mod.fire("prompt.edit ", { inputText }, async (e) => e.inputText);
+    t.mock.timers.tick(1000);
+    assert.deepEqual(await press("1", async () => assert.equal(await type("."), "1.")), []);
+    assert.equal(await type("a"), "a");
+    assert.deepEqual(await press("0"), ["stop"]);
+  }));
+
+test("Esc takes a key back", (t) =>
+  parked(t, async ({ fire, press }) => {
+    t.mock.timers.tick(1000);
+    assert.deepEqual(await press("1", () => fire("ui.key Prompt escape")), []);
   }));
 
 test("a low terminal loses lines, and no key", (t) =>

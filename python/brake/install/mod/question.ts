@@ -16,6 +16,8 @@ const NAME = "brake · ";
 const PANE = "brake-amount";
 /** A digit so soon after the question came, or after other keys, was not meant for it. */
 const SETTLE_MS = 700;
+/** A digit that more typing follows so soon was the start of a prompt. */
+const GRACE_MS = 1200;
 /** The frame's border and padding, and the empty row above the options. */
 const FRAME = { rows: 3, columns: 4 };
 const GAP = 3;
@@ -24,6 +26,8 @@ const ROOMY_ROWS = 50;
 
 const parked = new Map<object, Parked>();
 let settledAt = 0;
+/** The option that was pressed, until it counts. */
+let pressed: { option: Option; cancel: () => void } | undefined;
 let typing: { option: Option; asker: Parked } | undefined;
 
 /** Its note goes below it. */
@@ -51,8 +55,27 @@ function rowsOf(options: Option[], width: number): number {
   return rows;
 }
 
-async function press($: EngineInterface, by: Parked, option: Option): Promise<void> {
-  if (Date.now() < settledAt) return;
+function forget($: EngineInterface): void {
+  pressed?.cancel();
+  pressed = undefined;
+  $.ui.invalidate("ui.render");
+}
+
+function press($: EngineInterface, by: Parked, option: Option): void {
+  if (pressed || Date.now() < settledAt) return;
+  const now = () => void take($, by, option).catch(() => {});
+  // A narrow terminal draws a pane only straight after a key, and a field adds nothing by itself.
+  if (option.field) {
+    now();
+    return;
+  }
+  const timer = $.clock.after(GRACE_MS, now);
+  pressed = { option, cancel: () => timer.cancel() };
+  $.ui.invalidate("ui.render");
+}
+
+async function take($: EngineInterface, by: Parked, option: Option): Promise<void> {
+  forget($);
   settledAt = Date.now() + SETTLE_MS;
   if (!option.field) return void (await by.answer(option.choice));
   // In Claude Code's own dialog, the first digit of an amount would pick an option.
@@ -74,14 +97,12 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
     const { Box, Text, Button } = $.ui.resolve(e);
     const { lines, options } = by.question;
     const button = (option: Option) => {
-      const onPress = () => void press($, by, option).catch(() => {});
-      return Button({
-        key: option.key,
-        hotkey: option.key,
-        label: option.label,
-        plain: true,
-        onPress,
-      });
+      const { key, label } = option;
+      if (pressed) {
+        const isIt = key === pressed.option.key;
+        return Text({ inverse: isIt, dimColor: !isIt, children: `${key}: ${label}` });
+      }
+      return Button({ key, hotkey: key, label, plain: true, onPress: () => press($, by, option) });
     };
     const [title = "", ...rest] = lines;
     const name = Text({ color: "warning", children: NAME });
@@ -146,8 +167,16 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
   on("ui.key", { component: "Prompt", key: "escape" }, ($, e, next) => {
     const hint = asker()?.question?.hint;
     if (!hint) return next(e);
+    forget($);
     $.ui.toast(hint);
     return {};
+  });
+
+  on("prompt.edit", { text: "" }, ($, e, next) => {
+    if (!pressed || !e.inputText) return next(e);
+    const inputText = pressed.option.key + e.inputText;
+    forget($);
+    return next({ ...e, inputText });
   });
 
   // Erasing a prompt can leave its first digit alone in the box.
