@@ -151,6 +151,8 @@ def test_the_first_limit_is_the_one_with_the_least_left(machine, claude):
     assert line(claude, main) == "session $1.00 / $5.00 · today $901.00"
     assert re.search(r"mine .* session \$5.00", printed("top"))
     assert "session will stop you first: $4.00 is left." in printed()
+    main.spend(5)
+    assert "session stops you now: nothing is left." in printed()
 
 
 def test_a_narrow_line_fits_and_drops_paused_last(machine, claude, clock):

@@ -1,6 +1,7 @@
 """The cache lifetime's replay, the advice over all sessions, and the week on the home screen."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -189,6 +190,19 @@ def test_the_home_screen_answers_the_week(machine, monkeypatch, ceiling, outlook
     assert "$7.00 50% large project: The large task $4.00 29% middle" in screen
     assert "The small task" not in screen
     assert outlook in screen
+
+
+def test_a_saving_from_only_the_dearest_sessions_says_that_it_may_be_more(machine):
+    def large_session():
+        main = machine.transcript()
+        for turn in range(40):
+            main.request(cache_read=20_000 + 10_000 * turn, cache_write_5m=10_000, tool=None)
+
+    for _ in range(3):
+        large_session()
+    assert re.search(r"Most to save, \$[\d.]+\. Large context", words(printed()))
+    large_session()
+    assert re.search(r"Most to save, \$[\d.]+ or more\. Large context", words(printed()))
 
 
 def test_the_home_screen_gives_the_change_that_is_worth_most_and_its_command_works(machine):

@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from rich.cells import cell_len
 
 from brake.base.errors import BrakeError
-from support.in_process import as_json, at
+from brake.reports.table import paragraphs
+from support.in_process import as_json, at, printed
 
 
 def test_sessions_come_dearest_first_or_in_the_order_of_their_last_request(machine):
@@ -14,6 +16,27 @@ def test_sessions_come_dearest_first_or_in_the_order_of_their_last_request(machi
         return "".join(entry["session_id"][-1] for entry in as_json("session", *flags)["sessions"])
 
     assert (order(), order("-o", "asc"), order("-o", "desc")) == ("cab", "abc", "cba")
+
+
+def test_a_long_title_takes_the_place_of_the_models_at_80_columns(machine):
+    main = machine.transcript()
+    main.append("custom-title", customTitle="Fix the flaky checkout test")
+    main.spend(1)
+    shown = printed("session")
+    assert "project: Fix the flaky checkout test" in shown
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_show_does_not_deny_the_sessions_from_before_init(machine):
+    machine.transcript().spend(1)
+    assert printed("show").startswith("No session has run here under brake yet. `brake session`")
+
+
+def test_a_title_in_wide_characters_does_not_narrow_its_paragraph():
+    text = f"Session {'長い題' * 10}: " + "The cache expired in 12 pauses. " * 3
+    lines = paragraphs([text])[1:]
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+    assert (len(lines), max(map(cell_len, lines)) <= 80) == (3, True)
 
 
 def test_a_session_holds_its_subagents_and_opens_into_them(machine):

@@ -77,7 +77,7 @@ def command(amount: int, session: str | None, session_id: str | None, **flags: b
             continue
         if session_id is None:
             raise BrakeError(
-                "No session has run in this project yet. Name one with --session-id, or change "
+                "No session has run here under brake yet. Name one with --session-id, or change "
                 "the ceiling of every session with `brake set session AMOUNT`."
             )
         if ledger.session(session_id) is None:

@@ -68,7 +68,7 @@ def overview(context: Context) -> Overview:
 
 def describe_overview(found: Overview) -> list[str]:
     state, views = found.fields, [*found.budgets, *found.limits]
-    lines = ["No session has run here yet."]
+    lines = ["No session has run here under brake yet. `brake session` lists any others."]
     if state["session_id"]:
         lines = [f"Session {state['session_name']} has spent {usd_text(state['spent_usd'])}."]
     if state["paid_past_plan_usd"]:

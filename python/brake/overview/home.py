@@ -124,8 +124,9 @@ def _limits(gauges: Sequence[Gauge], session: str, warn_at: float, now: int) -> 
         return []
     lines = ["", *draw(_COLUMNS, rows)]
     if (first := nearest(gauges)) and first.gauge.policy.enforced:
-        left = first.figure(max(0, first.left))
-        lines.append(f"{label_among(first.name, views)} will stop you first: {left} is left.")
+        name = label_among(first.name, views)
+        ahead = f"{name} will stop you first: {first.figure(first.left)} is left."
+        lines.append(ahead if first.left > 0 else f"{name} stops you now: nothing is left.")
     return lines
 
 

@@ -38,10 +38,18 @@ def week_lines(
     before = history.ledger.usage_by_period(history.prices, span.since_ms - _WEEK, span.since_ms)
     savings = Savings(history, launch_dir)
     apply = f"{brake_command()} suggest --since 7d --apply"
-    advice = ranked_advice(savings, findings(history, sessions, most=_MOST_READ), names, apply)
+    found = findings(history, sessions, most=_MOST_READ)
+    advice = ranked_advice(savings, found, names, apply)
+    # The ledger's own advice covers every session, and the rest only those that were read.
+    kinds = {each["kind"] for own in found.values() for each in own} - {"subagent_model"}
+    in_part = kinds if len(found) < len(sessions) else ()
     sentences = [
         _month(history, gauges, now_ms),
-        *(f"Most to save, {a.amount}. {a.title}: {a.action}" for a in advice[:1] if a.saving),
+        *(
+            f"Most to save, {a.amount}{' or more' * (a.kind in in_part)}. {a.title}: {a.action}"
+            for a in advice[:1]
+            if a.saving
+        ),
         *(result.sentence(history) for result in savings.results),
     ]
     return [

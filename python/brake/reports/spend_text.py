@@ -31,15 +31,19 @@ _LAYOUTS: tuple[Mapping[str, Sequence[str]], ...] = (
     {},
 )
 _WIDE = 100
+_SHORT_NAME, _LONG_NAME = 22, 40
 _NARROWEST = {"project": 14, "name": 24, "model": 13}
 
 
 def spend_table(report: Report, *, breakdown: bool = False) -> list[str]:
-    narrowest = _NARROWEST | ({"project": 22} if report.subjects else {})
+    on_plan, notes, labelled = report.elsewhere is not None, list(report.notes), _labels(report)
+    is_long = bool(report.subjects) and any(len(c) > _SHORT_NAME for row in labelled for c in row)
+    # Beside a session's points or its long title, its models find no room on a narrow screen.
+    is_narrow = screen_width() < _WIDE and not breakdown
+    is_crowded = (on_plan or is_long) and len(report.headings) > 2 and is_narrow
+    room = _LONG_NAME if is_crowded and not on_plan else _SHORT_NAME
+    narrowest = _NARROWEST | ({"project": room} if report.subjects else {})
     columns = [Column(text, narrowest=narrowest.get(f)) for f, text in report.headings.items()]
-    on_plan, notes = report.elsewhere is not None, list(report.notes)
-    # Beside a session's name and its points, its models find no room on a narrow screen.
-    is_crowded = on_plan and len(columns) > 2 and screen_width() < _WIDE and not breakdown
     with_models = "model" not in report.fields and not is_crowded
     if with_models:
         columns.append(Column("Models", narrowest=_NARROWEST["model"]))
@@ -54,7 +58,7 @@ def spend_table(report: Report, *, breakdown: bool = False) -> list[str]:
         return point_cells(points) * on_plan
 
     entries: list[tuple[Row, Sequence[Usage]]] = []
-    for group, labels in zip(report.groups, _labels(report), strict=True):
+    for group, labels in zip(report.groups, labelled, strict=True):
         models = by_model(group.rows)
         if with_models:
             others = f" +{len(models) - 1}" if len(models) > 1 else ""

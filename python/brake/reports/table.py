@@ -68,17 +68,14 @@ def draw_markdown(columns: Sequence[Column], rows: Sequence[Row]) -> list[str]:
 def paragraphs(texts: Iterable[str], indent: str = "") -> list[str]:
     """Notes to put under a table, after an empty line."""
     width = screen_width() - len(indent)
-    lines = [
-        indent + printable(line)
-        for text in map(printable, texts)
-        # Wide characters take two cells each.
-        for line in _wrap(text, width if _length(text) <= len(text) else width // 2)
-    ]
+    lines = [indent + printable(line) for text in texts for line in _wrap(printable(text), width)]
     return ["", *lines] if lines else []
 
 
 def _wrap(text: str, width: int) -> list[str]:
     """A command in backticks stays on one line, so that it can be copied."""
+    if _length(text) > len(text) and any(_length(c) > 1 for c in text):
+        return _wrap_wide(text, width)
     parts = text.split("`")
     parts[1:-1:2] = [part.replace(" ", "\0") for part in parts[1:-1:2]]
     lines = textwrap.wrap("`".join(parts), width, break_on_hyphens=False, break_long_words=False)
@@ -87,6 +84,13 @@ def _wrap(text: str, width: int) -> list[str]:
         for line in lines
         for piece in ([line.replace("\0", " ")] if "\0" in line else textwrap.wrap(line, width))
     ]
+
+
+def _wrap_wide(text: str, width: int) -> list[str]:
+    """Wide characters take two cells each, so as many narrow ones stand in for them."""
+    wide = (c for c in text if _length(c) > 1)
+    lines = _wrap("".join("\1\2" if _length(c) > 1 else c for c in text), width - 1)
+    return ["".join(next(wide) if c == "\1" else c for c in line if c != "\2") for line in lines]
 
 
 def _widths(columns: Sequence[Column], rows: Sequence[Row]) -> list[int]:

@@ -10,7 +10,7 @@ from brake.base.clock import SECOND, now_ms
 from brake.base.money import to_usd, usd_text
 from brake.claude.folders import transcript_folders
 from brake.config.model import Config
-from brake.reports.table import Column, Row, draw_markdown, draw_plain
+from brake.reports.table import Column, Row, draw_markdown, draw_plain, paragraphs
 from brake.thermostat.archive import StoredReport
 from brake.thermostat.cooldown import current_record
 from brake.thermostat.report import Suggestion, mode_label
@@ -163,7 +163,8 @@ def trend_text(trend: Trend, *, markdown: bool = False) -> str:
             saving = "-" if kind["saving_usd"] is None else usd_text(kind["saving_usd"])
             kinds.append((_title(kind), kind["sessions"], saving))
         parts.append(table(kinds, "<>>"))
-    return "\n\n".join(parts + _remarks(trend))
+    parts += [each if markdown else "\n".join(paragraphs([each])[1:]) for each in _remarks(trend)]
+    return "\n\n".join(parts)
 
 
 def _remarks(trend: Trend) -> list[str]:
