@@ -232,7 +232,7 @@ function showParked($: EngineInterface, event: Event, { status, question }: Answ
   $.ui.invalidate("ui.render");
 }
 
-/** If compacting fails, the prompt meets the limit and brings the question back. */
+/** If compacting fails or no longer fits, the prompt meets the limit and brings the question back. */
 async function compactAndResume($: EngineInterface, text: string): Promise<void> {
   await $.session.compact().catch((error) => $.ui.log(`brake could not compact: ${error}`));
   resume = undefined;
@@ -637,9 +637,8 @@ export const register: Register = (on) => {
     if (idle) return next(e);
     const agent_id = e.agentId ?? "";
     const ahead = e.trigger === "precompute";
-    const manual = e.trigger === "manual" || resume !== undefined;
-    const confirmed = resume !== undefined;
-    const event = await withSession($, "ModCompaction", { agent_id, ahead, manual, confirmed });
+    const manual = e.trigger === "manual";
+    const event = await withSession($, "ModCompaction", { agent_id, ahead, manual });
     // The person may have changed the model or the speed since the last request.
     const model = agent_id ? undefined : await $.session.model();
     await reportInterrupted($);

@@ -51,8 +51,10 @@ class Mod:
     """The agents whose next request was found not to fit."""
     refusals: dict[tuple[str, str], str] = field(default_factory=dict)
     """By agent, what it was given in place of its latest answer."""
-    caps: dict[tuple[str, str], int | None] = field(default_factory=dict)
-    """By agent, the cap on the output of its request in flight."""
+    caps: dict[tuple[str, str], tuple[int | None, int]] = field(default_factory=dict)
+    """By agent, the cap on the output of its request in flight, and its own output limit."""
+    cut_running: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By agent, how many of this turn's latest answers in a row have ended at either."""
     outputs: dict[tuple[str, str], list[int]] = field(default_factory=dict)
     """By agent, the tokens in its recent answers."""
 

@@ -1,6 +1,7 @@
 """The question at a limit: what it says, which answers it offers, and what each does."""
 
 import json
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -152,21 +153,61 @@ def test_no_answer_adds_more_than_max_raise_allows(person):
 
 
 @pytest.mark.parametrize(
-    ("spent", "label", "added"),
+    ("lookahead", "spent", "label", "added"),
     [
-        (3.3, "Compact and go on (~$0.10, saves $0.03 a request)", 0),
-        (3.9, "Add $0.40, compact and go on (~$0.10, saves $0.03 a request)", 0.4),
+        ("safe", 3.3, "Add $0.80, compact and go on", 0.8),
+        ("safe", 3.9, "Add $1.40, compact and go on", 1.4),
+        ("tight", 3.95, "Add $0.50, compact and go on", 0.5),
     ],
 )
-def test_compacting_ends_the_turn_once_and_adds_only_its_shortfall(person, spent, label, added):
+def test_compacting_ends_the_turn_once_and_adds_only_its_shortfall(
+    machine, person, lookahead, spent, label, added
+):
+    """At worst it misses the cache for $0.81, and writes 64,000 tokens for $0.64."""
+    machine.configure(session=4, lookahead=lookahead)
     spend_to(person, spent)
-    assert person.option("compact")["label"] == label
+    assert person.option("compact")["label"] == f"{label} (~$0.10, saves $0.03 a request)"
     person.answer("compact")
-    assert "Go on with the work" in person.request()["resume"]
+    ended = person.request()
+    assert "Go on with the work" in ended["resume"]
+    assert not ended.get("say")
     assert (raised(person), open_ledger().holds(0)) == (added, [])
 
+    assert not {"refusal", "wait"} & person.mod.ask("ModCompaction", person.main).keys()
     person.claude.hook("SessionStart", person.main, source="compact")
     assert person.goes_on()
+
+
+@pytest.mark.parametrize("at_limit", ["ask", "wrap_up"])
+def test_a_fourth_answer_in_a_row_is_never_cut(machine, person, at_limit):
+    """Claude Code would end the turn with an error, and advise a higher output limit."""
+
+    def request_with(left):
+        spent = as_json("show", "--session-id", person.main.session_id)["spent_usd"]
+        machine.configure(session=round(spent + left, 2), at_limit=at_limit)
+        return person.request()
+
+    for left in (0.9, 1.1, 1.3):
+        usage = USAGE | {"output_tokens": request_with(left)["max_tokens"]}
+        cut = person.mod.ask("ModResponse", person.main, model=MODEL, usage=usage)
+        assert "brake cut this answer short" in cut["say"][-1]
+    assert ("question" if at_limit == "ask" else "refusal") in request_with(1.4)
+    assert not any(map(request_with(2).get, ("max_tokens", "wait", "refusal")))
+
+
+def test_a_chosen_stop_leaves_out_what_other_agents_hold(person):
+    in_flight, small = person.start("a1"), person.start("a2")
+    assert "wait" not in person.request(in_flight)
+    spend_to(person, 3.3)
+    person.answer("stop")
+    refusal = person.request(small)["refusal"]
+    assert "ceiling is spent. You chose to stop." in refusal
+
+
+def test_after_a_compaction_waiting_costs_nothing(person):
+    spend_to(person, 3.95)
+    person.claude.hook("SessionStart", person.main, source="compact")
+    assert not any("going on costs" in line for line in person.question()["lines"])
 
 
 def test_compacting_is_not_offered_where_it_loses_a_subagent_or_saves_nothing(person):
@@ -194,6 +235,14 @@ def test_the_rest_keeps_room_for_a_last_answer(person):
     person.main.request(output=500, cache_read=209_000)
     assert "wrap up" in json.dumps(person.claude.hook("PostToolBatch", person.main))
     assert person.goes_on()
+
+
+def test_at_a_plan_limit_it_says_what_this_session_used(machine, person):
+    machine.configure(plan_5h=90)
+    for used in (88, 90):
+        assert person.goes_on()
+        fill_plan(person, used)
+    assert re.fullmatch(r"This session: about [\d.]+ points\.", person.question()["lines"][1])
 
 
 def test_at_a_plan_limit_wrapping_up_gets_one_last_answer(machine, person):

@@ -43,11 +43,6 @@ class Mod:
     def is_connected(self) -> bool:
         return self._host is self.claude.host
 
-    @property
-    def compacts_as_asked(self) -> bool:
-        """A compaction that the person chose, at its price, goes through like their `/compact`."""
-        return bool(self._resume) and self.claude.main.compacts
-
     def event(self, name: str, agent, **fields) -> dict:
         own = {"root": "/mod", "attended": self.claude.plan.is_attended}
         own |= {"can_cap": self.sees_sends, "output_limit": self.claude.output_setting}
@@ -103,12 +98,11 @@ class Mod:
 
     def compact(self, agent, summarize) -> Attempt | None:
         event = self.event("ModCompaction", agent, ahead=False)
-        event |= dict.fromkeys(("manual", "confirmed"), bool(self._resume))
         priced = event | {
             "model": "" if agent.id else self.claude.model,
             "fast": self.claude.is_fast,
         }
-        if self.decide(agent, priced).get("refusal") and not self._resume:
+        if self.decide(agent, priced).get("refusal"):
             return None
         request = _Request(self, agent, event, {}, aside=True)
         attempt = self._follow(request, lambda: summarize(request))

@@ -172,8 +172,7 @@ class World:
     def end(self, claude: ClaudeCode, attempt: Attempt) -> None:
         attempt.ended_ms = self.clock.now_ms()
         claude.has_guessed |= attempt.is_broken
-        is_asked_for = claude.mod and claude.mod.compacts_as_asked
-        if claude.plan.protection == Protection.HOOKS or attempt.is_unseen or is_asked_for:
+        if claude.plan.protection == Protection.HOOKS or attempt.is_unseen:
             attempt.excused = attempt.cost
         elif claude.gave_up_reserve:
             usage = attempt.usage

@@ -38,6 +38,7 @@ _SUMMARY_OUTPUT = 2_000
 _USUAL_OUTPUT = 500
 # Reminders join the context unseen by any hook. The longer allowances have room for them.
 UNSEEN_INPUT = 1_000
+COMPACTION_PROMPT = 2_500
 _SEARCH_PRICE = CENT
 _SEARCH_RESULT_TOKENS = 10_000
 # A request is stamped when its answer starts, but its cache entry ages from when it was sent.

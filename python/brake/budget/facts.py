@@ -86,5 +86,7 @@ class Facts:
     """By gauge key, the user's answer at that limit, a `Choice`."""
     usual_output: int = 0
     """Tokens in the agent's recent answers, as the mod has counted them."""
+    is_last_try: bool = False
+    """If this answer is cut too, Claude Code ends the turn and blames its own output limit."""
     parked_on: Sequence[str] = ()
     """Keys of the gauges that another agent of the session does not fit."""

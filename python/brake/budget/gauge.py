@@ -108,6 +108,8 @@ class Tally(Gauge):
 
     state: str
     """How it stands, in a sentence."""
+    own_part: str = ""
+    """The sentence of `state` that says how much of it this session has used, if any."""
     unit: Literal["count", "percent", "none"] = "count"
     """A `percent` is counted in hundredths of a point."""
     room: int = 0

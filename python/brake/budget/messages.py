@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from brake.base.money import DOLLAR, dollars
-from brake.budget.gauge import Ceiling, Tally
+from brake.budget.gauge import Ceiling, Choice, Tally
 from brake.budget.projection import Projection
 
 NEARING = "brake: nearing the "
@@ -33,7 +33,7 @@ def standing(cause: Projection) -> str:
     upcoming = f"the next request could cost {dollars(own)}"
     if cause.refuses:
         return f"{spent}, and {upcoming} {_worst_case(cause)}."
-    if cause.held:
+    if cause.held and cause.choice != Choice.STOP:
         return f"{spent}, other agents' requests hold {dollars(cause.held)}, and {upcoming}."
     return f"{spent}."
 

@@ -1,7 +1,15 @@
 """Looking ahead: how a gauge would stand after the next request."""
 
+from dataclasses import replace
+
 from brake._core import Prices
-from brake.budget.estimate import LEAST_OUTPUT, Estimate, NextRequest, without_reserve
+from brake.budget.estimate import (
+    COMPACTION_PROMPT,
+    LEAST_OUTPUT,
+    Estimate,
+    NextRequest,
+    without_reserve,
+)
 from brake.budget.facts import ANSWER_WRITE_MS, Action, Facts
 from brake.budget.gauge import Ceiling, Choice, Gauge, Tally
 
@@ -163,6 +171,17 @@ class Projection:
         needed = self.cost.tight + after
         return needed < self.estimate and self.spent + needed <= self.gauge.ceiling
 
+    @property
+    def to_compact(self) -> int:
+        """What must be left for a compaction in this request's place."""
+        facts, policy = self.facts, self.gauge.policy
+        tokens = facts.request.new_tokens + COMPACTION_PROMPT
+        cost = Estimate(replace(facts.request, new_tokens=tokens), policy.prices, facts.now_ms)
+        if policy.lookahead != "safe":
+            return cost.tight
+        output = (facts.output_limit or facts.fixed_output) * cost.output_rate
+        return max(cost.safe, cost.input_under("safe") + output)
+
     def has_reached(self, percent: float) -> bool:
         gauge = self.gauge
         warns = gauge.room if isinstance(gauge, Tally) else not self.refills
@@ -208,6 +227,9 @@ class Projection:
             self.least_output = max(LEAST_OUTPUT, facts.usual_output)
         if gauge.policy.lookahead == "safe" and facts.thinking_budget >= self.least_output:
             self.least_output = facts.thinking_budget + 1
+            self.output = self.least_output * cost.output_rate
+        if facts.is_last_try and self.choice not in (Choice.REST, Choice.WRAP_UP):
+            self.least_output = facts.output_limit
             self.output = self.least_output * cost.output_rate
         least = self.input + min(self.least_output, facts.output_limit) * cost.output_rate
         more, self.estimate = least - self.estimate, least

@@ -6,6 +6,7 @@ from statistics import median_low
 from brake._core import Hold, Thread
 from brake.base.processes import is_holding
 from brake.budget.estimate import (
+    COMPACTION_PROMPT,
     FIRST_CONTEXT,
     NextRequest,
     ServerTool,
@@ -44,7 +45,8 @@ from brake.state.session import (
 )
 from brake.state.spend import OfSession, live_agents, spent, thread_of
 
-_COMPACTION_PROMPT_TOKENS = 2_500
+# How often in a row Claude Code asks again after an answer that was cut short.
+_MOST_CONTINUATIONS = 3
 # For a server tool that names no `max_uses`.
 _ADVISOR_USES, _SEARCHES = 3, 10
 
@@ -155,12 +157,16 @@ class Gatherer:
             at_limit=at_limit(call),
             choices=state.all(CHOICE) if call.mod else {},
             usual_output=self._usual_output(),
+            is_last_try=is_request and self._cut_running() >= _MOST_CONTINUATIONS,
             parked_on=self._parked_on,
         )
         return facts, Checkpoint(now, self._thread_id, thread, others, facts)
 
     def _thread(self) -> Thread | None:
         return self.call.ledger.thread(self.call.session_id, self._thread_id, self.call.prices)
+
+    def _cut_running(self) -> int:
+        return self.call.mod.cut_running.get(self.call.agent, 0) if self.call.mod else 0
 
     def _usual_output(self) -> int:
         mod = self.call.mod
@@ -219,7 +225,7 @@ class Gatherer:
                 server_tools=tools,
             )
         added = max(new["tokens"], seen.new_tokens)
-        added += _COMPACTION_PROMPT_TOKENS * isinstance(event, Compaction)
+        added += COMPACTION_PROMPT * isinstance(event, Compaction)
         compacted_after = self.call.state.get(COMPACTED, event.agent_id)
         return NextRequest(
             models,

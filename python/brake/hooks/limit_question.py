@@ -12,7 +12,7 @@ from brake.base.money import CENT, DOLLAR, dollars, from_usd
 from brake.base.text import printable
 from brake.budget import messages
 from brake.budget.estimate import LEAST_OUTPUT, ContextCost, Estimate, expires_ms
-from brake.budget.gauge import Ceiling, Choice, Gauge
+from brake.budget.gauge import Ceiling, Choice, Gauge, Tally
 from brake.budget.projection import Projection
 from brake.config.kinds import usd
 from brake.context import Call
@@ -22,6 +22,7 @@ from brake.overview.view import GaugeView, moment
 from brake.state.controls import raise_left
 from brake.state.mod import TYPED
 from brake.state.plan import WINDOWS
+from brake.state.session import COMPACTED
 from brake.state.spend import live_agents
 
 _PLAN_POINTS = 5
@@ -72,7 +73,7 @@ def _standing(causes: Sequence[Projection]) -> str:
 def _held_back(cause: Projection) -> str:
     gauge, cost = cause.gauge, cause.cost
     if not isinstance(gauge, Ceiling):
-        return ""
+        return gauge.own_part if isinstance(gauge, Tally) else ""
     if gauge.cause:
         return "The plan may not cover the next request, and that money is really paid."
     if cause.is_spent:
@@ -92,7 +93,9 @@ def _cost_of_waiting(call: Call) -> str:
     ledger, now_ms = call.ledger, call.clock.now_ms()
     lost, later = 0, []
     for agent in ("", *(each.id for each in live_agents(ledger, call.session_id, now_ms))):
-        if thread := ledger.thread(call.session_id, agent, call.prices):
+        thread = ledger.thread(call.session_id, agent, call.prices)
+        # A conversation that has just been compacted has no cache to lose.
+        if thread and call.state.get(COMPACTED, agent) != thread.requests:
             loss = ContextCost(thread, call.prices, now_ms).loss
             if (ends_ms := expires_ms(thread)) <= now_ms:
                 lost += loss
@@ -196,16 +199,18 @@ def _compacting(call: Call, causes: Sequence[Projection]) -> Iterator[Option]:
             return
         # The first request fills the cache anew, and the second must find room too.
         second = max(after.safe, after.input_under("safe") + cause.output)
-        missing = cause.spent + price + after.tight + second - gauge.ceiling
+        # The compaction must pass the gate, and the work go on even if it misses the cache.
+        miss = cause.cost.input_under("safe") - cause.cost.input_under("tight")
+        usual = price + miss * (gauge.policy.lookahead == "safe") + after.tight + second
+        needed = max(usual, worst := cause.to_compact)
+        missing = cause.spent + needed - gauge.ceiling
         short[gauge.key] = max(0, -(-missing // _SHORTFALL_STEP) * _SHORTFALL_STEP)
         if _allowed(call, gauge, short[gauge.key]) < short[gauge.key]:
             return
     most = max(short.values())
     what = f"Add {dollars(most)}, compact and go on" if most else "Compact and go on"
     label = f"{what} (~{dollars(price)}, saves {dollars(saving)} a request)"
-    cost = causes[0].cost
-    worst = cost.input_under("safe") + (facts.output_limit or facts.fixed_output) * cost.output_rate
-    yield option(Choice.COMPACT, label, short, f"At worst {dollars(worst)}, even past the ceiling")
+    yield option(Choice.COMPACT, label, short, f"Leaves room for it to cost {dollars(worst)}")
 
 
 def _can_wrap_up(cause: Projection) -> bool:

@@ -31,7 +31,7 @@ from brake.gate.gather import at_limit
 from brake.gate.holds import renew_hold
 from brake.hooks.cheaper import switch_model
 from brake.hooks.commands import answer_queued
-from brake.hooks.parking import end_turn_to_compact, park, parked_for
+from brake.hooks.parking import end_turn_to_compact, is_to_compact, park, parked_for
 from brake.hooks.readings import take_total
 from brake.install.presence import is_switched_off
 from brake.limits.gauges import view_gauges
@@ -73,10 +73,12 @@ def before_request(call: Call, event: AgentRequest) -> None:
         if facts.output_limit and facts.request.thread and not facts.request.compacted:
             reply.decided_for = facts.output_limit, facts.thinking_budget
             reply.new_tokens = facts.request.new_tokens + UNSEEN_INPUT
-    announce(call, facts, outcome)
+    # A warning would be about a request that is not sent, and would advise compacting.
+    if not (isinstance(outcome, Go) and is_to_compact(call, event)):
+        announce(call, facts, outcome)
     if isinstance(outcome, Park):
         park(call, outcome)
-    _note_cap(call)
+    _note_cap(call, facts)
     switch_model(call, event)
     end_turn_to_compact(call, event)
 
@@ -91,7 +93,7 @@ def before_send(call: Call, event: Send) -> None:
     facts, outcome = pass_gate(call, Action.REQUEST, lambda _: False)
     if isinstance(outcome, Go):
         _let_out(call, facts, outcome)
-        _note_cap(call)
+        _note_cap(call, facts)
     else:
         # Waiting here would time out, and a refusal would read as an error of the API.
         call.reply.ask_again = True
@@ -215,6 +217,7 @@ def after_turn(call: Call, event: TurnEnd) -> None:
     call.ledger.release_holds(call.session_id, event.agent_id)
     if call.mod:
         call.mod.held_up.discard(call.agent)
+        call.mod.cut_running.pop(call.agent, None)
 
 
 def _hear(call: Call, event: ModEvent) -> None:
@@ -249,9 +252,9 @@ def _let_out(call: Call, facts: Facts, go: Go) -> None:
         call.state.set(UNGATED, None)
 
 
-def _note_cap(call: Call) -> None:
+def _note_cap(call: Call, facts: Facts) -> None:
     if call.mod:
-        call.mod.caps[call.agent] = call.reply.max_tokens
+        call.mod.caps[call.agent] = call.reply.max_tokens, facts.output_limit
 
 
 def _note_answer(call: Call, event: Response) -> None:
@@ -259,7 +262,10 @@ def _note_answer(call: Call, event: Response) -> None:
     if not mod or event.aside or not output:
         return
     mod.outputs[call.agent] = [*mod.outputs.get(call.agent, ()), output][-RECENT_ANSWERS:]
-    if (cap := mod.caps.pop(call.agent, None)) and output >= cap:
+    cap, limit = mod.caps.pop(call.agent, (None, 0))
+    is_cut = 0 < (cap or limit) <= output
+    mod.cut_running[call.agent] = mod.cut_running.get(call.agent, 0) + 1 if is_cut else 0
+    if cap and is_cut:
         whose = "a subagent's" if event.agent_id else "this"
         call.reply.tell_user(f"brake cut {whose} answer short at {cap:,} tokens, near a limit.")
 

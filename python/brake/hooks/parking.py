@@ -20,7 +20,7 @@ from brake.notify import notify
 from brake.state.mod import CHEAPER, CHOICE, COMPACT_NEXT, PARKED, SHARED_CHOICE, TYPED, Typed
 from brake.state.session import MACHINE, WRAP_UP, SessionState
 
-_RESUME = "The conversation was compacted to save money. Go on with the work where it stopped."
+_RESUME = "The turn was ended to compact the conversation. Go on with the work where it stopped."
 # Agents that are parked look twice a second, so only they hear of another terminal's answer.
 _SHARED_FOR_MS = 5 * SECOND
 _MOST_TYPED = 100
@@ -96,10 +96,14 @@ def choose(call: Call, event: Answered) -> None:
             state.set(CHOICE, choice, key)
 
 
+def is_to_compact(call: Call, event: AgentRequest) -> bool:
+    return not event.agent_id and bool(call.state.get(COMPACT_NEXT))
+
+
 def end_turn_to_compact(call: Call, event: AgentRequest) -> None:
     """Claude Code compacts only between turns. It does so even if the request fits by now."""
     reply = call.reply
-    if not event.agent_id and call.state.get(COMPACT_NEXT):
+    if is_to_compact(call, event):
         call.state.set(COMPACT_NEXT, None)
         if not reply.refusal:
             reply.deny("brake ends this turn to compact the conversation.")

@@ -245,6 +245,7 @@ class PlanWindows(_OnAPlan):
             round(used * 100),
             self._lift(key, points, "the window to reset", resets_ms),
             state=f"{_standing(window, used).removesuffix('.')}; {key} is {limit:g}%.{own_part}",
+            own_part=own_part.strip(),
             unit="percent",
             period=str(resets_ms),
             resets_ms=resets_ms,
