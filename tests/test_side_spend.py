@@ -69,6 +69,21 @@ def test_the_last_line_counts_beside_the_transcripts_total(books, tokens):
     assert "$0.50 more" in printed("daily")
 
 
+def test_writes_that_only_the_last_line_has_keep_their_lifetime(books):
+    """As those of an attempt that broke off. They cost $4 a million, and the others $2.50."""
+    books.main.request(cache_write_1h=100_000)
+    written = {"cacheCreationInput": 500_000, "cacheCreationEphemeral1hInput": 300_000}
+    end(books.main, 1.7, **written)
+    assert books.total() == 1.7
+    assert as_json("cost")["side_cost_usd"] == 1.3
+
+
+def test_a_last_line_without_lifetimes_adds_nothing_to_writes_of_an_hour(books):
+    books.main.request(cache_write_1h=100_000)
+    end(books.main, 0.4, cacheCreationInput=100_000)
+    assert books.total() == 0.4
+
+
 def test_subagents_that_are_read_after_that_line_do_not_count_twice(books):
     books.main.spend(1)
     end(books.main, 3.5)

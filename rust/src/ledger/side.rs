@@ -6,7 +6,7 @@ use super::intake::SessionIds;
 use super::requests::{REQUEST, request_from};
 use super::rollup::{DAY_MS, TOTAL, total_from};
 use super::{Ledger, Result};
-use crate::pricing::side::{Claim, Recorded, dearest_model};
+use crate::pricing::side::{Basis, Claim, Recorded, dearest_model};
 use crate::pricing::{Group, Money, Prices, Summary};
 use crate::usage::{Name, Sum, Tariff};
 
@@ -21,7 +21,7 @@ impl Ledger {
             let claim = Claim {
                 total,
                 model: dearest_model(&self.counted(ids.session, ALL_REQUESTS)?),
-                by_tokens: false,
+                basis: Basis::Dollars,
             };
             self.save_claim(ids.session, &claim, now_ms, ALL_REQUESTS)?;
             self.settle_side_spend(ids)
@@ -50,9 +50,9 @@ impl Ledger {
     pub(super) fn settle_side_spend(&self, ids: SessionIds) -> Result<()> {
         let sql = "SELECT total, model, by_tokens, at_ms, until_ms FROM claims WHERE session = ?";
         let claimed =
-            self.one(sql, [ids.session], |row| <(i64, Name, bool, i64, i64)>::try_from(row))?;
-        let Some((total, model, by_tokens, at_ms, until_ms)) = claimed else { return Ok(()) };
-        let claim = Claim { total: total.into(), model, by_tokens };
+            self.one(sql, [ids.session], |row| <(i64, Name, i64, i64, i64)>::try_from(row))?;
+        let Some((total, model, basis, at_ms, until_ms)) = claimed else { return Ok(()) };
+        let claim = Claim { total: total.into(), model, basis: basis.into() };
         let wanted = claim.beyond(&self.counted(ids.session, until_ms)?) as i64;
         let sql = "SELECT at_ms, project, model, amount FROM side_spend WHERE session = ?
             ORDER BY at_ms DESC";
@@ -133,7 +133,7 @@ impl Ledger {
         let total = claim.total.clamp(0, i64::MAX.into()) as i64;
         self.run(
             "INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?)",
-            params![session, total, claim.model, claim.by_tokens, at_ms, until_ms],
+            params![session, total, claim.model, claim.basis as i64, at_ms, until_ms],
         )
         .map(drop)
     }

@@ -17,8 +17,27 @@ pub struct Claim {
     pub total: Money,
     /// The side spend is filed under it, and scaled as the user's price for it is.
     pub model: Name,
-    /// The total is that of token counts at plain rates, so Claude Code's prices play no part.
-    pub by_tokens: bool,
+    pub basis: Basis,
+}
+
+/// How a total was priced. The numbers are stored, as `by_tokens`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Basis {
+    Dollars = 0,
+    /// Token counts at plain rates, so Claude Code's prices play no part. Older versions tell no
+    /// lifetime, so every cache write is taken for one of five minutes.
+    Tokens = 1,
+    TokensAndLifetimes = 2,
+}
+
+impl From<i64> for Basis {
+    fn from(stored: i64) -> Self {
+        match stored {
+            0 => Self::Dollars,
+            1 => Self::Tokens,
+            _ => Self::TokensAndLifetimes,
+        }
+    }
 }
 
 pub fn picodollars(usd: f64) -> i64 {
@@ -27,12 +46,14 @@ pub fn picodollars(usd: f64) -> i64 {
 
 impl Claim {
     pub fn of(recorded: &Recorded, counted: &[(Tariff, Sum)]) -> Self {
-        let mut claim = Self {
-            total: picodollars(recorded.usd).into(),
-            model: dearest_model(counted),
-            by_tokens: !recorded.models.is_empty(),
+        let basis = match recorded.models.iter().map(|(_, tokens)| tokens.cache_write_1h).max() {
+            None => Basis::Dollars,
+            Some(0) => Basis::Tokens,
+            Some(_) => Basis::TokensAndLifetimes,
         };
-        if claim.by_tokens {
+        let total = picodollars(recorded.usd).into();
+        let mut claim = Self { total, model: dearest_model(counted), basis };
+        if basis != Basis::Dollars {
             let each = recorded.models.iter();
             claim.total = each.map(|(model, tokens)| claim.plain_cost(model, tokens)).sum();
         }
@@ -40,19 +61,22 @@ impl Claim {
     }
 
     pub fn beyond(&self, counted: &[(Tariff, Sum)]) -> Money {
-        let cost = |(tariff, sum): &(Tariff, Sum)| match self.by_tokens {
-            true => self.plain_cost(&tariff.model, &sum.tokens),
-            false => listed_cost(tariff, sum),
+        let cost = |(tariff, sum): &(Tariff, Sum)| match self.basis {
+            Basis::Dollars => listed_cost(tariff, sum),
+            _ => self.plain_cost(&tariff.model, &sum.tokens),
         };
         (self.total - counted.iter().map(cost).sum::<Money>()).max(0)
     }
 
-    /// A `cost-state` line tells no speed, region or context, and in older versions no lifetime.
+    /// A `cost-state` line tells no speed, region or context.
     fn plain_cost(&self, model: &Name, tokens: &Tokens) -> Money {
         let rates = |model| Prices::built_in().rates(&Tariff::plain(model), 0);
         // It may know a model by a name, such as an ARN, that the usage lines do not use.
         let rates =
             Some(rates(model)).filter(|own| !own.estimated).unwrap_or_else(|| rates(&self.model));
+        if self.basis == Basis::TokensAndLifetimes {
+            return rates.cost(tokens);
+        }
         rates.cost(&Tokens { cache_write_5m: tokens.cache_write(), cache_write_1h: 0, ..*tokens })
     }
 }

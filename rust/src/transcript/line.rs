@@ -136,12 +136,16 @@ impl<'a> Line<'a> {
                 b"outputTokens" => tokens.output = count(reader)?,
                 b"cacheReadInputTokens" => tokens.cache_read = count(reader)?,
                 b"cacheCreationInputTokens" => tokens.cache_write_5m = count(reader)?,
+                b"cacheCreationEphemeral1hInputTokens" => tokens.cache_write_1h = count(reader)?,
                 b"webSearchRequests" => tokens.web_searches = count(reader)?,
                 b"costUSD" => usd = reader.scalar()?.and_then(number),
                 _ => reader.skip()?,
             }
             Ok(())
         })?;
+        // The first count includes the second.
+        tokens.cache_write_1h = tokens.cache_write_1h.min(tokens.cache_write_5m);
+        tokens.cache_write_5m -= tokens.cache_write_1h;
         self.model_usage.push((Text(model), tokens, usd.unwrap_or(0.0)));
         Ok(())
     }
