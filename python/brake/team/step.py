@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from brake.context import Call
-from brake.events.event import GATES, AgentEnd, Prompt, SessionEnd, SessionStart, ToolCall
+from brake.events.event import (
+    GATES,
+    AgentEnd,
+    Prompt,
+    SessionEnd,
+    SessionStart,
+    SideRequest,
+    ToolCall,
+)
 from brake.team.dollars import end_turn, slice_caps
 from brake.team.flat import follow_up, reserve
 from brake.team.notices import apply_caps
@@ -33,10 +41,18 @@ def _settle(call: Call, team: Mapping[str, Any]) -> None:
     if isinstance(event, SessionStart):
         start_session(call, team)
     elif team["mode"] == "dollars":
-        if is_last or call.reply.stops or _strict_will_stop(call):
+        if is_last or call.reply.stops or _strict_will_stop(call) or _is_refused_aside(call):
             end_turn(call, team)
-    elif not isinstance(event, ToolCall):
+    elif not isinstance(event, ToolCall | SideRequest):
         follow_up(call, team)
+
+
+def _is_refused_aside(call: Call) -> bool:
+    """A side request can follow the turn's end, and be granted a slice that is too small for it."""
+    if not (isinstance(call.event, SideRequest) and call.reply.refusal):
+        return False
+    holds = call.ledger.holds(call.clock.now_ms())
+    return all(hold.session_id != call.session_id for hold in holds)
 
 
 def _strict_will_stop(call: Call) -> bool:
