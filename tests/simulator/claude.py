@@ -387,6 +387,8 @@ class ClaudeCode:
                     self.mod.tick()
             self.pause(end_ms - self.clock.now_ms())
             attempt.is_broken = bool(mishap)
+            if mishap and self.mod:  # Its retries can add up to longer than a hold lasts.
+                self.mod.tick()
             world.checks.still_held(self, agent, attempt)
         except BaseException:
             attempt.usage = usage.with_output(streaming.tokens())

@@ -12,6 +12,7 @@ ONCE_FAILED = {
     351: "under `strict`, an error let a compaction through",
     804: "a compaction was priced by the model that the session began with",
     2384: "the model ended a session with no hook after Esc",
+    6704: "the model renewed no hold over several short attempts",
 }
 FINDS = {
     "two-limits-undo-a-stop": (0, "undelivered"),
