@@ -15,8 +15,8 @@ import _python_check  # noqa: F401
 import conda
 from audit import audit
 from freeze import Build
-from platforms import GLIBC, LINUX_ARM64
-from toolchain import TARGET, development_tools, enter_release_tools, run
+from platforms import GLIBC, LINUX_ARM64, LINUX_X86_64
+from toolchain import TARGET, development_tools, enter_release_tools, place_extension, run
 
 _STOP = "tests/e2e/test_platform.py::test_a_runaway_is_stopped"
 _ZLIB = "1.3.1"
@@ -77,6 +77,8 @@ def main() -> None:
     build = ArmBuild(LINUX_ARM64, TARGET / "arm64")
     frozen = build.freeze(build.plain_wheel())
     audit(frozen)
+    native = Build(LINUX_X86_64)  # The tests themselves import brake.
+    place_extension(native.unpack(native.plain_wheel()))
     pytest = [str(development_tools() / "pytest"), "--quiet", *(chosen or [_STOP])]
     build.run_emulated(*pytest, env={"BRAKE_TEST_BINARY": str(frozen / LINUX_ARM64.executable)})
 

@@ -1,6 +1,7 @@
 """Build everything, then run the Rust and Python tests. Other arguments go to pytest."""
 
 import argparse
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,7 +38,9 @@ def main() -> None:
         release.result()
     place_extension(STAGES / "package")
     pytest = development_tools() / "pytest"
-    options = chosen or ["--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+    # The tests of the real CLI spend a third of their time waiting.
+    workers = min((os.cpu_count() or 1) + 1, 4)
+    options = chosen or ["--quiet", f"--numprocesses={workers}", "--dist=worksteal"]
     run(pytest, *options, env=Build(this_platform()).test_variables(DIST / EXECUTABLE))
 
 
