@@ -72,7 +72,7 @@ def around_claude(command):
 def make_history(machine):
     """Twelve days of small sessions, and one that ran away."""
     for days_ago, usd in enumerate([4] * 12 + [60]):
-        session = machine.transcript()
+        session = machine.transcript("7c1e90ab-0000-4000-8000-000000000000" if usd == 60 else None)
         for _ in range(usd * 2):
             session.request(output=50_000, at=time.time() - days_ago * 86_400, gitBranch="fix-1")
 

@@ -88,4 +88,4 @@ def test_the_tui_tells_the_user_when_subagents_are_stopped(rig):
         "wrap_up",
     )
     screen = rig.interact(fanout(runaway, done)).stdout
-    assert screen.count("--fanout --session-id") == 1
+    assert screen.count("`/brake raise 0.50 --fanout`") == 1

@@ -48,7 +48,7 @@ def test_a_user_install_needs_no_trusted_folder_and_a_project_install_does(rig, 
     stopped = rig.run(max_requests=2)
     assert (protection(rig, stopped), stopped.tools_run) == ("hooks", 0)
     rig.brake("init", "--user")
-    assert protection(rig, rig.run(max_requests=2)) == "capped"
+    assert protection(rig, rig.run(max_requests=2)) == "gated"  # No look-ahead, so no cap.
 
 
 @pytest.mark.parametrize("installed", [False, True])

@@ -75,7 +75,7 @@ def test_the_budget_command_reads_both_budgets_without_asking_or_charging(plugge
     model = script(*(ToolCall(TOOL + name, {}) for name in ("brake_spend", "cycles_check_balance")))
     with CyclesDouble() as server:
         server.fund(100).spent = 95
-        env = server.env | {"CYCLES_DEFAULT_AGENT": "ana"}
+        env = server.env | {"CYCLES_DEFAULT_AGENT": "ana", "BRAKE_TEAM_MODE": "flat"}
         outcome = plugged.run(model, prompt="/brake:budget", env=env)
     asked, local, team = (request.newest for request in outcome.requests)
     assert "under 20% left" in asked

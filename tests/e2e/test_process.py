@@ -22,7 +22,7 @@ CEILING = Decimal("0.6")
 TURNS = 8
 
 
-def runaway_with(rig, actions):
+def runaway_with(rig, actions, least=CEILING / 2):
     """A runaway, and by turn something to do while that turn's request is at the API.
 
     Returns what bound its last request.
@@ -37,7 +37,7 @@ def runaway_with(rig, actions):
     sessions.append(rig.start(model, lifelike=True))
     outcome = sessions[0].finish()
     eventually(lambda: not all_processes(sessions[0].process.pid), "brake's processes to end")
-    assert CEILING / 2 < outcome.billed <= CEILING
+    assert least < outcome.billed <= CEILING
     assert "mod failed" not in outcome.stdout
     assert rig.receipts()[-1]["total_cost_usd"] == pytest.approx(float(outcome.billed))
     return rig.receipts()[-1]["protection"]
@@ -109,9 +109,9 @@ def test_a_session_that_began_under_the_last_release_stops_after_an_upgrade(rig,
     done = machine.run("init", "--session", CEILING, command=RELEASES["0.2"], env=rig.env)
     assert done.returncode == 0, done.stderr
     seen = []
-    runaway_with(
-        rig, {1: lambda _: rig.brake("init"), 3: lambda c: seen.extend(session_processes(c))}
-    )
+    actions = {1: lambda _: rig.brake("init"), 3: lambda c: seen.extend(session_processes(c))}
+    # Hooks alone keep back another quarter of the ceiling, for an answer that they cannot cap.
+    runaway_with(rig, actions, least=CEILING / 4)
     assert len(seen) == 1
 
 

@@ -9,7 +9,7 @@ from rig.scenarios import done
 
 
 def a_dime_a_turn(chat):
-    return replace(done(chat), usage=Usage(input=38_500, output=2300))
+    return replace(done(chat), usage=Usage(cache_read=35_000, output=9300))
 
 
 def install(rig, **config):
