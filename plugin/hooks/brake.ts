@@ -228,7 +228,10 @@ function showParked($: EngineInterface, event: Event, { status, question }: Answ
   if (!status && !question && !isParked(event)) return;
   const answer = (choice: unknown, text?: string) =>
     ask($, { ...event, hook_event_name: "ModChoice", choice, text });
-  $.ui.status(setParked(event, status || question ? { status, question, answer } : undefined));
+  const typed = (text: string) =>
+    ask($, { ...event, hook_event_name: "ModCommand", agent_id: "", text, queued: true });
+  const shown = status || question ? { status, question, answer, typed } : undefined;
+  $.ui.status(setParked(event, shown));
   $.ui.invalidate("ui.render");
 }
 
@@ -460,6 +463,16 @@ export const register: Register = (on) => {
 
   on("session.start", async ($, e, next) => {
     attended = e.isInteractive;
+    // A settings hook can answer a command only by stopping it, which the terminal calls a failure.
+    // Elsewhere this would only take `/brake` out of the transcript's queue, where it is looked for.
+    if (attended) {
+      on("command.run", { command: OUR_COMMAND }, async ($, e, next) => {
+        if (idle) return next(e);
+        const fields = { text: `/${e.command} ${e.args}`, prompt_id: `command ${Date.now()}` };
+        const { refusal } = await ask($, await withSession($, "ModCommand", fields), next.signal);
+        return refusal ? { text: refusal, isTextDisplayOnly: true } : next(e);
+      }).catch((_, e, next) => next(e));
+    }
     try {
       env = await $.process.hookEnv();
       // Claude Code reads this once, so it can be lowered now or never.
@@ -676,14 +689,6 @@ export const register: Register = (on) => {
     const refusal = await afterError($, `compact ${e.agentId ?? ""}`, next.error.message);
     return refusal && !next.called && e.trigger !== "manual" ? { skip: refusal } : next(e);
   });
-
-  // A settings hook can answer a command only by stopping it, which the terminal calls a failure.
-  on("command.run", async ($, e, next) => {
-    if (idle || !attended || !OUR_COMMAND.test(e.command)) return next(e);
-    const fields = { text: `/${e.command} ${e.args}`, prompt_id: `command ${Date.now()}` };
-    const { refusal } = await ask($, await withSession($, "ModCommand", fields), next.signal);
-    return refusal ? { text: refusal, isTextDisplayOnly: true } : next(e);
-  }).catch((_, e, next) => next(e));
 
   on("turn.complete", async ($, e, next) => {
     await reportInterrupted($);

@@ -10,9 +10,11 @@ export type Parked = {
   status: string | undefined;
   question: Question | undefined;
   answer: (choice: unknown, text?: string) => Promise<unknown>;
+  typed: (command: string) => Promise<unknown>;
 };
 
 const NAME = "brake · ";
+const COMMAND = /^\/(brake:)?brake(\s|$)/;
 const PANE = "brake-amount";
 /** A digit so soon after the question came, or after other keys, was not meant for it. */
 const SETTLE_MS = 700;
@@ -26,6 +28,8 @@ const ROOMY_ROWS = 50;
 
 const parked = new Map<object, Parked>();
 let settledAt = 0;
+/** The prompt box's text, which is followed only while it may be a slash command. */
+let draft = "";
 /** The option that was pressed, until it counts. */
 let pressed: { option: Option; cancel: () => void } | undefined;
 let typing: { option: Option; asker: Parked } | undefined;
@@ -177,6 +181,25 @@ export const registerQuestion = (on: Parameters<Register>[0]) => {
     const inputText = pressed.option.key + e.inputText;
     forget($);
     return next({ ...e, inputText });
+  });
+
+  on("prompt.edit", { text: /^(\/|$)/ }, async (_, e, next) => {
+    const box = await next(e);
+    draft = box.text;
+    return box;
+  });
+
+  on("prompt.change", (_, e, next) => {
+    draft = e.text;
+    return next(e);
+  });
+
+  // `/brake` would wait behind the parked turn. The transcript's queue leaves out a command that a
+  // mod answers, and no event tells of it.
+  on("ui.key", { component: "Prompt", key: "return" }, (_, e, next) => {
+    const [first] = parked.values();
+    if (e.action === "chat:submit" && COMMAND.test(draft)) first?.typed(draft).catch(() => {});
+    return next(e);
   });
 
   // Erasing a prompt can leave its first digit alone in the box.

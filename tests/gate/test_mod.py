@@ -170,6 +170,25 @@ def test_a_side_request_is_gated_and_leaves_no_receipt(machine, claude, mod, mai
     assert not machine.receipts()
 
 
+def test_a_raise_that_the_mod_saw_typed_applies_once(claude, mod, main):
+    side_spend(main, 1.9)
+    assert mod.ask("ModRequest", main, model=MODEL)["wait"]
+    typed = {"text": "/brake raise 3"}
+    assert "Raised" in mod.ask("ModCommand", main, **typed, queued=True)["say"][0]
+    assert "wait" not in mod.ask("ModRequest", main, model=MODEL)
+    assert "when you typed it" in mod.ask("ModCommand", main, **typed, prompt_id="p")["refusal"]
+    assert as_json("show", main.session_id)["budgets"]["session"]["raised_usd"] == 3
+
+
+@pytest.mark.parametrize(("header", "is_refused"), [("brake", False), ("Scope", True)])
+def test_only_the_mods_own_question_is_asked_past_a_ceiling(machine, claude, header, is_refused):
+    machine.configure(session=2)
+    main = machine.transcript()
+    main.spend(3)
+    asked = {"tool_name": "AskUserQuestion", "tool_input": {"questions": [{"header": header}]}}
+    assert ("stopReason" in claude.hook("PreToolUse", main, **asked)) == is_refused
+
+
 @pytest.mark.parametrize(("operation", "raised"), [("enqueue", 3), ("remove", 0)])
 def test_a_queued_raise_applies_once(machine, claude, mod, main, operation, raised):
     side_spend(main, 1.9)

@@ -103,3 +103,19 @@ test("a model changes only when the answer names one", async () => {
     assert.equal(mod.events.at(-1).model, reported);
   }
 });
+
+test("`/brake` is sent at Enter while an agent is parked, and no other prompt is", (t) =>
+  parked(t, async ({ mod, fire }) => {
+    const enter = () => fire("ui.key Prompt return", { action: "chat:submit" });
+    for (const text of ["/brake raise 2", "/brakes", "/compact"]) {
+      await mod.fire("prompt.edit /^(\\/|$)/", {}, async () => ({ text }));
+      assert.equal(await enter(), "passed on");
+    }
+    await fire("prompt.change", { text: "/brake pause" });
+    await enter();
+    await fire("prompt.change", { text: "" });
+    await enter();
+    await new Promise(setImmediate);
+    const sent = mod.events.filter((event) => event.queued).map((event) => event.text);
+    assert.deepEqual(sent, ["/brake raise 2", "/brake pause"]);
+  }));

@@ -19,6 +19,7 @@ from brake.events.event import (
     Event,
     Lost,
     ModStart,
+    OwnQuestion,
     Progress,
     Prompt,
     Redraw,
@@ -112,7 +113,9 @@ def hook_event(
         case "UserPromptSubmit":
             return _prompt(fields.text("prompt"), common)
         case "PreToolUse":
-            tool = _tool(fields)
+            tool, asked = _tool(fields), fields.part("tool_input").parts("questions")
+            if tool.name == "AskUserQuestion" and [q.text("header") for q in asked] == ["brake"]:
+                return OwnQuestion(**common)
             return (Spawn if tool.name in _SPAWN_TOOLS else ToolCall)(**common, tool=tool)
         case "PostToolUse" | "PostToolUseFailure":
             tool, result = _tool(fields), fields.part("tool_response")
@@ -206,7 +209,8 @@ def mod_event(value: object, env: Mapping[str, str], cwd: str) -> Event:
         case "ModProgress":
             return Progress(**own, ahead=fields.flag("ahead"))
         case "ModCommand":
-            return Command(**own, command=command_words(fields.text("text")))
+            words = command_words(fields.text("text"))
+            return Command(**own, command=words, is_queued=fields.flag("queued"))
         case "ModResponse":
             return _response(fields, own)
         case "ModChoice":

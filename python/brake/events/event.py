@@ -123,6 +123,10 @@ class Spawn(ToolCall):
     """A tool call that starts a subagent."""
 
 
+class OwnQuestion(Event):
+    """The mod asks the person through a tool, and must be able to at a limit."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ToolEnd(Event):
     tool: Tool
@@ -258,6 +262,8 @@ class Command(ModEvent):
     """One of brake's slash commands, which the mod can answer without stopping a prompt."""
 
     command: Sequence[str]
+    is_queued: bool = False
+    """It was typed while agents are parked, and comes again after their turn."""
 
 
 class TurnEnd(ModEvent):

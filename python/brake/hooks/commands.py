@@ -49,6 +49,8 @@ def answer(call: Call, event: Prompt | Command) -> None:
     try:
         if name in _FREE:
             call.settled = True
+        elif isinstance(event, Command) and event.is_queued:
+            _answer_early(call, str(call.clock.now_ms()), words)
         elif name == "brake":
             call.reply.stop(
                 _answered_early(call, words) or _answer_brake(call, words, event.prompt_id)
@@ -63,16 +65,21 @@ def answer(call: Call, event: Prompt | Command) -> None:
 def answer_queued(call: Call) -> bool:
     """Carry out each `/brake` that was typed while agents are parked. False if there was none.
 
-    Claude Code queues it behind their turn, but writes it into the transcript at once.
+    Claude Code queues it behind their turn, but writes it into the transcript at once. In the
+    terminal it leaves the words out, and the mod sends them.
     """
     for queued_at, words in queued_commands(call.event.transcript_path):
-        with call.ledger.transaction():
-            if call.state.get(ANSWERED_EARLY, queued_at):
-                continue
-            early: EarlyAnswer = {"words": words, "prompt_id": None}
-            call.state.set(ANSWERED_EARLY, early, queued_at)
-        call.reply.tell_user(_answer_brake(call, words, queued_at, is_parked=True))
+        _answer_early(call, queued_at, words)
     return bool(call.reply.for_user)
+
+
+def _answer_early(call: Call, queued_at: str, words: list[str]) -> None:
+    with call.ledger.transaction():
+        if call.state.get(ANSWERED_EARLY, queued_at):
+            return
+        early: EarlyAnswer = {"words": words, "prompt_id": None}
+        call.state.set(ANSWERED_EARLY, early, queued_at)
+    call.reply.tell_user(_answer_brake(call, words, queued_at, is_parked=True))
 
 
 def _answered_early(call: Call, words: list[str]) -> str:

@@ -28,11 +28,12 @@ from brake.context import Call, Mod
 from brake.events.event import GATES, Event, ModEvent, ModStart, SessionEnd, ToolCall, ToolEnd
 from brake.events.reply import Reply
 from brake.gate.check import take_back
-from brake.hooks import steps
+from brake.hooks import managed, steps
 from brake.hooks.ledgers import Ledgers
 from brake.hooks.mod import is_off
 from brake.hooks.status_line import draw_status_line
 from brake.hooks.trouble import Troubles
+from brake.install.presence import is_managed_runtime
 from brake.install.status_line import chain
 
 WHAT_STATUS_IS = "`brake status` is Claude Code's status line. For your limits, run `brake`.\n"
@@ -143,9 +144,10 @@ class Host:
     def mod_pipe(self, caller: Caller) -> Iterator[Callable[[bytes], bytes]]:
         """From the mod's start until it closes, its pipe is the proof that the mod lives."""
         started: Mod | None = None
+        start: ModStart | None = None
 
         def answer(line: bytes) -> bytes:
-            nonlocal started
+            nonlocal started, start
             event = mod_event(fields := parse_json(line), caller.env, caller.cwd)
             if not isinstance(event, ModEvent):
                 raise ValueError(f"it names no event of the mod's: {printable(event.name)[:40]}")
@@ -155,6 +157,7 @@ class Host:
             else:
                 if isinstance(event, ModStart):
                     started = self._mod = Mod(event.mod_root, event.attended)
+                    start = event
                 mod = self._mod or Mod(event.mod_root, event.attended)
                 seconds = _MOD_WAIT_SECONDS if event.waiting else _USUAL_TIMEOUT_SECONDS
                 with collecting():  # Nobody reads the mod's stderr.
@@ -164,8 +167,11 @@ class Host:
         try:
             yield answer
         finally:
-            if started is self._mod:
+            if start and started is self._mod:
                 self._mod = None
+                if is_managed_runtime():
+                    with suppress(Exception), self._ledgers.borrow() as ledger:
+                        managed.hand_back(ledger, start)
 
     def rest(self) -> None:
         """Housekeeping, for after an answer has been sent."""

@@ -26,6 +26,7 @@ from brake.gate.announce import announce, record_stop, tell_of_unsaid_stop
 from brake.gate.check import pass_gate
 from brake.hooks import (
     commands,
+    managed,
     mod,
     parking,
     readings,
@@ -51,6 +52,8 @@ class Step(NamedTuple):
 
 
 def run(call: Call) -> None:
+    if managed.is_taken_over(call):
+        return
     if not call.event.transcript_path and (known := call.ledger.session(call.session_id)):
         call.event = replace(call.event, transcript_path=known.transcript)
     for step in _STEPS.get(type(call.event), ()):
@@ -191,6 +194,7 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
     ),
     ToolCall: _TOOL_CALL,
     events.Spawn: _TOOL_CALL,
+    events.OwnQuestion: (),
     events.ToolEnd: (Step(sessions.spawn_returned), _TEAM),
     ToolResults: (
         _CATCH_UP,
@@ -219,10 +223,10 @@ _STEPS: dict[type[Event | ModEvent], tuple[Step, ...]] = {
         Step(thermostat.after_session, advisory=True),
     ),
     events.Command: (_CATCH_UP, Step(commands.answer)),
-    events.ModStart: (Step(mod.started),),
+    events.ModStart: (Step(mod.started), Step(managed.take_over, advisory=True)),
     AgentRequest: (_CATCH_UP, Step(readings.take_total), Step(mod.before_request)),
     events.Send: (Step(mod.before_send),),
-    events.SideRequest: (_CATCH_UP, Step(mod.before_side_request)),
+    events.SideRequest: (_CATCH_UP, Step(mod.before_side_request), _TEAM),
     events.Compaction: (_CATCH_UP, Step(mod.before_compaction)),
     events.Response: (Step(_take_response), _WAKE),
     events.Progress: (Step(mod.while_open),),

@@ -32,9 +32,14 @@ def is_managed(env: Mapping[str, str] = os.environ) -> bool:
     return any(our_hooks(policy.values.get("hooks")) for policy in policies(env))
 
 
+def is_managed_runtime() -> bool:
+    """Whether this very code is a managed install's."""
+    return Path(__file__).resolve().is_relative_to(os.path.realpath(managed_runtimes()))
+
+
 def note_managed_start() -> None:
     """For a hook at the start of a session."""
-    if Path(__file__).resolve().is_relative_to(os.path.realpath(managed_runtimes())):
+    if is_managed_runtime():
         with suppress(OSError):
             write_atomic(_managed_start(), b"", durable=False)
 
