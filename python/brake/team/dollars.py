@@ -59,8 +59,11 @@ def cover(call: Call, demand: Demand) -> Cover | None:
     if meter and is_fresh and meter.covers(demand):
         return Cover(meter.ceiling)
     # A side request can follow the turn's end, after which only its lifetime ends a slice.
-    if isinstance(event, SideRequest) and _is_far_from_the_end(call, team, meter, demand):
-        return None
+    if isinstance(event, SideRequest):
+        if meter and meter.refusal and not meter.slices:
+            return _short(call.clock, demand.spent, meter.refusal)
+        if _is_far_from_the_end(call, team, meter, demand):
+            return None
     return _renewed_cover(call, team, demand)
 
 

@@ -48,7 +48,7 @@ def _settle(call: Call, team: Mapping[str, Any]) -> None:
 
 
 def _is_refused_aside(call: Call) -> bool:
-    """A side request can follow the turn's end, and be granted a slice that is too small for it."""
+    """A side request can follow the turn's end, and be granted a slice that it may not use."""
     if not (isinstance(call.event, SideRequest) and call.reply.refusal):
         return False
     holds = call.ledger.holds(call.clock.now_ms())

@@ -50,6 +50,16 @@ def test_a_side_request_after_the_turn_reserves_nothing(machine, member, server,
     assert ("refusal" in answer, budget.reserved) == (refused, 0)
 
 
+def test_a_side_request_that_another_limit_refuses_keeps_no_slice(machine, member, server):
+    budget = server.fund(DOLLAR // 4, USD)
+    machine.configure(session=0.001)
+    mod = ClaudeCode(machine, member.env).load_mod(member.transcript, attended=False)
+    answer = mod.ask("ModSideRequest", member.transcript, model=MODEL, max_tokens=9000)
+    mod.close()
+    assert "session ceiling" in answer["refusal"]
+    assert (server.kinds()[-2:], budget.reserved) == (["reserve", "release"], 0)
+
+
 def test_spend_from_before_the_team_is_not_charged(machine, server):
     budget = server.fund(100 * DOLLAR, USD)
     member = Member(machine, server, **DOLLARS_MODE)
