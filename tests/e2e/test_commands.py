@@ -70,7 +70,7 @@ def test_after_a_stop_the_user_looks_compacts_raises_and_goes_on(rig):
     terminal.submit("/compact")
     terminal.wait_for("Compact anyway?")
     assert len(terminal.requests) == 3
-    terminal.press("2")
+    terminal.choose("2")
     terminal.wait_until(lambda: len(terminal.requests) == 4, "the compaction")
     terminal.enter("/brake raise 2")
     assert "$2.01" in terminal.answer_to("/brake raise 2")

@@ -12,7 +12,7 @@ from typing import Any
 import pyte
 
 from rig.outcome import Outcome
-from rig.session import Launch, Session
+from rig.session import PATIENCE_SECONDS, Launch, Session
 
 ROWS, COLUMNS = 150, 500  # roomy, so that messages neither wrap nor scroll away
 _INPUT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
@@ -85,6 +85,15 @@ class Terminal(Session):
             lambda: then in self.screen if then else f"{key}: " not in self.screen,
             f"the answer {key} to be taken",
         )
+
+    def choose(self, key: str) -> None:
+        """Pick an option of Claude Code's own dialog, which also ignores its first moments."""
+        self.wait_for(f"{key}. ")
+        for _ in range(PATIENCE_SECONDS):
+            time.sleep(1)
+            if f"{key}. " not in self.screen:
+                return
+            self.press(key)
 
     def press(self, keys: str) -> None:
         os.write(self._keyboard, keys.encode())
