@@ -90,7 +90,10 @@ class Workshop:
                 transcript.result("A line of a tool's output.\n" * 80)
             tool = None if event == "Stop" else ("Bash", {"command": f"make step-{next(steps)}"})
             transcript.request(3, 150, 60_000, 0, 600, tool=tool, gitBranch="fix")
-            return json.dumps(transcript.event(event))
+            fields = transcript.event(event)
+            for call in fields.get("tool_calls", ()):  # The same call each time would be a loop.
+                call["tool_input"] = tool[1]
+            return json.dumps(fields)
 
         strict = ["--strict"] if config.get("strict") else []
         return Workload(machine, [*command, "hook", *strict], _not_stopped, grow)
@@ -180,7 +183,7 @@ class Workshop:
             call.prepare()
 
         command = call.command[: call.command.index("hook")]
-        return Workload(call.machine, command, lambda output: "machine month" in output, grow)
+        return Workload(call.machine, command, lambda output: "month" in output, grow)
 
     def read(self, data: str, report: str, *, first: bool) -> Workload:
         machine = self._machine()
