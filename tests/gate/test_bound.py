@@ -194,7 +194,7 @@ def test_the_next_session_charges_what_a_killed_process_had_open(machine, claude
     clock.sleep(MINUTE)
     for _ in range(2):
         claude.hook("UserPromptSubmit", machine.transcript())
-    assert since_first(killed) == 0.404 + 0.1
+    assert since_first(killed) == 0.404 + 0.004 + 0.1  # With 1,000 tokens that no size shows.
     mod.close()
 
 

@@ -13,6 +13,8 @@ ONCE_FAILED = {
     804: "a compaction was priced by the model that the session began with",
     2384: "the model ended a session with no hook after Esc",
     6704: "the model renewed no hold over several short attempts",
+    8488: "a killed process's request was charged without what Claude Code adds unseen",
+    8869: "the model took its own Esc for a crash of brake's",
 }
 FINDS = {
     "two-limits-undo-a-stop": (0, "undelivered"),

@@ -317,5 +317,7 @@ class World:
         log = Path(paths.state("brake.log"))
         entries = log.read_text().split("Traceback (most recent call last)") if log.exists() else []
         for entry in entries[1:]:
-            if InjectedError.__name__ not in entry:
+            # The model's own Esc can be the context of an error that is raised while it unwinds.
+            is_context = "simulator.mod.Interrupted\n\nDuring handling" in entry
+            if InjectedError.__name__ not in entry and not is_context:
                 raise Violation("crashed", entry[-1500:])

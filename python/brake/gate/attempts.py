@@ -149,7 +149,7 @@ def _settle(call: Call, name: str) -> None:
             return
         ms = attempt["streamed_ms"] + min(call.clock.now_ms() - attempt["heard_ms"], _PROGRESS_MS)
         output = min(_output_in(call, attempt, max(ms, 0)), attempt["max_tokens"])
-        sent = Input() if is_written else worst_input(attempt)
+        sent = Input(written=0 if is_written else worst_input(attempt).written + UNSEEN_INPUT)
         _charge_beside_total(call, session_id, attempt, sent, output, at_ms=attempt["heard_ms"])
 
 
