@@ -25,6 +25,8 @@ pub fn keep(arguments: &[OsString]) -> i32 {
     system::close_inherited();
     let started = program.command().and_then(|mut command| {
         command.arg("--process").arg(system::listener_name(address));
+        // glibc would otherwise keep tens of megabytes for each thread that has read a long file.
+        command.env("MALLOC_TRIM_THRESHOLD_", "1000000").env("MALLOC_MMAP_THRESHOLD_", "1000000");
         // The process ends when its input does, so also if the keeper is killed.
         command.stdin(Stdio::piped()).stderr(system::exit_notice(claude));
         system::spawn_process(command, address)
