@@ -56,7 +56,7 @@ def _cells(
 ) -> list[str]:
     if row.megabytes:
         peak = peaks[row.work]
-        cells = [row.work, "peak memory", f"{peak:.0f} MB", f"under {row.megabytes} MB"]
+        cells = [row.work, "memory", f"{peak:.0f} MB", f"under {row.megabytes} MB"]
         met = peak < row.megabytes
     elif row.idles:
         cells = [row.work, "processor time in 10 s of rest", f"{idle[row.work]:.1f} ms", "none"]

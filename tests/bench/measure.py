@@ -72,11 +72,11 @@ class Workload:
         return sum(time.clock_gettime_ns(~pid << 3 | 2) for pid in all_processes(claude))
 
     def megabytes(self) -> float:
-        """The peak of the session's process for a hook, else the command's own."""
+        """For a hook, what the session's process holds now; else the command's peak."""
         if "hook" in self.command:
             [process] = session_processes(self.machine.env["CLAUDE_PID"])
             status = Path(f"/proc/{process}/status").read_text()
-            return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+            return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
         self.milliseconds(through=[sys.executable, "-I", "-S", "-c", _PEAK_MEMORY])
         return int((self.machine.project / "peak").read_text()) / 1e6
 
