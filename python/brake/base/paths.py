@@ -7,6 +7,7 @@ from brake._core import digest
 
 _SAFE = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-_")
 VARIABLES = ("BRAKE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+_DEPENDS_ON = ("USERPROFILE" if sys.platform == "win32" else "HOME", *VARIABLES)
 INSTALLED_HEADER = "brake folders 1"
 # With none of these, a folder has nothing that hooks would miss by ignoring it.
 _SIGNS_OF_USE = ("runtime", "config.json", "paused.json")
@@ -71,7 +72,7 @@ def safe_name(identifier: str) -> str:
 
 
 def _folders() -> tuple[str, str]:
-    key = tuple(map(os.environ.get, ("HOME", "USERPROFILE", *VARIABLES)))
+    key = tuple(map(os.environ.get, _DEPENDS_ON))
     if key not in _found:
         _found[key] = _find_folders()
     return _found[key]

@@ -65,7 +65,7 @@ def settings_sources(
     or protect a file: it has the local settings of every folder that could count as the project.
     """
     launch_dir = os.path.realpath(launch_dir)
-    repository = repository_root(launch_dir)
+    repository = _repository_of(launch_dir)
     if root:
         folders = [root, repository, work_tree(launch_dir), launch_dir]
     else:
@@ -87,7 +87,11 @@ def settings_sources(
 
 def repository_root(launch_dir: str) -> str | None:
     """Claude Code's idea of it: a worktree's is the main one, and brake's configs do not count."""
-    top = work_tree(os.path.realpath(launch_dir))
+    return _repository_of(os.path.realpath(launch_dir))
+
+
+def _repository_of(real_folder: str) -> str | None:
+    top = work_tree(real_folder)
     return top and (main_repository(os.path.join(top, ".git")) or top)
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
+
+_T = TypeVar("_T")
 
 
 class Tool(NamedTuple):
@@ -69,7 +71,13 @@ Windows = Mapping[str, tuple[object, object]]
 """By config key, a plan window's percent used and the second of its reset, both unchecked."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def _event(kind: type[_T]) -> type[_T]:
+    """Events are never compared or printed, and making those methods would slow every start."""
+    return dataclass(kind, frozen=True, kw_only=True, eq=False, repr=False)
+
+
+@_event
 class Event:
     """A text that is not known is empty."""
 
@@ -93,18 +101,18 @@ class Event:
     hides_questions: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class SessionStart(Event):
     source: str
     """`startup`, `resume`, `fork`, `clear` or `compact`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class SessionEnd(Event):
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Prompt(Event):
     text: str
     command: Sequence[str]
@@ -114,7 +122,7 @@ class Prompt(Event):
     ended_tasks: Sequence[str]
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class ToolCall(Event):
     tool: Tool
 
@@ -127,7 +135,7 @@ class OwnQuestion(Event):
     """The mod asks the person through a tool, and must be able to at a limit."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class ToolEnd(Event):
     tool: Tool
     failed: bool
@@ -136,7 +144,7 @@ class ToolEnd(Event):
     """The subagent whose work the call returns. One in the background has only begun."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class ToolResults(Event):
     """The results of one response's tool calls, which the agent's next request carries."""
 
@@ -149,7 +157,7 @@ class AgentStart(Event):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class AgentEnd(Event):
     """An agent has given its last answer, or has failed."""
 
@@ -169,7 +177,7 @@ class AgentEnd(Event):
         return not (self.is_subagent or self.failed)
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Redraw(Event):
     """The status line is about to be drawn."""
 
@@ -179,7 +187,7 @@ class Redraw(Event):
     fast_mode: bool | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class ModEvent(Event):
     mod_root: str
     """Tells one copy of the mod from another."""
@@ -197,7 +205,7 @@ class ModEvent(Event):
     """`accepted` or `rejected` by the API, where a capped request has just had its answer."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class ModStart(ModEvent):
     is_first: bool
     """Claude Code is starting too. Otherwise the mod has only opened its pipe again."""
@@ -215,7 +223,7 @@ class SideRequest(ModEvent):
     """One that is no part of a conversation, such as a title's."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Compaction(ModEvent):
     ahead: bool
     """It is made ahead of time, beside the agent's own request."""
@@ -225,7 +233,7 @@ class Compaction(ModEvent):
     """The user has been told its price, and wants it."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Progress(ModEvent):
     """A request is still open."""
 
@@ -236,7 +244,7 @@ class Lost(ModEvent):
     """An attempt has streamed and broken off, and Claude Code makes another."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Response(ModEvent):
     tokens: Tokens
     answered_by: str
@@ -257,7 +265,7 @@ class Response(ModEvent):
     is_past_plan: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Command(ModEvent):
     """One of brake's slash commands, which the mod can answer without stopping a prompt."""
 
@@ -270,7 +278,7 @@ class TurnEnd(ModEvent):
     """Also of a turn that the user has interrupted."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event
 class Answered(ModEvent):
     """The user has answered a question."""
 

@@ -1,7 +1,7 @@
 """Finding a cycle in an agent's steps. A step is one response's tool calls with their results."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 LONGEST_CYCLE = 4
 _MOST_NEWS = 8
@@ -30,6 +30,9 @@ class Trail:
     """The gists of the latest reports of background tasks."""
     summary: str = ""
     """The latest step in a few words."""
+
+    def stored(self) -> tuple[Any, ...]:
+        return tuple(vars(self).values())
 
     def add(self, gist: str, step_id: str, *, waited: bool) -> None:
         self.since_wait = 0 if waited else min(self.since_wait + 1, LONGEST_CYCLE)

@@ -1,7 +1,6 @@
 """`repeats`: how many times running an agent may make the same tool calls to the same effect."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import astuple
 from typing import Any
 
 from brake.budget.facts import Facts
@@ -38,7 +37,7 @@ class Repeats(Limit):
         elif isinstance(event, Prompt) and event.is_notification:
             self._is_judged, trail = True, self._trail()
             trail.hear(gist_of_notification(event.text))
-            state.set(_TRAIL, astuple(trail), agent_id)
+            state.set(_TRAIL, trail.stored(), agent_id)
         elif isinstance(event, Prompt):
             # A person has seen the stop, and says to go on.
             for name in state.all(_TRAIL):
@@ -64,7 +63,7 @@ class Repeats(Limit):
             waited = any(is_polling(tool, took_ms) for tool in event.tools)
             trail.add(gist, step_id or str(now_ms), waited=waited)
             trail.summary = summary(event.tools[0]) if trail.loop.rounds > 1 else ""
-            state.set(_TRAIL, astuple(trail), event.agent_id)
+            state.set(_TRAIL, trail.stored(), event.agent_id)
             state.set(_CALLS_BEGAN, None, event.agent_id)
 
     def _gauge(self, rule: Rule, loop: Loop, latest: str) -> Tally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from brake._core import Prices
 from brake.budget.gauge import Policy
@@ -41,8 +42,9 @@ Rules = Mapping[str, list[Rule]]
 """By key. The user and a project can each set a limit, and then both hold."""
 
 
+@lru_cache(maxsize=16)
 def rules_of(config: Config, prices: Prices) -> Rules:
-    """It may read the price table."""
+    """It may read the price table. Both arguments stay the same objects until a source changes."""
     rules: dict[str, list[Rule]] = {}
     for rule in _each_rule(config, prices):
         rules.setdefault(rule.key, []).append(rule)

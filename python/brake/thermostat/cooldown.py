@@ -7,7 +7,7 @@ from itertools import islice
 from statistics import mean, median
 from typing import cast
 
-from brake._core import VERSION, Ledger, Prices
+from brake._core import VERSION, Ledger, Prices, Session
 from brake.base.clock import DAY, SECOND, now_ms
 from brake.base.money import to_usd
 from brake.claude.folders import transcript_folders
@@ -18,6 +18,7 @@ from brake.state.session import SessionState
 from brake.state.summary import summarise
 from brake.thermostat import archive
 from brake.thermostat.advice import suggestions
+from brake.thermostat.conversation import Conversation
 from brake.thermostat.figures import SessionFigures, counted_tokens, window_start
 from brake.thermostat.notes import END_REASON, INDEXED, Alert, turn_log
 from brake.thermostat.report import (
@@ -45,8 +46,16 @@ def report_for(
 
 
 def advice_for(ledger: Ledger, prices: Prices, config: Config, session_id: str) -> list[Suggestion]:
-    report = report_for(ledger, prices, config, session_id)
-    return report["suggestions"] if report else []
+    """That part of `report_for`, whose rest would read every other session's transcript."""
+    settings, session = ThermostatSettings(config), ledger.session(session_id)
+    if not (session and os.path.isfile(session.transcript)):
+        report = report_for(ledger, prices, config, session_id)
+        return report["suggestions"] if report else []
+    figures = SessionFigures(ledger, prices, settings, session_id)
+    if not figures.usage:
+        return []
+    conversation = _conversation(ledger, prices, session)
+    return suggestions(conversation, prices, figures.counted, prices_reads=settings.prices_reads)
 
 
 def leave_report(
@@ -123,8 +132,7 @@ def _record(
         return stored
     if not session or not figures.usage:
         return None
-    conversation = read_whole(session.transcript, ledger.requests(session_id, prices))
-    conversation.project = session.project
+    conversation = _conversation(ledger, prices, session)
     started = figures.began_ms()
     ended = max(
         *map(time_ms, islice(newest_main_entries(session.transcript), 1)), figures.last_ms, started
@@ -160,6 +168,12 @@ def _record(
         "turns_ms": [turn[0].request.at_ms for turn in turns],
         "report": report,
     }
+
+
+def _conversation(ledger: Ledger, prices: Prices, session: Session) -> Conversation:
+    conversation = read_whole(session.transcript, ledger.requests(session.id, prices))
+    conversation.project = session.project
+    return conversation
 
 
 def _basis(figures: SessionFigures, settings: ThermostatSettings) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
+from functools import lru_cache
 
 from brake.install.current import is_stable_path
 from brake.install.entries import is_runtime
@@ -57,7 +58,7 @@ class StatusCommand:
         if not isinstance(line, str) or not is_stable_path(line):
             return None
         try:
-            words = shlex.split(line)
+            words = [*_words(line)]
             if words[-1] == "status" and is_runtime(words[:-1]):
                 return StatusCommand([words[:-1]], None)
             found = _parse_branches(words)
@@ -78,6 +79,12 @@ class StatusCommand:
             alone = shell_line(["sh", "-c", self.carried.command])
             branches.append(f"test -z ${CHAIN}; then {CHAIN}=1 {alone}; ")
         return f"if {'elif '.join(branches)}fi"
+
+
+@lru_cache(maxsize=16)
+def _words(line: str) -> tuple[str, ...]:
+    """Each redraw meets the same lines, and shlex is slow."""
+    return tuple(shlex.split(line))
 
 
 def is_our_status_line(entry: object) -> bool:
