@@ -199,9 +199,12 @@ class Gatherer:
                 return seen
             checkpoint = f"mod:{now_ms}"
         elif thread and isinstance(event, Prompt):
-            # Results that a stop kept from being sent go with the next prompt.
+            # Results that a stop or Esc kept from being sent go with the next prompt.
             after, tokens = state.get(UNSENT) or (None, 0)
             unsent = tokens if after == made else 0
+            if (seen := state.get(NEW_INPUT)) and seen["after_requests"] == made:
+                own = size.tokens if seen["opens_turn"] and seen["checkpoint"] == checkpoint else 0
+                unsent = max(unsent, seen["tokens"] - own)
         return {
             "after_requests": made,
             "checkpoint": checkpoint,

@@ -25,7 +25,7 @@ from brake.claude.protocol import (
 from brake.config.load import load_config, use_own_brake_home
 from brake.config.prices import load_prices
 from brake.context import Call, Mod
-from brake.events.event import GATES, Event, ModEvent, ModStart, SessionEnd, ToolCall, ToolEnd
+from brake.events.event import GATES, Event, ModEvent, ModStart, Send, SessionEnd, ToolCall, ToolEnd
 from brake.events.reply import Reply
 from brake.gate.check import take_back
 from brake.hooks import managed, steps
@@ -270,7 +270,10 @@ class Host:
             reply = calls[-1].reply if calls else Reply()
             reply.fail(error)
         self._troubles.report(event, reply, mod, strict=strict)
-        if reply.refusal and calls and (holder := calls[-1].held_for) is not None:
+        holder = calls[-1].held_for if calls else None
+        if calls and isinstance(event, Send):
+            holder = event.agent_id  # Its request was admitted before.
+        if reply.refusal and holder is not None:
             with suppress(Exception), self._ledgers.borrow() as ledger:  # Else it lapses.
                 take_back(replace(calls[-1], ledger=ledger), holder)
         steps.conclude(event, reply, calls[-1] if calls else None, mod)
