@@ -15,8 +15,8 @@ STEP = "added to a request and its tool call, real CLI"
 STEP_WITHOUT_MOD = "added without the mod"
 WHOLE_RUN = "a whole `-p` run of one request"
 
-# Claude Code writes its transcript ten times a second. Hooks alone wait for it rather than leave two
-# responses uncounted, so answers that come faster than any API's would time that wait.
+# Claude Code writes its transcript ten times a second. Hooks alone wait for it rather than leave
+# two responses uncounted, so answers that come faster than any API's would time that wait.
 _ANSWER_SECONDS = {STEP: 0, STEP_WITHOUT_MOD: 0.1}
 _CALLS = 40
 _WARM_UP_CALLS = 5

@@ -77,8 +77,11 @@ def ceilings_of(limits: tuple[Limit, ...]) -> dict[str, Ceiling]:
     found = {}
     for layer in ("system", "user", "project", "variable"):
         for limit in limits:
-            if limit.layer == layer and limit.usd <= system.get(limit.key, limit.usd):
-                is_machines = limit.key in PERIODS and layer in ("system", "user")
+            is_machines = limit.key in PERIODS and layer in ("system", "user")
+            is_beside = limit.key in PERIODS and not is_machines
+            if limit.layer == layer and (
+                is_beside or limit.usd <= system.get(limit.key, limit.usd)
+            ):
                 name = "machine_" * is_machines + limit.key
                 found[name] = Ceiling(name, picodollars(limit.usd))
     return found
@@ -205,12 +208,13 @@ class Checks:
     def _is_tight(self, ceiling: Ceiling, claude, agent, agent_id: str) -> bool:
         now_ms, used = self._clock.now_ms(), 0
         still_open = [each for each in self._world.attempts if each.ended_ms is None]
-        for each in {*self._world.bill, *still_open}:
+        for each in {*self._world.bill, *still_open, *self._world.withdrawn}:
             at_ms = now_ms if each.ended_ms is None else each.ended_ms
             if any(
                 ceiling.counts(each, t, claude.id, agent_id, now_ms) for t in (at_ms, each.sent_ms)
             ):
                 is_known = each.ended_ms is not None and not each.is_broken
+                is_known &= each not in self._world.withdrawn
                 used += each.cost if is_known else _worst(each.usage, each.max_tokens)
         needed = self._needs(claude, agent)
         # Agents that are about to ask have money set aside, and a parent needs its last answer.

@@ -15,6 +15,10 @@ ONCE_FAILED = {
     6704: "the model renewed no hold over several short attempts",
     8488: "a killed process's request was charged without what Claude Code adds unseen",
     8869: "the model took its own Esc for a crash of brake's",
+    12865: "the model took a request that a kill ended to be known as free",
+    13107: "an attempt that the server refused was charged, when an error refused its retry",
+    14715: "the model dropped a project's period that was higher than the system's",
+    16063: "results that Esc kept from being sent were forgotten at the next prompt",
 }
 FINDS = {
     "two-limits-undo-a-stop": (0, "undelivered"),

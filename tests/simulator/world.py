@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -111,6 +112,7 @@ class World:
         self.clock = Scheduler(scenario.starts_ms, scenario.starts_ms + _LONGEST_MS)
         self.bill: list[Attempt] = []
         self.attempts: list[Attempt] = []
+        self.withdrawn: list[Attempt] = []
         """The free ones too."""
         self._ids = 0
         self.has_erred = False
@@ -166,6 +168,8 @@ class World:
     def withdraw(self, claude: ClaudeCode, attempt: Attempt) -> None:
         """One that was ended before it began to stream is taken to be free."""
         claude.has_guessed, attempt.ended_ms = True, self.clock.now_ms()
+        if not claude.is_alive:  # Nothing is left to tell brake so.
+            self.withdrawn.append(attempt)
         if attempt in self.bill:
             self.bill.remove(attempt)
 
@@ -317,7 +321,7 @@ class World:
         log = Path(paths.state("brake.log"))
         entries = log.read_text().split("Traceback (most recent call last)") if log.exists() else []
         for entry in entries[1:]:
-            # The model's own Esc can be the context of an error that is raised while it unwinds.
-            is_context = "simulator.mod.Interrupted\n\nDuring handling" in entry
+            # An Esc or a kill can be the context of an error that is raised while it unwinds.
+            is_context = re.search(r"(Interrupted|_Abandoned)\n\nDuring handling", entry)
             if InjectedError.__name__ not in entry and not is_context:
                 raise Violation("crashed", entry[-1500:])
