@@ -18,7 +18,7 @@ from freeze import Build
 from platforms import GLIBC, LINUX_ARM64, LINUX_X86_64
 from toolchain import TARGET, development_tools, enter_release_tools, place_extension, run
 
-_STOP = "tests/e2e/test_platform.py::test_a_runaway_is_stopped"
+_STOPS = "tests/e2e/test_platform.py"
 _ZLIB = "1.3.1"
 _BINUTILS = Path("/usr/aarch64-linux-gnu/bin")
 # The header of a 64-bit arm program, and which of its bits must match.
@@ -79,7 +79,7 @@ def main() -> None:
     audit(frozen)
     native = Build(LINUX_X86_64)  # The tests themselves import brake.
     place_extension(native.unpack(native.plain_wheel()))
-    pytest = [str(development_tools() / "pytest"), "--quiet", *(chosen or [_STOP])]
+    pytest = [str(development_tools() / "pytest"), "--quiet", *(chosen or [_STOPS])]
     build.run_emulated(*pytest, env={"BRAKE_TEST_BINARY": str(frozen / LINUX_ARM64.executable)})
 
 
